@@ -1,0 +1,152 @@
+"""Django settings. The `paperclip` command and manage.py fill in the environment before this is read."""
+
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import environ
+
+env = environ.Env()
+
+PACKAGE = Path(__file__).resolve().parent
+# A wheel carries templates and static files inside the package; a checkout has them beside it.
+ASSETS = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent
+
+DATA_DIR = Path(env.str("PAPERCLIP_DATA_DIR", ""))
+API_URL = env.str("PAPERCLIP_API_URL", "http://127.0.0.1:3100").rstrip("/")
+PUBLIC_URL = env.str("PAPERCLIP_PUBLIC_URL", API_URL).rstrip("/")
+MAX_LIVE_RUNS = env.int("PAPERCLIP_MAX_LIVE_RUNS", 32)
+REDIS_URL = env.str("REDIS_URL", "")
+
+SECRET_KEY = env.str("PAPERCLIP_SECRET_KEY", "")
+DEBUG = env.bool("PAPERCLIP_DEBUG", False)
+ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", *{urlsplit(url).hostname for url in (API_URL, PUBLIC_URL)}]
+CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https:")
+
+INSTALLED_APPS = [
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.messages",
+    "django.contrib.postgres",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "django_filters",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+    "pgtrigger",
+    "rest_framework",
+    "agents",
+    "goals",
+    "tasks",
+    "paperclip",
+]
+
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
+
+ROOT_URLCONF = "paperclip.urls"
+WSGI_APPLICATION = "paperclip.wsgi.application"
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [ASSETS / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [ASSETS / "static"]
+WHITENOISE_USE_FINDERS = True
+
+database: dict[str, Any] = env.db_url("DATABASE_URL", "postgres:///paperclip")
+database.setdefault("OPTIONS", {}).update(server_side_binding=True, prepare_threshold=2)
+if env.bool("PAPERCLIP_DB_POOL", False):
+    # A worker has a thread per run, and a waiting run must hold no connection.
+    database["OPTIONS"]["pool"] = {"min_size": 2, "max_size": 8, "timeout": 10}
+    database["CONN_HEALTH_CHECKS"] = True
+else:
+    database["CONN_MAX_AGE"] = None
+DATABASES = {"default": database}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+TIME_ZONE = "UTC"
+USE_I18N = False
+
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+
+DATA_UPLOAD_MAX_MEMORY_SIZE = 2 * 1024 * 1024
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": [
+        "agents.rest.authentication.BearerAuthentication",
+        "agents.rest.authentication.BoardSessionAuthentication",
+    ],
+    "DEFAULT_PERMISSION_CLASSES": ["agents.rest.authentication.HasActor"],
+    "DEFAULT_PARSER_CLASSES": ["agents.rest.json.JSONParser"],
+    "DEFAULT_RENDERER_CLASSES": ["agents.rest.json.JSONRenderer"],
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "agents.rest.json.AlwaysJSON",
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "EXCEPTION_HANDLER": "agents.rest.exceptions.handle_exception",
+    "TEST_REQUEST_DEFAULT_FORMAT": "json",
+}
+
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Paperclip API",
+    "DESCRIPTION": "In paths and JSON keys a task is called an issue.",
+    "SCHEMA_PATH_PREFIX": "/api(/companies/{company_id})?",
+    "SERVE_INCLUDE_SCHEMA": False,
+    "SERVE_AUTHENTICATION": [],
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
+    "SWAGGER_UI_SETTINGS": {"validatorUrl": None},
+    "POSTPROCESSING_HOOKS": [],
+}
+
+CELERY_BROKER_URL = REDIS_URL
+CELERY_TASK_IGNORE_RESULT = True
+CELERY_WORKER_POOL = "threads"
+# Admission keeps runs under the cap, so the spare threads are always free for ticks.
+CELERY_WORKER_CONCURRENCY = MAX_LIVE_RUNS + 16
+# Messages are acknowledged on receipt and never wait for a thread, so a prefetch limit only adds delay.
+CELERY_WORKER_PREFETCH_MULTIPLIER = 0
+CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
+CELERY_WORKER_HIJACK_ROOT_LOGGER = False
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+# A message only makes committed work prompt: the next tick finds it anyway.
+CELERY_TASK_PUBLISH_RETRY = False
+CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"
+CELERY_BEAT_SCHEDULE = {
+    name: {"task": name, "schedule": seconds, "options": {"expires": max(seconds, 5)}}
+    for name, seconds in {"heartbeats.tick": 0.5, "heartbeats.sweep": 1, "heartbeats.tidy": 60}.items()
+}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["console"], "level": env.str("PAPERCLIP_LOG_LEVEL", "WARNING")},
+    # A 409 is an ordinary answer here, not a warning.
+    "loggers": {"django": {"handlers": []}, "django.request": {"level": "ERROR"}},
+}
