@@ -1,0 +1,26 @@
+"""The `paperclip` command."""
+
+from typing import Any
+
+import click
+
+from paperclip.cli import access, serve
+from paperclip.stack.errors import StackError
+
+
+class Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except StackError as error:
+            raise click.ClickException(str(error)) from error
+
+
+@click.group(
+    "paperclip",
+    cls=Commands,
+    commands=[serve.up, serve.demo, serve.web, serve.worker, serve.beat, access.token, access.login],
+)
+@click.version_option(package_name="paperclip-control-plane")
+def main() -> None:
+    """A control plane for teams of AI agents. Start with `paperclip demo` or `paperclip up`."""

@@ -1,0 +1,122 @@
+import os
+import pwd
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+from typing import Any
+
+from paperclip.stack import processes
+from paperclip.stack.errors import StackError
+from paperclip.stack.programs import Program
+from paperclip.stack.service import SERVER_ENVIRONMENT, Service
+
+# PostgreSQL refuses to run as root, so root runs it under this id. It belongs to no account, because any
+# process with the same id could reach the data.
+SERVER_ID = 65432
+SETTINGS = {
+    "listen_addresses": "",
+    "port": "5432",
+    "unix_socket_directories": ".",
+    "unix_socket_permissions": "0700",
+    "fsync": "on",
+    "jit": "off",
+}
+# Written into a new cluster's postgresql.conf, where its owner may change them.
+DEFAULTS = {"timezone": "UTC", "log_timezone": "UTC", "log_checkpoints": "off", "shared_buffers": "64MB"}
+
+
+def as_options(settings: dict[str, str]) -> list[str]:
+    return [word for name, value in settings.items() for word in ("-c", f"{name}={value}")]
+
+
+def is_root() -> bool:
+    return os.geteuid() == 0
+
+
+def run_as(user_id: int) -> dict[str, Any]:
+    return {"user": user_id, "group": user_id, "extra_groups": []} if is_root() else {}
+
+
+def hand_over(directory: Path, user_id: int) -> None:
+    if is_root() and directory.stat().st_uid != user_id:
+        # The directory itself goes last, so an interrupted handover is done again.
+        for path in (*directory.rglob("*"), directory):
+            os.lchown(path, user_id, user_id)
+
+
+def cluster_path(directory: Path) -> str:
+    # Root's server may not enter the parents of its working directory, but this name bypasses them.
+    return "/proc/self/cwd" if is_root() else str(directory)
+
+
+class Postgres(Service):
+    name = "postgres"
+    program = Program("PostgreSQL", "postgresql", 17, "DATABASE_URL")
+    socket_name = f".s.PGSQL.{SETTINGS['port']}"
+    # The fast shutdown: it does not wait for clients to leave.
+    stop_signal = signal.SIGINT
+
+    def url(self) -> str:
+        return f"postgres://paperclip@:{SETTINGS['port']}/paperclip?host={self.socket_path().parent}"
+
+    def command(self) -> list[str]:
+        return [
+            self.program.executable("postgres"),
+            "-D",
+            cluster_path(self.directory),
+            *as_options(SETTINGS),
+        ]
+
+    def process_options(self) -> dict[str, Any]:
+        return super().process_options() | run_as(SERVER_ID)
+
+    def is_ready(self) -> bool:
+        # The socket opens before recovery is over. The eighth line of this file is what pg_ctl waits for.
+        try:
+            status = (self.directory / "postmaster.pid").read_bytes().splitlines()[7]
+        except (FileNotFoundError, IndexError):
+            return False
+        return status.strip() == b"ready" and super().is_ready()
+
+    def cause(self, log_lines: list[str]) -> str:
+        failures = [line.partition("FATAL:")[2].strip() for line in log_lines[-5:] if "FATAL:" in line]
+        return super().cause(failures or log_lines)
+
+    def initialise(self) -> None:
+        if not self.directory.exists():
+            self._create_cluster()
+        hand_over(self.directory, SERVER_ID)
+        # Every server process holds the keeper's lock, which is ours now. So these are left from a crash,
+        # and after a reboot the process id in them may be a stranger's, which would stop the start.
+        for name in ("postmaster.pid", f"{self.socket_name}.lock"):
+            (self.directory / name).unlink(missing_ok=True)
+
+    def _create_cluster(self) -> None:
+        processes.say(f"Creating the database in {self.data.path}...")
+        draft = self.directory.with_suffix(".new")
+        if draft.exists():
+            shutil.rmtree(draft)
+        draft.mkdir(mode=0o700)
+        # The built-in locale knows Unicode's letter cases on a machine that has no locale installed.
+        locale = ["--encoding=UTF8", "--locale=C", "--locale-provider=builtin", "--builtin-locale=C.UTF-8"]
+        access = ["--username=paperclip", "--auth-local=trust", "--auth-host=reject"]
+        self._set_up(draft, "initdb", [*locale, *access, "--data-checksums", *as_options(DEFAULTS)])
+        single_user = ["--single", "-c", "exit_on_error=on", "postgres"]
+        self._set_up(draft, "postgres", single_user, "CREATE DATABASE paperclip")
+        draft.rename(self.directory)
+
+    def _set_up(self, draft: Path, program: str, arguments: list[str], feed: str = "") -> None:
+        # Unlike the server, these steps need an account with a name.
+        user_id = pwd.getpwnam("nobody").pw_uid if is_root() else os.geteuid()
+        hand_over(draft, user_id)
+        result = processes.run(
+            [self.program.executable(program), *arguments],
+            feed,
+            cwd=draft,
+            env=SERVER_ENVIRONMENT | {"PGDATA": cluster_path(draft)},
+            stderr=subprocess.STDOUT,
+            **run_as(user_id),
+        )
+        if result.returncode:
+            raise StackError(f"Could not create the database ({self.cause(result.stdout.splitlines())}).")

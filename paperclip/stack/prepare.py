@@ -1,0 +1,105 @@
+"""Check the database and the broker, apply migrations and make the owner.
+
+The supervisor runs this as a process, so that Django's memory is given back. It prints a sign-in link or,
+with exit code REFUSED, the reason why Paperclip cannot start.
+"""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import redis
+from django.conf import settings
+from django.core.management import call_command
+from django.db import DatabaseError, connection
+from django.db.migrations.executor import MigrationExecutor
+
+from paperclip.stack.errors import REFUSED, StackError
+from paperclip.stack.processes import say
+from paperclip.stack.roles import set_up_django
+
+if TYPE_CHECKING:
+    from django.contrib.auth.models import User
+
+CONNECT_SECONDS = 10
+MIGRATION_LOCK = "hashtextextended('paperclip migrations', 0)"
+
+
+def first_line(error: Exception) -> str:
+    return " ".join(str(error).partition("\n")[0].split()).rstrip(".")
+
+
+def check_database() -> None:
+    if not os.environ["DATABASE_URL"].startswith(("postgres://", "postgresql://")):
+        raise StackError("Paperclip runs on PostgreSQL only, so DATABASE_URL must start with postgres://.")
+    try:
+        set_up_django()
+        connection.settings_dict["OPTIONS"].setdefault("connect_timeout", CONNECT_SECONDS)
+        connection.ensure_connection()
+    except DatabaseError as error:
+        raise StackError(f"Cannot use the database in DATABASE_URL ({first_line(error)}).") from error
+    if (encoding := connection.connection.info.parameter_status("server_encoding")) != "UTF8":
+        raise StackError(
+            f"The database in DATABASE_URL is encoded as {encoding}; create one with ENCODING 'UTF8'."
+        )
+
+
+def check_broker() -> None:
+    try:
+        with redis.Redis.from_url(
+            settings.REDIS_URL, socket_timeout=CONNECT_SECONDS, socket_connect_timeout=CONNECT_SECONDS
+        ) as client:
+            client.ping()
+    except (redis.RedisError, ValueError) as error:
+        raise StackError(f"Cannot use the Redis in REDIS_URL ({first_line(error)}).") from error
+
+
+def migrate() -> None:
+    with connection.cursor() as cursor:
+        # Several commands, on several machines, may start at once.
+        cursor.execute(f"SELECT pg_advisory_lock({MIGRATION_LOCK})")
+        executor = MigrationExecutor(connection)
+        if plan := executor.migration_plan(executor.loader.graph.leaf_nodes()):
+            say(f"Applying migrations ({len(plan)})...")
+            try:
+                call_command("migrate", interactive=False, verbosity=0)
+            except DatabaseError as error:
+                raise StackError(f"Could not migrate the database ({first_line(error)}).") from error
+        cursor.execute(f"SELECT pg_advisory_unlock({MIGRATION_LOCK})")
+
+
+@contextmanager
+def prepared() -> Iterator["User"]:
+    """Start Django on a database that is up to date. Yields the owner."""
+    check_database()
+    try:
+        check_broker()
+        migrate()
+        from agents.board import ensure_owner
+
+        yield ensure_owner()
+    finally:
+        connection.close()
+
+
+def main(steps: list[str]) -> int:
+    try:
+        with prepared() as owner:
+            if "seed" in steps:
+                from paperclip.demo.seed import seed_demo
+
+                seed_demo()
+            if "link" in steps:
+                from agents.credentials import create_sign_in_link
+
+                print(create_sign_in_link(owner))
+    except StackError as error:
+        print(error)
+        return REFUSED
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

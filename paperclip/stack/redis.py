@@ -1,0 +1,31 @@
+import signal
+
+from paperclip.stack.programs import Program
+from paperclip.stack.service import Service
+
+
+class Redis(Service):
+    name = "redis"
+    program = Program("Redis", "redis-server", 8, "REDIS_URL")
+    socket_name = "redis.sock"
+    stop_signal = signal.SIGTERM
+
+    def url(self) -> str:
+        return f"unix://{self.socket_path()}"
+
+    def initialise(self) -> None:
+        self.directory.mkdir(mode=0o700, exist_ok=True)
+
+    def command(self) -> list[str]:
+        settings = {
+            "port": "0",
+            "unixsocket": self.socket_name,
+            "unixsocketperm": "600",
+            # Messages only make committed work prompt, so none is worth keeping or may be evicted unseen.
+            "save": "",
+            "appendonly": "no",
+            "maxmemory-policy": "noeviction",
+            "loglevel": "warning",
+        }
+        options = [word for name, value in settings.items() for word in (f"--{name}", value)]
+        return [self.program.executable("redis-server"), *options]

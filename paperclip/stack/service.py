@@ -1,0 +1,128 @@
+"""An embedded server, which runs for as long as any command uses it.
+
+Each user (`up`, `token`, a shell, pytest) holds a shared lock. The first starts a keeper process, which
+runs the server until no lock is left. So commands come and go in any order, and a killed one frees it too.
+"""
+
+import math
+import socket
+import subprocess
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO, ClassVar
+
+from paperclip.stack import locks, processes
+from paperclip.stack.datadir import DataDir, socket_alias
+from paperclip.stack.errors import StackError
+from paperclip.stack.programs import Program
+
+# Recovery after a power cut can take minutes.
+START_SECONDS = 300
+KEEPER_RETRY_SECONDS = 5
+# Nothing of the user's, such as a missing locale or PGPORT, reaches a server.
+SERVER_ENVIRONMENT = {"LC_ALL": "C", "PATH": "/usr/bin:/bin"}
+
+
+class Service(ABC):
+    name: ClassVar[str]
+    program: ClassVar[Program]
+    socket_name: ClassVar[str]
+    stop_signal: ClassVar[int]
+
+    def __init__(self, data: DataDir) -> None:
+        self.data = data
+        self.directory = data.path / self.name
+        self.log = data.logs / f"{self.name}.log"
+        self.users_lock = data.run / f"{self.name}-users.lock"
+        self.keeper_lock = data.run / f"{self.name}-keeper.lock"
+        self.keeper: subprocess.Popen[bytes] | None = None
+        self.keeper_started = -math.inf
+        self.log_position = self.log.stat().st_size if self.log.exists() else 0
+
+    @abstractmethod
+    def url(self) -> str: ...
+
+    @abstractmethod
+    def command(self) -> list[str]: ...
+
+    @abstractmethod
+    def initialise(self) -> None:
+        """Make `directory` ready for the server. Only one process at a time calls this."""
+
+    def socket_path(self) -> Path:
+        return socket_alias(self.directory) / self.socket_name
+
+    def process_options(self) -> dict[str, Any]:
+        # The socket is named relative to the working directory, so the length of the path does not matter.
+        return {"cwd": self.directory, "env": SERVER_ENVIRONMENT}
+
+    def is_ready(self) -> bool:
+        with socket.socket(socket.AF_UNIX) as client:
+            return client.connect_ex(str(self.socket_path())) == 0
+
+    @contextmanager
+    def use(self) -> Iterator[BinaryIO]:
+        """Keep the server running. A child that inherits the yielded lock keeps it running too."""
+        self.program.install()
+        try:
+            with locks.take(self.users_lock, locks.SHARED) as lock:
+                if not processes.wait_until(self._has_started, START_SECONDS):
+                    raise StackError(f"{self.program.title} did not start in time; see {self.log}.")
+                yield lock
+        finally:
+            processes.wait_until(self._is_stopped_or_in_use, processes.STOP_SECONDS + 5)
+            if self.keeper and locks.is_free(self.keeper_lock, locks.EXCLUSIVE):
+                self.keeper.wait()
+
+    def watch(self) -> None:
+        """Pass on what the keeper says about restarts, and replace it if it died."""
+        with self.log.open("a+b") as log:
+            log.seek(self.log_position)
+            for line in log.read().decode(errors="replace").splitlines():
+                if line.startswith(self.program.title):
+                    processes.say(line)
+            self.log_position = log.tell()
+        if time.monotonic() - self.keeper_started > KEEPER_RETRY_SECONDS and self._ensure_keeper():
+            processes.say(f"{self.program.title} had stopped and was started again; see {self.log}.")
+
+    def _ensure_keeper(self) -> bool:
+        """Whether a keeper had to be started."""
+        if self.keeper and self.keeper.poll() is None:
+            return False
+        lock = locks.try_take(self.keeper_lock, locks.EXCLUSIVE)
+        if lock is None:
+            return False
+        with lock, self.log.open("ab") as log:
+            self.initialise()
+            arguments = (self.name, str(self.data.path), str(lock.fileno()))
+            self.keeper_started = time.monotonic()
+            # It may outlive us, so it holds neither our terminal nor our pipes.
+            self.keeper = subprocess.Popen(
+                processes.python_module("paperclip.stack.keeper", *arguments),
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                pass_fds=[lock.fileno()],
+                start_new_session=True,
+            )
+        return True
+
+    def _has_started(self) -> bool:
+        if self.keeper and self.keeper.poll():
+            lines = self.log.read_text(encoding="utf-8", errors="replace").splitlines()
+            raise StackError(f"{self.program.title} did not start ({self.cause(lines)}); see {self.log}.")
+        self._ensure_keeper()
+        return self.is_ready()
+
+    def cause(self, log_lines: list[str]) -> str:
+        return "".join(log_lines[-1:])
+
+    def _is_stopped_or_in_use(self) -> bool:
+        if locks.is_free(self.keeper_lock, locks.EXCLUSIVE):
+            return True
+        # Users share the lock, whereas a keeper that is stopping holds it alone.
+        is_locked = not locks.is_free(self.users_lock, locks.EXCLUSIVE)
+        return is_locked and locks.is_free(self.users_lock, locks.SHARED)

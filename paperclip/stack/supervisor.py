@@ -1,0 +1,120 @@
+"""Run the roles in the foreground, and keep them running."""
+
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from http.client import HTTPConnection, HTTPException
+from json import loads
+from typing import BinaryIO
+
+from paperclip.stack import environment, locks, processes, roles
+from paperclip.stack.address import Address
+from paperclip.stack.errors import REFUSED, StackError
+from paperclip.stack.processes import Child, say
+from paperclip.stack.service import Service
+
+TITLES = {"web": "The web server", "beat": "Celery beat", "worker": "The Celery worker"}
+HEALTHY_SECONDS = 120
+
+
+def serve_all(address: Address, *, demo: bool = False) -> None:
+    processes.exit_on_signals()
+    roles.web_size()
+    data = environment.open_data_dir(demo=demo)
+    with (
+        environment.claim_server(data, address),
+        locks.take(data.run / "roles.lock", locks.SHARED) as roles_lock,
+        environment.provide(data) as services,
+    ):
+        say(f"Starting Paperclip on {data.path}...")
+        link = prepare("link", *(["seed"] if demo else []))
+        with running(list(TITLES), address, services, roles_lock) as supervisor:
+            supervisor.wait_until_healthy(address)
+            print(f"Paperclip is running at {address.origin} (Ctrl-C stops it).\nSign in: {link}", flush=True)
+            supervisor.watch()
+
+
+def serve_one(role: str, address: Address | None = None) -> None:
+    processes.exit_on_signals()
+    data = environment.open_data_dir()
+    if address:
+        roles.web_size()
+        address.require_free()
+        environment.announce(data, address)
+    environment.follow_server(data)
+    with environment.provide(data) as services:
+        prepare()
+        with running([role], address, services) as supervisor:
+            say(f"{TITLES[role]} has started{f' at {address.origin}' if address else ''} (Ctrl-C stops it).")
+            supervisor.watch()
+
+
+def prepare(*steps: str) -> str:
+    result = processes.run(processes.python_module("paperclip.stack.prepare", *steps))
+    last_line = result.stdout.strip().rpartition("\n")[2]
+    if result.returncode == REFUSED:
+        raise StackError(last_line)
+    if result.returncode:
+        raise StackError(f"Preparing the database {processes.describe_exit(result.returncode)}; see above.")
+    return last_line
+
+
+def health_problem(address: Address) -> str | None:
+    connection = HTTPConnection(address.local_host, address.port, timeout=5)
+    try:
+        connection.request("GET", "/api/health")
+        reply = connection.getresponse()
+        body = reply.read().decode(errors="replace")
+        is_json = "json" in reply.getheader("Content-Type", "")
+        if is_json and loads(body).get("status") == "ok":
+            return None
+        return f"/api/health answers {body if is_json else reply.status}"
+    except (OSError, HTTPException) as error:
+        return f"/api/health does not answer: {error}"
+    finally:
+        connection.close()
+
+
+@dataclass
+class Supervisor:
+    children: list[Child]
+    services: list[Service]
+
+    def wait_until_healthy(self, address: Address) -> None:
+        def is_healthy() -> bool:
+            for child in self.children:
+                if (code := child.exit_code()) is not None:
+                    raise StackError(f"{child.title} {processes.describe_exit(code)} at start; see above.")
+            return health_problem(address) is None
+
+        if not processes.wait_until(is_healthy, HEALTHY_SECONDS, pause=0.1):
+            raise StackError(f"Paperclip did not come up in {HEALTHY_SECONDS} s ({health_problem(address)}).")
+
+    def watch(self) -> None:
+        while True:
+            for child in self.children:
+                child.keep_running()
+            for service in self.services:
+                service.watch()
+            time.sleep(0.2)
+
+
+@contextmanager
+def running(
+    names: list[str], address: Address | None, services: dict[Service, BinaryIO], *other_locks: BinaryIO
+) -> Iterator[Supervisor]:
+    # The children hold our locks too, so that the database outlasts them even if we are killed.
+    options = {"pass_fds": [lock.fileno() for lock in (*services.values(), *other_locks)]}
+    supervisor = Supervisor([], list(services))
+    # They stop in reverse: the worker first, while its agents can still reach the API.
+    with ExitStack() as stack:
+        for name in names:
+            arguments = [address.resolve()[1], str(address.port)] if address and name == "web" else []
+            command = processes.python_module("paperclip.stack.roles", name, *arguments)
+            child = Child(TITLES[name], command, options=options)
+            stack.callback(child.stop)
+            child.start()
+            supervisor.children.append(child)
+        stack.callback(say, "Stopping...")
+        yield supervisor
