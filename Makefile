@@ -1,0 +1,43 @@
+# The first Python on the path that is new enough.
+PYTHON ?= $(shell for name in python3 python3.11 python3.12 python3.13 python3.14; do \
+	$$name -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$name && break; done)
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+
+.PHONY: demo run test test-slow lint install lock
+
+demo: $(INSTALLED)
+	@exec $(BIN)/paperclip demo $(ARGS)
+
+run: $(INSTALLED)
+	@exec $(BIN)/paperclip up $(ARGS)
+
+test: $(INSTALLED)
+	$(BIN)/pytest -m "not slow" $(ARGS)
+
+test-slow: $(INSTALLED)
+	$(BIN)/pytest -m slow $(ARGS)
+
+# The drift check runs on a scratch database, never on yours.
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && \
+		DATABASE_URL= REDIS_URL= PAPERCLIP_DATA_DIR="$$scratch" $(BIN)/python manage.py makemigrations --check --dry-run
+
+install: $(INSTALLED)
+
+# An existing .venv is only brought up to the lock file.
+$(INSTALLED): requirements.txt
+	@test -x $(BIN)/pip || $(or $(PYTHON),sh -c 'echo "Paperclip needs Python 3.11 or newer." >&2; exit 1') -m venv .venv
+	@echo "Installing Python packages in .venv..."
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile --no-deps -r requirements.txt
+	@test -x $(BIN)/paperclip || $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps -e .
+	@touch $@
+
+# Needs uv. Django is held at its long-term release; ARGS=--upgrade moves the other pins.
+lock:
+	echo 'django==5.2.*' | uv pip compile pyproject.toml --extra dev --constraints - --universal \
+		--python-version 3.11 --no-annotate --custom-compile-command "make lock" --quiet -o requirements.txt $(ARGS)
