@@ -33,7 +33,7 @@ install: $(INSTALLED)
 $(INSTALLED): requirements.txt
 	@test -x $(BIN)/pip || $(or $(PYTHON),sh -c 'echo "Paperclip needs Python 3.11 or newer." >&2; exit 1') -m venv .venv
 	@echo "Installing Python packages in .venv..."
-	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile --no-deps -r requirements.txt
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps -r requirements.txt
 	@test -x $(BIN)/paperclip || $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps -e .
 	@touch $@
 

@@ -47,15 +47,17 @@ class DataDir:
 
     def create(self) -> None:
         try:
+            # Under sudo we would leave files that the owner can no longer open.
+            if self.run.exists() and self.run.stat().st_uid != os.geteuid():
+                raise StackError(
+                    f"The data in {self.path} belongs to another user; run Paperclip as that user."
+                )
             for directory in (self.path, self.run, self.logs):
                 directory.mkdir(mode=0o700, parents=True, exist_ok=True)
         except OSError as error:
             raise StackError(
                 f"Cannot use {self.path} as the data directory ({error.strerror}); set PAPERCLIP_DATA_DIR."
             ) from error
-        # Under sudo we would leave files that the owner can no longer open.
-        if self.run.stat().st_uid != os.geteuid():
-            raise StackError(f"The data in {self.path} belongs to another user; run Paperclip as that user.")
 
     def secret_key(self) -> str:
         path = self.path / "secret-key"

@@ -4,12 +4,12 @@ The supervisor runs this as a process, so that Django's memory is given back. It
 with exit code REFUSED, the reason why Paperclip cannot start.
 """
 
-import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+import environ
 import redis
 from django.conf import settings
 from django.core.management import call_command
@@ -32,10 +32,15 @@ def first_line(error: Exception) -> str:
 
 
 def check_database() -> None:
-    if not os.environ["DATABASE_URL"].startswith(("postgres://", "postgresql://")):
-        raise StackError("Paperclip runs on PostgreSQL only, so DATABASE_URL must start with postgres://.")
     try:
-        set_up_django()
+        engine = environ.Env().db_url("DATABASE_URL").get("ENGINE")
+    except ValueError:
+        # The parser's message may quote a piece of the password.
+        raise StackError("DATABASE_URL is not a valid URL; percent-encode its special characters.") from None
+    if engine != "django.db.backends.postgresql":
+        raise StackError("Paperclip runs on PostgreSQL only, so DATABASE_URL must start with postgres://.")
+    set_up_django()
+    try:
         connection.settings_dict["OPTIONS"].setdefault("connect_timeout", CONNECT_SECONDS)
         connection.ensure_connection()
     except DatabaseError as error:

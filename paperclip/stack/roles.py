@@ -1,6 +1,7 @@
 """The three long-running roles. Each is a process of its own, and imports only what it needs."""
 
 import gc
+import logging
 import os
 import signal
 import sys
@@ -79,7 +80,15 @@ def worker() -> None:
     warnings.simplefilter("ignore", SecurityWarning)
     # If the supervisor was killed, nobody else would end a shutdown that hangs.
     worker_shutting_down.connect(lambda **_: signal.alarm(STOP_SECONDS + 1), weak=False)
-    app.start(["--quiet", "worker", "--without-gossip", "--without-mingle", "--without-heartbeat"])
+    process = app.Worker(
+        loglevel=logging.getLogger().level,
+        quiet=True,
+        without_gossip=True,
+        without_mingle=True,
+        without_heartbeat=True,
+    )
+    process.start()
+    sys.exit(process.exitcode)
 
 
 def beat() -> None:
@@ -88,7 +97,7 @@ def beat() -> None:
     # Beat sends jobs by name, so it needs the settings but neither Django nor the models.
     app = Celery("paperclip", fixups=[])
     app.config_from_object(os.environ["DJANGO_SETTINGS_MODULE"], namespace="CELERY")
-    app.start(["--quiet", "beat"])
+    app.Beat(quiet=True).run()
 
 
 ROLES: dict[str, Callable[..., None]] = {"web": web, "worker": worker, "beat": beat}
