@@ -31,7 +31,7 @@ def main(channel: str, spec: str, prefix: str) -> int:
     try:
         asyncio.run(install(channel, spec, Path(prefix)))
     except Exception as error:  # rattler's errors share no base class
-        print(" ".join(str(error).split()), flush=True)
+        print(" ".join(str(error).rpartition("Caused by:")[2].split()), flush=True)
         return 1
     return 0
 

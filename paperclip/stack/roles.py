@@ -69,7 +69,7 @@ def web(host: str, port: str) -> None:
 
 
 def worker() -> None:
-    from celery.exceptions import SecurityWarning
+    from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
     from celery.signals import worker_shutting_down
 
     os.environ.update(PAPERCLIP_DB_POOL="1", CELERY_SKIP_CHECKS="1")
@@ -78,6 +78,8 @@ def worker() -> None:
 
     # Running as root is the user's choice, and usual in a container.
     warnings.simplefilter("ignore", SecurityWarning)
+    # On each reconnection Celery warns about late acknowledgement, which we do not use.
+    warnings.filterwarnings("ignore", "(?s).*on connection loss", CPendingDeprecationWarning)
     # If the supervisor was killed, nobody else would end a shutdown that hangs.
     worker_shutting_down.connect(lambda **_: signal.alarm(STOP_SECONDS + 1), weak=False)
     process = app.Worker(
@@ -91,12 +93,19 @@ def worker() -> None:
     sys.exit(process.exitcode)
 
 
+def without_stack(record: logging.LogRecord) -> bool:
+    """Keep only the first line: while Redis is down, beat logs two stack traces for each job."""
+    record.msg, record.args, record.exc_info = record.getMessage().partition("\n")[0], None, None
+    return True
+
+
 def beat() -> None:
     from celery import Celery
 
     # Beat sends jobs by name, so it needs the settings but neither Django nor the models.
     app = Celery("paperclip", fixups=[])
     app.config_from_object(os.environ["DJANGO_SETTINGS_MODULE"], namespace="CELERY")
+    logging.getLogger("celery.beat").addFilter(without_stack)
     app.Beat(quiet=True).run()
 
 
