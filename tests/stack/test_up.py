@@ -148,7 +148,7 @@ def test_token_from_another_shell_follows_up_to_an_external_database(paperclip):
 
     assert not (paperclip.data_dir / "postgres").exists()
     assert "external" not in (paperclip.data_dir / "run/server.json").read_text()
-    assert paperclip.manage("shell", "-v0", "-c", "print(settings.API_URL)").stdout == f"{server.url}\n"
+    assert paperclip.credential("login").startswith(server.url)
 
 
 @slow
