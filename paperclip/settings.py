@@ -4,7 +4,10 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+import django_stubs_ext
 import environ
+
+django_stubs_ext.monkeypatch()  # lets Django's classes take type parameters at run time
 
 env = environ.Env()
 
@@ -20,7 +23,13 @@ REDIS_URL = env.str("REDIS_URL", "")
 
 SECRET_KEY = env.str("PAPERCLIP_SECRET_KEY", "")
 DEBUG = env.bool("PAPERCLIP_DEBUG", False)
-ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", *{urlsplit(url).hostname for url in (API_URL, PUBLIC_URL)}]
+ALLOWED_HOSTS = [
+    "127.0.0.1",
+    "localhost",
+    "[::1]",
+    *{urlsplit(url).hostname for url in (API_URL, PUBLIC_URL)},
+]
+ALLOWED_HOSTS += env.list("PAPERCLIP_ALLOWED_HOSTS", default=[])
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https:")
 
@@ -45,6 +54,7 @@ INSTALLED_APPS = [
 
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
+    "paperclip.api.middleware.token_calls_skip_the_rest",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -78,9 +88,11 @@ WHITENOISE_USE_FINDERS = True
 
 database: dict[str, Any] = env.db_url("DATABASE_URL", "postgres:///paperclip")
 database.setdefault("OPTIONS", {}).update(server_side_binding=True, prepare_threshold=2)
+# A URL names a socket with ?host=, which dbshell would overlook.
+database["HOST"] = database["OPTIONS"].pop("host", database["HOST"])
 if env.bool("PAPERCLIP_DB_POOL", False):
     # A worker has a thread per run, and a waiting run must hold no connection.
-    database["OPTIONS"]["pool"] = {"min_size": 2, "max_size": 8, "timeout": 10}
+    database["OPTIONS"]["pool"] = {"min_size": 2, "max_size": 8, "timeout": 5}
     database["CONN_HEALTH_CHECKS"] = True
 else:
     database["CONN_MAX_AGE"] = None
@@ -123,7 +135,8 @@ SPECTACULAR_SETTINGS = {
     "POSTPROCESSING_HOOKS": [],
 }
 
-CELERY_BROKER_URL = REDIS_URL
+# Celery has its own name for the scheme of a socket.
+CELERY_BROKER_URL = REDIS_URL.replace("unix://", "redis+socket://", 1)
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_POOL = "threads"
 # Admission keeps runs under the cap, so the spare threads are always free for ticks.

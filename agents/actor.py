@@ -1,0 +1,152 @@
+"""Who is acting, and the checks that every service starts with."""
+
+import functools
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ParamSpec, TypeVar
+
+from django.contrib.auth.models import User
+from django.db import models
+from django.db.models import QuerySet
+
+from agents.db.compiled import by_id, compiled
+from agents.db.locking import in_transaction
+from agents.errors import Conflict, Forbidden, Invalid, NotFound, Unauthenticated
+from agents.models import Agent, Member, Run
+
+M = TypeVar("M", bound=models.Model)
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+@dataclass(frozen=True)
+class Actor:
+    """A Board member (`user`), an agent, or with neither the system."""
+
+    user: User | None = None
+    agent: Agent | None = None
+    run: Run | None = None
+
+    @property
+    def name(self) -> str:
+        if self.user:
+            return person_name(self.user)
+        return self.agent.name if self.agent else "Paperclip"
+
+    @property
+    def agent_id(self) -> uuid.UUID | None:
+        return self.agent.id if self.agent else None
+
+    @property
+    def user_id(self) -> int | None:
+        return self.user.id if self.user else None
+
+    @property
+    def run_id(self) -> uuid.UUID | None:
+        return self.run.id if self.run else None
+
+    @property
+    def authorship(self) -> dict[str, Any]:
+        return {"agent_id": self.agent_id, "user_id": self.user_id, "run_id": self.run_id}
+
+    @property
+    def leads_company(self) -> bool:
+        """The Board, the CEO and the system may read and assign everything."""
+        return self.agent is None or self.agent.is_ceo
+
+    @functools.cached_property
+    def company_ids(self) -> frozenset[uuid.UUID] | None:
+        """None means all of them: the system, and superusers, who run the instance."""
+        if self.agent:
+            return frozenset([self.agent.company_id])
+        if self.user and not self.user.is_superuser:
+            return frozenset(Member.objects.filter(user=self.user).values_list("company_id", flat=True))
+        return None
+
+    def scope(self, rows: QuerySet[M], company: str = "company_id") -> QuerySet[M]:
+        """Only the rows of its own companies."""
+        return rows if self.company_ids is None else rows.filter(**{f"{company}__in": self.company_ids})
+
+    def claim(self, row: M | None, what: str) -> M:
+        """The row, if it is in one of its companies. A foreign row acts like a missing one."""
+        if row is None or (self.company_ids is not None and row.company_id not in self.company_ids):  # type: ignore[attr-defined]
+            raise NotFound(what)
+        return row
+
+    def get(self, model: type[M], pk: uuid.UUID) -> M:
+        return self.claim(by_id(model, pk), str(model._meta.verbose_name))
+
+    def lock(self, model: type[M], pk: uuid.UUID) -> M:
+        return self.claim(lock_row(model, pk), str(model._meta.verbose_name))
+
+    def require_board(self, to_do: str) -> None:
+        if self.agent:
+            raise Forbidden("board_only", f"Only the Board can {to_do}. Ask for it in a comment.")
+
+    def require_agent(self) -> Agent:
+        if self.agent is None:
+            raise Unauthenticated("agent_required", "This call is for agents. Use a run token or an agent's key.")
+        return self.agent
+
+
+SYSTEM = Actor()
+
+
+def person_name(user: User) -> str:
+    return (user.get_full_name() or user.username)[:200]
+
+
+@functools.cache
+def row_lock(model: type[M]) -> compiled[M]:
+    # NO KEY: inserting a row that refers to this one must not wait for it.
+    return compiled(lambda pk: model._default_manager.select_for_update(no_key=True, of=("self",)).filter(pk=pk))
+
+
+def lock_row(model: type[M], pk: uuid.UUID) -> M:
+    row: M | None = row_lock(model).first(pk)
+    if row is None:
+        raise NotFound(str(model._meta.verbose_name))
+    return row
+
+
+def unknown_reference(model: type[models.Model], ref: object) -> Invalid:
+    return Invalid("unknown_reference", f"This company has no {model._meta.verbose_name} “{ref}”. Check the id.")
+
+
+def referenced(model: type[M], company_id: uuid.UUID, pk: uuid.UUID | None) -> M | None:
+    """The row that an id in a request's body names."""
+    row = by_id(model, pk)
+    if pk is not None and (row is None or row.company_id != company_id):  # type: ignore[attr-defined]
+        raise unknown_reference(model, pk)
+    return row
+
+
+def require_live_run(actor: Actor) -> None:
+    """Lock the agent's run, so that it cannot end between this check and the commit."""
+    if actor.run is None:
+        raise Unauthenticated(
+            "run_required",
+            "Writes belong to a run. Open one with POST /api/agents/me/heartbeats"
+            " and send its id as X-Paperclip-Run-Id.",
+        )
+    if not lock_row(Run, actor.run.id).may_write:
+        raise Conflict("run_ended", "Your run has ended, so nothing was changed. Stop now.", retry=False)
+
+
+def operation(service: Callable[P, R]) -> Callable[P, R]:
+    """A service that writes: one transaction, in which an agent's run is first proved live.
+
+    The service takes its `Actor` as the keyword `actor`.
+    """
+
+    @in_transaction
+    @functools.wraps(service)
+    def run(*args: P.args, **kwargs: P.kwargs) -> R:
+        actor = kwargs["actor"]
+        assert isinstance(actor, Actor)
+        if actor.agent:
+            require_live_run(actor)
+        return service(*args, **kwargs)
+
+    return run

@@ -1,0 +1,91 @@
+from typing import Any
+
+from rest_framework import serializers
+
+from agents.models import Activity, Company
+from agents.rest.serializers import Cents, ModelWire, Timestamp, Wire
+
+ENTITY_FIELDS = ["id", "company_id", "created_at", "updated_at"]
+
+
+class CompanyBody(ModelWire):
+    issue_prefix = serializers.CharField(
+        source="task_prefix", required=False, validators=Company._meta.get_field("task_prefix").validators
+    )
+    budget_monthly_cents = Cents(source="budget_monthly_micros", required=False)
+
+    class Meta:
+        model = Company
+        fields = [
+            *[
+                "name",
+                "description",
+                "status",
+                "issue_prefix",
+                "budget_monthly_cents",
+                "timezone",
+                "digest_time",
+            ],
+            *["require_review", "escalate_after_sec"],
+            *[field.name for field in Company._meta.fields if field.name.startswith("max_")],
+        ]
+
+
+class CompanySerializer(CompanyBody):
+    issue_counter = serializers.IntegerField(source="task_counter")
+    require_board_approval_for_new_agents = serializers.SerializerMethodField()
+
+    class Meta:
+        model = Company
+        fields = [
+            *["id", "created_at", "updated_at", "issue_counter", "require_board_approval_for_new_agents"],
+            *CompanyBody.Meta.fields,
+        ]
+
+    def get_require_board_approval_for_new_agents(self, company: Company) -> bool:
+        """A hire by an agent always waits for the Board."""
+        return True
+
+
+class MemberSerializer(Wire):
+    id = serializers.CharField()
+    name = serializers.CharField()
+
+
+class KeyBody(Wire):
+    name = serializers.CharField(max_length=100, default="default")
+
+
+class KeySerializer(Wire):
+    id = serializers.UUIDField()
+    name = serializers.CharField()
+    created_at = Timestamp()
+    revoked_at = Timestamp(allow_null=True)
+
+
+class NewKeySerializer(KeySerializer):
+    token = serializers.CharField(help_text="Shown once.")
+
+
+class ActivitySerializer(ModelWire):
+    id = serializers.SerializerMethodField()
+    actor_type = serializers.CharField()
+    actor_id = serializers.CharField()
+    details = serializers.SerializerMethodField()
+
+    class Meta:
+        model = Activity
+        fields = [
+            *["id", "company_id", "created_at", "actor_type", "actor_id", "actor_name", "agent_id", "run_id"],
+            *["action", "entity_type", "entity_id", "entity_name", "from_status", "to_status", "details"],
+        ]
+
+    def get_id(self, activity: Activity) -> str:
+        return str(activity.id)
+
+    def get_details(self, activity: Activity) -> dict[str, Any]:
+        return {**activity.details, "comment": activity.note or None, "commentId": activity.comment_id}
+
+
+class CompanyHint(Wire):
+    company_id = serializers.UUIDField(required=False, help_text="Tells apart URL keys that several companies use.")

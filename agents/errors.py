@@ -1,0 +1,48 @@
+"""Refusals raised by services. The API maps them to statuses; pages and the admin show their message."""
+
+from typing import Any
+
+
+class Refusal(Exception):
+    """The message tells the caller what to do next; `code` and `details` are for programs."""
+
+    status = 400
+
+    def __init__(self, code: str, message: str, /, **details: Any) -> None:
+        super().__init__(message)
+        self.code, self.message, self.details = code, message, details
+
+
+class Malformed(Refusal):
+    status = 400
+
+
+class Unauthenticated(Refusal):
+    status = 401
+
+
+class Forbidden(Refusal):
+    status = 403
+
+
+class NotFound(Refusal):
+    status = 404
+
+    def __init__(self, what: str) -> None:
+        super().__init__("not_found", f"There is no such {what}. Check the id.")
+
+
+class Conflict(Refusal):
+    """Someone or something else has it."""
+
+    status = 409
+
+
+class TooLarge(Refusal):
+    status = 413
+
+
+class Invalid(Refusal):
+    """A rule forbids it."""
+
+    status = 422

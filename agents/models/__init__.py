@@ -1,0 +1,27 @@
+from agents.models.activity import Activity, Notice
+from agents.models.agent import Agent, AgentStatus, PauseReason, Role
+from agents.models.company import Company, CompanyStatus, Member
+from agents.models.credentials import AgentKey, BoardToken, IdempotentReply, SignInLink
+from agents.models.run import LIVE_STATUSES, Run, RunLogChunk, RunStatus, Wake, WakeSource
+
+__all__ = [
+    "LIVE_STATUSES",
+    "Activity",
+    "Agent",
+    "AgentKey",
+    "AgentStatus",
+    "BoardToken",
+    "Company",
+    "CompanyStatus",
+    "IdempotentReply",
+    "Member",
+    "Notice",
+    "PauseReason",
+    "Role",
+    "Run",
+    "RunLogChunk",
+    "RunStatus",
+    "SignInLink",
+    "Wake",
+    "WakeSource",
+]

@@ -1,0 +1,79 @@
+from django.contrib.auth.models import User
+from django.core.serializers.json import DjangoJSONEncoder
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from agents.db.base import append_only
+from agents.db.fields import Line, Text
+from agents.models.agent import Agent
+from agents.models.company import Company
+from agents.models.run import Run
+
+
+class Authored(models.Model):
+    """Who did it, and in which run. With neither agent nor user, the system did."""
+
+    agent = models.ForeignKey(Agent, models.PROTECT, null=True, related_name="+", db_index=False)
+    user = models.ForeignKey(User, models.PROTECT, null=True, related_name="+", db_index=False)
+    run = models.ForeignKey(Run, models.PROTECT, null=True, related_name="+", db_index=False)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def actor_type(self) -> str:
+        return "agent" if self.agent_id else "user" if self.user_id else "system"
+
+    @property
+    def actor_id(self) -> str:
+        return str(self.agent_id or self.user_id or "system")
+
+
+class Activity(Authored):
+    """The history of everything, written in the transaction that it describes."""
+
+    company = models.ForeignKey(Company, models.PROTECT, related_name="+", db_index=False)
+    created_at = models.DateTimeField(default=timezone.now)
+    actor_name = Line(max_length=200)
+    action = models.CharField(max_length=60)
+    entity_type = models.CharField(max_length=30)
+    entity_id = models.UUIDField()
+    entity_name = Line(max_length=200)
+    from_status = models.CharField(max_length=20, blank=True)
+    to_status = models.CharField(max_length=20, blank=True)
+    note = Text(blank=True, help_text="The start of the comment that came with it, or a generated note.")
+    comment_id = models.UUIDField(null=True)
+    details = models.JSONField(default=dict, encoder=DjangoJSONEncoder)
+
+    class Meta:
+        verbose_name_plural = "activity"
+        indexes = [
+            models.Index(fields=["company", "-id"], name="activity_by_company"),
+            models.Index(fields=["entity_id", "-id"], name="activity_by_entity"),
+            models.Index(fields=["agent", "-id"], condition=Q(agent__isnull=False), name="activity_by_agent"),
+            models.Index(fields=["run"], condition=Q(run__isnull=False), name="activity_by_run"),
+        ]
+        constraints = [models.CheckConstraint(condition=Q(from_status="") | ~Q(note=""), name="activity_move_has_note")]
+        triggers = [append_only()]
+
+    def __str__(self) -> str:
+        return f"{self.actor_name}: {self.action} {self.entity_name}"
+
+
+class Notice(models.Model):
+    """The outbox: something that the Board should hear, committed with its cause and delivered later."""
+
+    company = models.ForeignKey(Company, models.PROTECT, related_name="notices")
+    created_at = models.DateTimeField(default=timezone.now)
+    kind = models.CharField(max_length=40)
+    title = Text()
+    body = Text(blank=True)
+    path = models.TextField(help_text="The page to link to.")
+    dispatched_at = models.DateTimeField(null=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["id"], condition=Q(dispatched_at__isnull=True), name="notice_pending")]
+
+    def __str__(self) -> str:
+        return self.title

@@ -1,0 +1,44 @@
+from django.contrib.auth.models import User
+from django.db import models
+
+from agents.db.base import Record
+from agents.db.fields import Line
+from agents.models.agent import Agent
+
+
+class Credential(Record):
+    """Only the hash is stored: the token itself is shown once."""
+
+    token_hash = models.CharField(max_length=64, unique=True, editable=False)
+    revoked_at = models.DateTimeField(null=True, editable=False)
+
+    class Meta:
+        abstract = True
+
+
+class AgentKey(Credential):
+    agent = models.ForeignKey(Agent, models.PROTECT, related_name="keys")
+    name = Line(max_length=100, default="default")
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class BoardToken(Credential):
+    user = models.ForeignKey(User, models.CASCADE, related_name="board_tokens")
+    name = Line(max_length=100, default="default")
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class SignInLink(Credential):
+    user = models.ForeignKey(User, models.CASCADE, related_name="+")
+    expires_at = models.DateTimeField()
+
+
+class IdempotentReply(models.Model):
+    """The first reply to a create, kept so that a repeat of its key gets the same one."""
+
+    key_hash = models.CharField(max_length=64, primary_key=True)
+    body = models.BinaryField()
