@@ -1,0 +1,70 @@
+from django.db import models
+from django.db.models import F, Q
+
+from agents.db.base import Entity, never_deleted
+from agents.db.fields import IdList, Line, Text
+from agents.db.tree import TreeNode
+from agents.models import Agent, Company
+from agents.text import BODY_LIMIT, TITLE_LIMIT
+
+
+class GoalLevel(models.TextChoices):
+    COMPANY = "company"
+    TEAM = "team"
+    AGENT = "agent"
+    TASK = "task"
+
+
+class GoalStatus(models.TextChoices):
+    PLANNED = "planned"
+    ACTIVE = "active"
+    ACHIEVED = "achieved"
+    CANCELLED = "cancelled"
+
+
+class Goal(TreeNode):
+    company = models.ForeignKey(Company, models.PROTECT, related_name="goals")
+    title = Line(max_length=TITLE_LIMIT)
+    description = Text(blank=True, max_length=BODY_LIMIT)
+    level = models.CharField(max_length=20, choices=GoalLevel, default=GoalLevel.TASK)
+    status = models.CharField(max_length=20, choices=GoalStatus, default=GoalStatus.PLANNED)
+    parent = models.ForeignKey("self", models.PROTECT, null=True, blank=True, related_name="children")
+    owner_agent = models.ForeignKey(Agent, models.PROTECT, null=True, blank=True, related_name="+")
+
+    class Meta:
+        constraints = [models.CheckConstraint(condition=~Q(parent=F("id")), name="goal_not_own_parent")]
+        triggers = [never_deleted()]
+
+    def __str__(self) -> str:
+        return self.title
+
+    def get_absolute_url(self) -> str:
+        return f"{self.company.get_absolute_url()}goals/{self.id}"
+
+
+class ProjectStatus(models.TextChoices):
+    BACKLOG = "backlog"
+    PLANNED = "planned"
+    IN_PROGRESS = "in_progress", "In progress"
+    COMPLETED = "completed"
+    CANCELLED = "cancelled"
+
+
+class Project(Entity):
+    company = models.ForeignKey(Company, models.PROTECT, related_name="projects", db_index=False)
+    name = Line(max_length=200)
+    url_key = models.CharField(max_length=100, editable=False)
+    description = Text(blank=True, max_length=BODY_LIMIT)
+    status = models.CharField(max_length=20, choices=ProjectStatus, default=ProjectStatus.BACKLOG)
+    goal_ids = IdList(help_text="Its tasks serve the first of these unless they say otherwise.")
+    lead_agent = models.ForeignKey(Agent, models.PROTECT, null=True, blank=True, related_name="+")
+    target_date = models.DateField(null=True, blank=True)
+    color = Line(max_length=20, blank=True)
+    archived_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["company", "url_key"], name="project_url_key_unique")]
+        triggers = [never_deleted()]
+
+    def __str__(self) -> str:
+        return self.name

@@ -1,0 +1,49 @@
+import uuid
+from typing import Any
+
+from rest_framework import serializers
+
+from agents.api.serializers import ENTITY_FIELDS
+from agents.rest.serializers import ModelWire
+from goals.models import Goal, Project
+
+
+class GoalBody(ModelWire):
+    class Meta:
+        model = Goal
+        fields = ["title", "description", "level", "status", "parent_id", "owner_agent_id"]
+
+
+class GoalSerializer(ModelWire):
+    class Meta:
+        model = Goal
+        fields = [*ENTITY_FIELDS, *GoalBody.Meta.fields]
+
+
+class ProjectBody(ModelWire):
+    goal_ids = serializers.ListField(child=serializers.UUIDField(), required=False, max_length=100)
+    goal_id = serializers.UUIDField(required=False, allow_null=True, help_text="Short for a `goalIds` of one.")
+
+    class Meta:
+        model = Project
+        fields = [
+            *["name", "description", "status", "goal_ids", "goal_id", "lead_agent_id"],
+            *["target_date", "color", "archived_at"],
+        ]
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if "goal_id" in attrs:
+            goal_id = attrs.pop("goal_id")
+            attrs.setdefault("goal_ids", [goal_id] if goal_id else [])
+        return attrs
+
+
+class ProjectSerializer(ModelWire):
+    goal_id = serializers.SerializerMethodField()
+
+    class Meta:
+        model = Project
+        fields = [*ENTITY_FIELDS, "url_key", *ProjectBody.Meta.fields]
+
+    def get_goal_id(self, project: Project) -> uuid.UUID | None:
+        return next(iter(project.goal_ids), None)

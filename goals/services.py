@@ -1,0 +1,70 @@
+import uuid
+from typing import Any
+
+from django.db.models import Q, QuerySet
+
+from agents.activity import record, save_and_record
+from agents.actor import Actor, operation, referenced
+from agents.db.locking import lock_company
+from agents.directory import take_name
+from agents.models import Agent, Company
+from goals.models import Goal, GoalLevel, GoalStatus, Project
+
+
+def with_sub_goals(goal_id: uuid.UUID) -> QuerySet[Goal]:
+    return Goal.objects.filter(Q(id=goal_id) | Q(ancestor_ids__contains=[goal_id]))
+
+
+def default_goal_id(company_id: uuid.UUID, project: Project | None) -> uuid.UUID | None:
+    """The project's first goal; else the company's goal, where it has just one."""
+    if project and project.goal_ids:
+        return project.goal_ids[0]
+    roots = Goal.objects.filter(company_id=company_id, level=GoalLevel.COMPANY, status=GoalStatus.ACTIVE, parent=None)
+    found = list(roots.values_list("id", flat=True)[:2])
+    return found[0] if len(found) == 1 else None
+
+
+def edit_goal(goal: Goal, fields: dict[str, Any]) -> None:
+    """The caller holds the company's lock."""
+    referenced(Agent, goal.company_id, fields.get("owner_agent_id"))
+    if fields.get("parent_id", goal.parent_id) != goal.parent_id:
+        goal.place_under(referenced(Goal, goal.company_id, fields["parent_id"]))
+    goal.set(**fields)
+
+
+@operation
+def create_goal(*, actor: Actor, company_id: uuid.UUID, **fields: Any) -> Goal:
+    goal = Goal(company=actor.get(Company, company_id))
+    lock_company(company_id)
+    edit_goal(goal, fields)
+    goal.save()
+    record(actor, "goal.created", goal)
+    return goal
+
+
+def edit_project(project: Project, fields: dict[str, Any]) -> None:
+    referenced(Agent, project.company_id, fields.get("lead_agent_id"))
+    for goal_id in fields.get("goal_ids", []):
+        referenced(Goal, project.company_id, goal_id)
+    renamed = fields.get("name", project.name) != project.name
+    project.set(**fields)
+    if renamed:
+        lock_company(project.company_id)
+        take_name(project, project.name)
+
+
+@operation
+def create_project(*, actor: Actor, company_id: uuid.UUID, **fields: Any) -> Project:
+    project = Project(company=actor.get(Company, company_id))
+    edit_project(project, fields)
+    project.save()
+    record(actor, "project.created", project)
+    return project
+
+
+@operation
+def update_project(*, actor: Actor, project_id: uuid.UUID, **fields: Any) -> Project:
+    project = actor.lock(Project, project_id)
+    edit_project(project, fields)
+    save_and_record(actor, "project.updated", project, fields)
+    return project

@@ -1,0 +1,55 @@
+"""What an agent reads at the start of a heartbeat."""
+
+import uuid
+from types import SimpleNamespace
+
+from django.db.models import QuerySet
+from rest_framework import serializers
+
+from agents.db.compiled import compiled
+from agents.rest.routing import Call, api
+from agents.rest.serializers import Wire
+from tasks.api.comments import comment_on
+from tasks.api.serializers import HeartbeatContext, InboxItemSerializer, comment_cursor
+from tasks.api.tasks import TASK
+from tasks.inbox import InboxItem, show_inbox
+from tasks.models import Comment
+from tasks.moves import open_moves
+from tasks.store import read_task
+
+LATEST_COMMENTS = 10
+
+
+class ContextQuery(Wire):
+    wake_comment_id = serializers.UUIDField(required=False)
+
+
+@compiled
+def latest_comments(task_id: uuid.UUID) -> QuerySet[Comment]:
+    return Comment.objects.filter(task_id=task_id).order_by("-number")[:LATEST_COMMENTS]
+
+
+@api.get("agents/me/inbox-lite", reply=InboxItemSerializer, many=True)
+def get_inbox(call: Call) -> list[InboxItem]:
+    """Only what the caller can act on now, in the order to take it."""
+    return show_inbox(call.actor)
+
+
+@api.get(f"{TASK}/heartbeat-context", query=ContextQuery, reply=HeartbeatContext)
+def get_heartbeat_context(call: Call, ref: str) -> SimpleNamespace:
+    """Everything needed to work on a task, in one call."""
+    actor, task = call.actor, read_task(call.actor, ref)
+    comments = latest_comments(task.id)[::-1] if task.comment_count else []
+    wake_comment_id = call.query.get("wake_comment_id")
+    return SimpleNamespace(
+        issue=task,
+        ancestors=task.ancestors(),
+        goal=task.goal,
+        goal_ancestors=task.goal.ancestors() if task.goal else [],
+        project=task.project,
+        comments=comments,
+        comment_cursor=comment_cursor(task, comments[-1] if comments else None),
+        wake_comment=comment_on(task.comments.all(), wake_comment_id) if wake_comment_id else None,
+        last_run=actor.run.context.get("lastRun") if actor.run else None,
+        moves=open_moves(task, actor),
+    )

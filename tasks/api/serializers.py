@@ -1,0 +1,273 @@
+"""What clients are told about tasks."""
+
+import uuid
+from typing import Any
+
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers
+
+from agents.api.serializers import ENTITY_FIELDS
+from agents.rest.serializers import ModelWire, Timestamp, UserId, Wire, render, timestamp
+from goals.serializers import GoalSerializer, ProjectSerializer
+from tasks.inbox import ACTIONS, InboxItem, action_of
+from tasks.models import Comment, Party, Status, Task, WaitReason
+from tasks.review import stages
+from tasks.waiting import blockers_of
+
+LIST_DESCRIPTION_LENGTH = 1200
+MOST_LINKED = 200
+
+
+class TaskLink(ModelWire):
+    class Meta:
+        model = Task
+        fields = ["id", "identifier", "title", "status", "priority", "assignee_agent_id", "assignee_user_id"]
+
+
+class WaitingOn(Wire):
+    type = serializers.ChoiceField(Party.values, source="waiting_on")
+    reason = serializers.ChoiceField(WaitReason.values, source="waiting_reason")
+    agent_id = serializers.UUIDField(source="waiting_agent_id", allow_null=True)
+    since = Timestamp(source="waiting_since")
+    escalates_at = Timestamp(allow_null=True)
+
+
+class TaskSerializer(ModelWire):
+    issue_number = serializers.IntegerField(source="number")
+    offered_to_agent_ids = serializers.ListField(source="offered_to_ids", child=serializers.UUIDField())
+    execution_run_id = serializers.UUIDField(source="checkout_run_id", allow_null=True)
+    cross_team = serializers.BooleanField(source="is_cross_team")
+    waiting_on = serializers.SerializerMethodField()
+    execution_state = serializers.SerializerMethodField()
+    last_activity_at = Timestamp(source="updated_at")
+
+    class Meta:
+        model = Task
+        fields = [
+            *ENTITY_FIELDS,
+            *["identifier", "issue_number", "title", "description", "status", "priority", "waiting_on"],
+            *[
+                "assignee_agent_id",
+                "assignee_user_id",
+                "offered_to_agent_ids",
+                "checkout_run_id",
+                "execution_run_id",
+            ],
+            *["project_id", "goal_id", "parent_id", "billing_code", "cross_team", "request_depth"],
+            *["created_by_agent_id", "created_by_user_id", "execution_policy", "execution_state"],
+            *[
+                "blocked_reason",
+                "unblock_descriptor",
+                "blocked_at",
+                "started_at",
+                "completed_at",
+                "cancelled_at",
+            ],
+            "last_activity_at",
+        ]
+
+    @extend_schema_field(WaitingOn(allow_null=True))
+    def get_waiting_on(self, task: Task) -> dict[str, Any] | None:
+        return render(WaitingOn, task) if task.waiting_on else None
+
+    def get_execution_state(self, task: Task) -> dict[str, Any] | None:
+        pending, policy = task.status == Status.IN_REVIEW, stages(task)
+        if not (pending or policy or task.review_outcome):
+            return None
+        approved = task.status == Status.DONE and task.review_outcome == "approved"
+        returned = task.review_outcome == "changes_requested"
+        stage = policy[task.review_stage] if pending and policy else {}
+        return {
+            "status": "pending"
+            if pending
+            else "completed"
+            if approved
+            else "changes_requested"
+            if returned
+            else "idle",
+            "currentStageId": stage.get("id"),
+            "currentStageIndex": task.review_stage if pending else None,
+            "currentStageType": stage.get("type", "review") if pending else None,
+            "currentParticipant": party(task.waiting_agent_id) if pending else None,
+            "returnAssignee": party(task.assignee_agent_id, task.assignee_user_id),
+            "completedStageIds": [done["id"] for done in (policy if approved else policy[: task.review_stage])],
+            "lastDecisionOutcome": task.review_outcome or None,
+            "changesRequestedCount": task.changes_requested_count,
+        }
+
+
+def party(agent_id: uuid.UUID | None, user_id: int | None = None) -> dict[str, Any]:
+    return {
+        "type": "agent" if agent_id else "user",
+        "agentId": agent_id,
+        "userId": str(user_id) if user_id else None,
+    }
+
+
+class TaskListItem(TaskSerializer):
+    """Needs `description_start`, which spares reading long briefs whole."""
+
+    description = serializers.SerializerMethodField()
+    description_truncated = serializers.SerializerMethodField()
+
+    class Meta:
+        model = Task
+        fields = [*TaskSerializer.Meta.fields, "description_truncated"]
+
+    def get_description(self, task: Any) -> str | None:
+        return task.description_start[:LIST_DESCRIPTION_LENGTH] or None
+
+    def get_description_truncated(self, task: Any) -> bool:
+        return len(task.description_start) > LIST_DESCRIPTION_LENGTH
+
+
+def links(tasks: Any) -> list[dict[str, Any]]:
+    return [render(TaskLink, task) for task in tasks.only(*TaskLink.Meta.fields)[:MOST_LINKED]]
+
+
+class LinkedTask(TaskSerializer):
+    blocked_by = serializers.SerializerMethodField()
+    blocks = serializers.SerializerMethodField()
+    children = serializers.SerializerMethodField()
+
+    class Meta:
+        model = Task
+        fields = [*TaskSerializer.Meta.fields, "blocked_by", "blocks", "children"]
+
+    @extend_schema_field(TaskLink(many=True))
+    def get_blocked_by(self, task: Task) -> list[dict[str, Any]]:
+        return links(blockers_of(task)) if task.has_links else []
+
+    @extend_schema_field(TaskLink(many=True))
+    def get_blocks(self, task: Task) -> list[dict[str, Any]]:
+        return links(Task.objects.filter(dependencies__blocker=task).order_by("number")) if task.has_links else []
+
+    @extend_schema_field(TaskLink(many=True))
+    def get_children(self, task: Task) -> list[dict[str, Any]]:
+        return links(task.subtasks.order_by("number")) if task.has_links else []
+
+
+class TaskDetail(LinkedTask):
+    ancestors = serializers.SerializerMethodField()
+    goal = GoalSerializer(allow_null=True)
+    project = ProjectSerializer(allow_null=True)
+
+    class Meta:
+        model = Task
+        fields = [*LinkedTask.Meta.fields, "ancestors", "goal", "project"]
+
+    @extend_schema_field(TaskLink(many=True))
+    def get_ancestors(self, task: Task) -> list[dict[str, Any]]:
+        return [render(TaskLink, ancestor) for ancestor in task.ancestors()]
+
+
+class CommentSerializer(ModelWire):
+    issue_id = serializers.UUIDField(source="task_id")
+    author_type = serializers.CharField(source="actor_type")
+    author_agent_id = serializers.UUIDField(source="agent_id", allow_null=True)
+    author_user_id = UserId(source="user_id", allow_null=True)
+    created_by_run_id = serializers.UUIDField(source="run_id", allow_null=True)
+    updated_at = Timestamp(source="created_at")
+
+    class Meta:
+        model = Comment
+        fields = [
+            *ENTITY_FIELDS,
+            *["issue_id", "body", "author_type", "author_agent_id", "author_user_id", "created_by_run_id"],
+        ]
+
+
+class WarningSerializer(Wire):
+    code = serializers.CharField()
+    message = serializers.CharField()
+
+
+class CompanyWarning(WarningSerializer):
+    count = serializers.IntegerField()
+    issues = TaskLink(source="tasks", many=True, help_text="A few of them.")
+
+
+class CreatedTask(TaskSerializer):
+    warnings = WarningSerializer(many=True, read_only=True)
+
+    class Meta:
+        model = Task
+        fields = [*TaskSerializer.Meta.fields, "warnings"]
+
+
+class UpdatedTask(CreatedTask):
+    changes = serializers.JSONField(source="changed", read_only=True, help_text="Each changed field, as `{from, to}`.")
+    comment = CommentSerializer(read_only=True, allow_null=True)
+
+    class Meta:
+        model = Task
+        fields = [*CreatedTask.Meta.fields, "changes", "comment"]
+
+
+class InboxItemSerializer(ModelWire):
+    action = serializers.SerializerMethodField()
+
+    class Meta:
+        model = Task
+        fields = [
+            *["id", "identifier", "title", "status", "priority", "action", "blocked_reason"],
+            *["project_id", "goal_id", "parent_id", "assignee_agent_id", "checkout_run_id", "updated_at"],
+        ]
+
+    @extend_schema_field(serializers.ChoiceField(ACTIONS))
+    def get_action(self, item: InboxItem) -> str:
+        return action_of(item)
+
+
+class CommentCursor(Wire):
+    total_comments = serializers.IntegerField()
+    latest_comment_id = serializers.UUIDField(allow_null=True)
+    latest_comment_at = Timestamp(allow_null=True)
+
+
+def comment_cursor(task: Task, latest: Comment | None) -> dict[str, Any]:
+    return {
+        "totalComments": task.comment_count,
+        "latestCommentId": latest.id if latest else None,
+        "latestCommentAt": timestamp(latest.created_at) if latest else None,
+    }
+
+
+class HeartbeatContext(Wire):
+    issue = LinkedTask()
+    ancestors = TaskLink(many=True, help_text="Parent first.")
+    goal = GoalSerializer(allow_null=True)
+    goal_ancestors = GoalSerializer(many=True, help_text="Parent first.")
+    project = ProjectSerializer(allow_null=True)
+    comments = CommentSerializer(many=True, help_text="The latest ones, oldest first.")
+    comment_cursor = CommentCursor()
+    wake_comment = CommentSerializer(allow_null=True)
+    last_run = serializers.JSONField(allow_null=True, help_text="How the caller's previous run ended.")
+    moves = serializers.ListField(
+        child=serializers.ChoiceField(Status.values),
+        help_text="Open to the caller now. `in_progress` means checkout.",
+    )
+
+
+class GoalProgress(Wire):
+    goal_id = serializers.UUIDField(source="goal.id")
+    title = serializers.CharField(source="goal.title")
+    parent_id = serializers.UUIDField(source="goal.parent_id", allow_null=True)
+    counts = serializers.SerializerMethodField()
+    total = serializers.IntegerField(help_text="Without cancelled tasks.")
+    done = serializers.IntegerField()
+    percent = serializers.IntegerField()
+
+    def get_counts(self, progress: Any) -> dict[str, int]:
+        return {status: progress.counts[status] for status in Status.values}
+
+
+class Blocker(TaskSerializer):
+    class Meta:
+        model = Task
+        fields = [*TaskLink.Meta.fields, "goal_id", "blocked_reason", "blocked_at", "waiting_on"]
+
+
+class GoalReport(GoalProgress):
+    sub_goals = GoalProgress(many=True, read_only=True)
+    blockers = Blocker(many=True, read_only=True)

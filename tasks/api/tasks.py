@@ -1,0 +1,98 @@
+import uuid
+from typing import Any, NoReturn
+
+from django.db.models import QuerySet
+from django.db.models.functions import Left
+from rest_framework.response import Response
+
+from agents.errors import Invalid
+from agents.models import Company
+from agents.rest.routing import COMPANY, Call, api
+from agents.rest.serializers import extended, render
+from tasks import checkout, creation, editing, escalation, handover
+from tasks.api import bodies, serializers
+from tasks.filters import TaskFilter
+from tasks.models import Task
+from tasks.models.task import LIST_ORDER
+from tasks.permissions import visible_to
+from tasks.store import read_task, task_id_of
+from tasks.warnings import Advice, company_warnings, task_warnings
+
+TASK = "issues/<str:ref>"
+MINIMAL_REPLY = ("id", "identifier", "updatedAt", "changes", "comment")
+
+
+@api.get(f"{COMPANY}/issues", reply=serializers.TaskListItem, page=500, filters=TaskFilter)
+def list_tasks(call: Call, company_id: uuid.UUID) -> QuerySet[Task]:
+    """The tasks that the caller may read: by priority, then most recently changed."""
+    company = call.actor.get(Company, company_id)
+    tasks = visible_to(call.actor, Task.objects.filter(company_id=company.id)).order_by(*LIST_ORDER, "id")
+    start = Left("description", serializers.LIST_DESCRIPTION_LENGTH + 1)
+    return tasks.defer("description").annotate(description_start=start)
+
+
+def created(call: Call, company_id: uuid.UUID, **fields: Any) -> Task:
+    task = creation.create_task(actor=call.actor, company_id=company_id, **call.body | fields)
+    return extended(task, warnings=task_warnings(task, priority_set=True))
+
+
+@api.post(f"{COMPANY}/issues", body=bodies.TaskBody, reply=serializers.CreatedTask, status=201)
+def create_task(call: Call, company_id: uuid.UUID) -> Task:
+    return created(call, company_id)
+
+
+@api.post(f"{TASK}/children", body=bodies.SubtaskBody, reply=serializers.CreatedTask, status=201)
+def create_subtask(call: Call, ref: str) -> Task:
+    """Delegate. The subtask inherits its parent's goal, project and billing code."""
+    parent = read_task(call.actor, ref)
+    return created(call, parent.company_id, parent_id=parent.id)
+
+
+@api.get(TASK, reply=serializers.TaskDetail)
+def get_task(call: Call, ref: str) -> Task:
+    """`ref` is an id, or an identifier such as ACME-12."""
+    return read_task(call.actor, ref)
+
+
+@api.patch(TASK, body=bodies.TaskPatch, reply=serializers.UpdatedTask)
+def update_task(call: Call, ref: str) -> Task | Response:
+    """Edit, reassign, comment and move, all or nothing."""
+    update = editing.update_task(actor=call.actor, task_id=task_id_of(call.actor, ref), **call.body)
+    warnings = task_warnings(update.task, priority_set="priority" in update.changes)
+    task = extended(update.task, changed=update.changes, comment=update.comment, warnings=warnings)
+    if call.request.META.get("HTTP_PREFER") == "return=minimal":
+        whole = render(serializers.UpdatedTask, task)
+        return Response({key: whole[key] for key in MINIMAL_REPLY})
+    return task
+
+
+@api.delete(TASK)
+def delete_task(call: Call, ref: str) -> NoReturn:
+    """Always refused."""
+    read_task(call.actor, ref)
+    raise Invalid("never_deleted", "Tasks are never deleted. Cancel it, with a comment.")
+
+
+@api.post(f"{TASK}/checkout", body=bodies.CheckoutBody, reply=serializers.TaskSerializer)
+def check_out_task(call: Call, ref: str) -> Task:
+    """Lock the task to the caller's run. A 409 is final: take the next task in the inbox."""
+    return checkout.checkout_task(actor=call.actor, task_id=task_id_of(call.actor, ref), **call.body)
+
+
+@api.post(f"{TASK}/release", body=bodies.Reason, reply=serializers.TaskSerializer)
+def release_task(call: Call, ref: str) -> Task:
+    """Give it up: to the others that it was offered to, else to the manager, else to the Board."""
+    return handover.release_task(actor=call.actor, task_id=task_id_of(call.actor, ref), **call.body)
+
+
+@api.post(f"{TASK}/escalate", body=bodies.Reason, reply=serializers.TaskSerializer)
+def escalate_task(call: Call, ref: str) -> Task:
+    """Pass a task that waits on the caller one level up."""
+    return escalation.escalate_task(actor=call.actor, task_id=task_id_of(call.actor, ref), **call.body)
+
+
+@api.get(f"{COMPANY}/warnings", reply=serializers.CompanyWarning, many=True)
+def list_warnings(call: Call, company_id: uuid.UUID) -> list[Advice]:
+    """The usual mistakes, among the open tasks that the caller may read."""
+    company = call.actor.get(Company, company_id)
+    return company_warnings(company, visible_to(call.actor, company.tasks.all()))

@@ -1,0 +1,114 @@
+"""Assigning and offering a locked task, and marking work that crosses from one team to another."""
+
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django.contrib.auth.models import User
+
+from agents.actor import Actor
+from agents.board import board_member
+from agents.directory import employed_agent
+from agents.errors import Forbidden, Invalid
+from agents.models import Agent
+from tasks.models import Status, Task
+from tasks.permissions import may_assign, require_not_halted
+from tasks.review import ask_for_review
+from tasks.waiting import including, wait_on_assignee, waits_on_tasks
+
+ASSIGNMENT_FIELDS = ("assignee_agent_id", "assignee_user_id", "offered_to_ids")
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """At most one of the three. With none, the task is nobody's."""
+
+    agent: Agent | None = None
+    user: User | None = None
+    offered: Sequence[Agent] = ()
+
+    @property
+    def agents(self) -> Sequence[Agent]:
+        return [self.agent] if self.agent else self.offered
+
+    @property
+    def is_nobody(self) -> bool:
+        return not self.agents and self.user is None
+
+    def apply_to(self, task: Task) -> None:
+        task.set(assignee_agent=self.agent, assignee_user=self.user, offered_to_ids=[a.id for a in self.offered])
+        if self.agent:
+            task.past_assignee_ids = including(task.past_assignee_ids, self.agent.id)
+
+
+def requested_assignment(task: Task, fields: dict[str, Any]) -> Assignment | None:
+    """What the fields ask for, or None if that is how the task already stands."""
+    given = {name: fields[name] for name in ASSIGNMENT_FIELDS if name in fields}
+    chosen = {name: value for name, value in given.items() if value}
+    if all(as_text(value) == as_text(getattr(task, name)) for name, value in given.items()):
+        return None
+    if len(chosen) > 1:
+        raise Invalid("one_assignee", "Give one of assigneeAgentId, assigneeUserId and offeredToAgentIds.")
+    if ref := chosen.get("assignee_agent_id"):
+        agent = employed_agent(task.company_id, ref)
+        return None if agent.id == task.assignee_agent_id else Assignment(agent=agent)
+    if user_id := chosen.get("assignee_user_id"):
+        return Assignment(user=board_member(task.company_id, user_id))
+    if refs := chosen.get("offered_to_ids"):
+        return Assignment(offered=list(dict.fromkeys(employed_agent(task.company_id, ref) for ref in refs)))
+    # An offer that has been taken is history: withdrawing it leaves the assignee alone.
+    clears_assignee = any(getattr(task, name) for name in given if name != "offered_to_ids")
+    return Assignment() if clears_assignee or not task.is_assigned else None
+
+
+def as_text(value: Any) -> Any:
+    return [str(item) for item in value] if isinstance(value, list) and value else str(value or "")
+
+
+def assign(task: Task, actor: Actor, to: Assignment) -> None:
+    require_not_halted(actor, task)
+    if not may_assign(actor, task, to.agents, to_person=to.user is not None):
+        raise Forbidden(
+            "cannot_assign",
+            "You can assign work to yourself and your reports, and hand your own task to your manager."
+            " To ask anyone else, create a subtask of your own task.",
+        )
+    to.apply_to(task)
+    if actor.agent and not task.is_cross_team:
+        mark_if_cross_team(task, actor.agent, to.agents)
+
+
+def mark_if_cross_team(task: Task, requester: Agent, receivers: Sequence[Agent]) -> None:
+    others = [agent for agent in receivers if not requester.includes(agent) and not agent.is_above(requester)]
+    team = requester.team_lead() if others else None
+    if team and (receiver := next((a for a in others if not team.includes(a) and not a.is_ceo), None)):
+        inherited = task.parent.billing_code if task.parent else ""
+        task.set(
+            requester=requester,
+            receiver=receiver,
+            billing_code=task.billing_code or inherited or team.url_key,
+        )
+
+
+def goes_back(task: Task, actor: Actor, to: Assignment) -> bool:
+    """An agent hands it up to its manager, or to someone who has had it before."""
+    if actor.agent is None or task.status == Status.BACKLOG:
+        return False
+    ids: list[uuid.UUID] = [agent.id for agent in to.agents]
+    return hands_up(task, actor, to) or not set(task.past_assignee_ids).isdisjoint(ids)
+
+
+def hands_up(task: Task, actor: Actor, to: Assignment) -> bool:
+    me = actor.agent
+    return me is not None and task.assignee_agent_id == me.id and to.agent is not None and to.agent.is_above(me)
+
+
+def reroute(task: Task) -> None:
+    """After a change of assignee that came with no move. For a blocked task, that is new context."""
+    if task.status == Status.IN_REVIEW:
+        if task.waiting_agent_id and task.waiting_agent_id == task.assignee_agent_id:
+            ask_for_review(task)
+    elif task.status != Status.BACKLOG and not waits_on_tasks(task):
+        task.breaker = ""
+        wait_on_assignee(task)

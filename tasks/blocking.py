@@ -1,0 +1,76 @@
+"""Blocking a locked task, and what a comment does to one that is stuck."""
+
+from typing import Any
+
+from agents.actor import Actor
+from agents.directory import employed_agent
+from agents.errors import Invalid
+from agents.models import Agent
+from tasks.breakers import STOPPABLE, check_run_count, count_return, raise_block
+from tasks.lifecycle import Why, move
+from tasks.models import Comment, Status, Task, WaitReason
+from tasks.permissions import answers_for, is_assignee, takers
+from tasks.thread import ask_to_reply
+from tasks.waiting import (
+    first_owner,
+    give_new_context,
+    open_work,
+    wait_on_assignee,
+    wait_on_tasks,
+    waits_on_tasks,
+)
+
+
+def block(task: Task, actor: Actor, why: Why, descriptor: dict[str, Any] | None = None) -> None:
+    move(task, Status.BLOCKED, actor, why)
+    task.set(blocked_run_id=actor.run_id, unblock_descriptor=descriptor)
+    route_block(task, actor, why, descriptor)
+
+
+def route_block(task: Task, actor: Actor, why: Why, descriptor: dict[str, Any] | None = None) -> None:
+    """With open subtasks or blockers it waits on those, unless the descriptor says someone must act."""
+    if not descriptor and (work := open_work(task)):
+        wait_on_tasks(task, work)
+        check_run_count(task)
+    else:
+        ask_for_help(task, actor, why, (descriptor or {}).get("owner"))
+
+
+def ask_for_help(task: Task, actor: Actor, why: Why, owner: Any = None) -> None:
+    raise_block(task, why, None if owner == "board" else first_owner(task, named_owner(task, owner)))
+    task.times_blocked += 1
+    if task.times_blocked > 1 and not actor.user:
+        count_return(task)
+
+
+def named_owner(task: Task, owner: dict[str, Any] | None) -> Agent | None:
+    if owner is None:
+        return None
+    agent = employed_agent(task.company_id, owner["agentId"])
+    if any(taker.includes(agent) for taker in takers(task)):
+        raise Invalid("invalid_owner", "A task cannot wait on its own assignee or their reports. Leave the owner out.")
+    return agent
+
+
+def take_as_context(task: Task, actor: Actor, comment: Comment) -> None:
+    """A comment that came with no move.
+
+    From the party that the task waits on, it is an answer, and the task goes back to its assignee.
+    From anyone else it lets the assignee try again, while the escalation keeps its deadline.
+    """
+    stuck = task.waiting_reason in (WaitReason.BLOCKED, WaitReason.STALLED)
+    if (actor.agent and is_assignee(actor, task)) or not task.is_somebodys:
+        return
+    if stuck and answers_for(actor, task):
+        if actor.agent and task.waiting_reason == WaitReason.STALLED:
+            task.returns += 1  # or answers that change nothing would keep it from the Board for ever
+        task.set(breaker="", waiting_reason=WaitReason.WORK)
+        wait_on_assignee(task)
+    elif task.breaker:
+        return
+    elif task.status == Status.BLOCKED and not stuck and not task.ready:
+        wait_on_assignee(task)
+    elif task.status == Status.BLOCKED and not waits_on_tasks(task) and not open_work(task).blockers:
+        give_new_context(task)
+    if task.assignee_agent and task.status in STOPPABLE and not task.ready:
+        ask_to_reply(task, task.assignee_agent, actor, comment)  # it cannot start, but it can answer

@@ -1,0 +1,43 @@
+"""The parts of a task that say what it is, as opposed to where it stands. Shared by create and update."""
+
+from typing import Any
+
+from agents.actor import Actor, referenced
+from agents.db.locking import lock_company
+from agents.errors import Invalid
+from goals.models import Goal, Project
+from tasks.dependencies import serves, set_parent
+from tasks.models import Task
+from tasks.store import lock_another
+from tasks.warnings import is_vague
+
+PLAIN_FIELDS = ("title", "description", "priority", "billing_code")
+DETAIL_FIELDS = (*PLAIN_FIELDS, "project_id", "goal_id", "parent_id")
+
+
+def set_details(task: Task, actor: Actor, fields: dict[str, Any]) -> None:
+    task.set(**{name: fields[name] for name in PLAIN_FIELDS if name in fields})
+    if "description" in fields or task._state.adding:
+        task.brief_is_vague = is_vague(task.description)
+    if task.is_cross_team and not task.billing_code:
+        raise Invalid("billing_code_required", "A cross-team task always has a billing code.")
+    if "project_id" in fields:
+        task.project = referenced(Project, task.company_id, fields["project_id"])
+    if "parent_id" in fields:
+        set_parent(task, actor, fields["parent_id"])
+    if "goal_id" in fields:
+        task.goal = referenced(Goal, task.company_id, fields["goal_id"])
+    if task.parent_id and fields.keys() & {"parent_id", "goal_id"}:
+        follow_parents_goal(task, chosen=bool(fields.get("goal_id")))
+    elif task.has_links and "goal_id" in fields:
+        lock_company(task.company_id)  # its subtasks follow
+
+
+def follow_parents_goal(task: Task, *, chosen: bool) -> None:
+    assert task.parent_id is not None
+    parent = lock_another(task.company_id, task.parent_id)
+    if serves(task.goal_id, parent.goal_id):
+        return
+    if chosen:
+        raise Invalid("unrelated_goal", f"A subtask serves the goal of {parent.identifier}. Leave goalId out.")
+    task.goal_id = parent.goal_id

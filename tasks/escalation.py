@@ -1,0 +1,165 @@
+"""Moving stuck work up the chain of command: when its owner asks, and when its deadline passes."""
+
+import logging
+import uuid
+from datetime import datetime
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from agents.activity import notify_board
+from agents.actor import SYSTEM, Actor, operation
+from agents.db.compiled import compiled
+from agents.db.locking import in_transaction
+from agents.errors import Forbidden, Invalid
+from agents.models import Agent, AgentStatus, CompanyStatus
+from tasks import permissions
+from tasks.blocking import ask_for_help
+from tasks.lifecycle import Why, log
+from tasks.models import ESCALATED, Party, Status, Task, WaitReason
+from tasks.moves import explanation
+from tasks.store import lock_another, lock_task, save_task
+from tasks.thread import add_comment
+from tasks.waiting import (
+    REMIND_BOARD_EVERY,
+    escalate_to,
+    first_owner,
+    name_some,
+    next_owner,
+    open_work,
+    wait_on_assignee,
+)
+
+logger = logging.getLogger(__name__)
+BATCH = 200
+
+
+@operation
+def escalate_task(*, actor: Actor, task_id: uuid.UUID, comment: str = "") -> Task:
+    """Pass it one level up. The comment is for the next owner: it is no new context for the assignee."""
+    task = lock_task(actor, task_id)
+    permissions.require_reader(actor, task)
+    require_may_escalate(task, actor)
+    said = add_comment(task, actor, comment) if comment.strip() else None
+    why = explanation(task, actor, said, f"Escalated by {actor.name}.")
+    if task.is_escalated:
+        climb(task, actor, why)
+    else:
+        ask_for_help(task, actor, why)
+        log_escalation(task, actor, why)
+    save_task(task, actor)
+    return task
+
+
+def require_may_escalate(task: Task, actor: Actor) -> None:
+    if not task.is_escalated:
+        if task.status != Status.BLOCKED:
+            raise Invalid("not_stuck", f"{task.identifier} is not stuck. To ask for help, block it with a comment.")
+        permissions.require_editor(actor, task)
+    elif task.waiting_on == Party.BOARD:
+        raise Invalid("already_with_board", f"{task.identifier} is with the Board already. There is nobody above it.")
+    elif not permissions.answers_for(actor, task):
+        raise Forbidden("not_owner", f"{task.identifier} waits on {task.waiting_agent}. It climbs by itself in time.")
+
+
+def climb(task: Task, actor: Actor, why: Why) -> None:
+    escalate_to(task, next_owner(task), task.waiting_reason)
+    log_escalation(task, actor, why)
+
+
+def log_escalation(task: Task, actor: Actor, why: Why) -> None:
+    owner = {"toAgentId": task.waiting_agent_id, "toName": str(task.waiting_agent or "the Board")}
+    log(task, actor, "escalated", why, details={"reason": task.waiting_reason, **owner})
+
+
+@compiled
+def overdue(now: datetime) -> QuerySet[Task]:
+    return Task.objects.filter(check_at__lte=now).only("id").order_by("check_at")[:BATCH]
+
+
+def escalate_overdue() -> None:
+    for task in overdue(timezone.now()):
+        try:
+            check_deadline(task.id)
+        except Exception:
+            # One bad row must not hold up every deadline behind it.
+            logger.exception("Could not check the deadline of task %s", task.id)
+            postpone(Task.objects.filter(id=task.id), timezone.now() + task.company.escalate_after)
+
+
+@in_transaction
+def check_deadline(task_id: uuid.UUID) -> None:
+    task, now = lock_task(SYSTEM, task_id), timezone.now()
+    if task.check_at is None or task.check_at > now:
+        return
+    if task.company.status != CompanyStatus.ACTIVE:
+        postpone(task.company.tasks.filter(check_at__lte=now), now + task.company.escalate_after)
+    elif task.waiting_on == Party.BOARD:
+        remind_board(task)
+    elif task.is_escalated:
+        climb(task, SYSTEM, f"{task.waiting_agent} did not settle it in time.")
+    elif task.waiting_reason == WaitReason.TASKS:
+        mark_stalled(task, f"It waits on {name_some(open_work(task).parked)}, which nobody has been asked to start.")
+    else:
+        check_takers(task, now)
+    save_task(task, SYSTEM)
+
+
+@in_transaction
+def postpone(tasks: QuerySet[Task], until: datetime) -> None:
+    """Skips locked rows, so it needs no company lock: they come up again by themselves."""
+    free = tasks.filter(check_at__isnull=False).select_for_update(no_key=True, skip_locked=True, of=("self",))
+    Task.objects.filter(id__in=free.values("id")).update(check_at=until)
+
+
+def remind_board(task: Task) -> None:
+    """One message a day covers everything that waits on the Board."""
+    waiting = task.company.tasks.filter(waiting_reason__in=ESCALATED, waiting_agent=None)
+    count, oldest = waiting.count(), waiting.order_by("waiting_since").only("identifier", "title")[:20]
+    title = f"Still waiting on you: {task if count == 1 else f'{count} tasks'}"
+    notify_board(task if count == 1 else task.company, "reminder", title, "\n".join(map(str, oldest)))
+    postpone(waiting, timezone.now() + REMIND_BOARD_EVERY)
+
+
+def check_takers(task: Task, now: datetime) -> None:
+    agents = permissions.takers(task)
+    stalls_at = max(expected_by(agent, task, now) for agent in agents) + task.company.escalate_after
+    if stalls_at > now:
+        # A busy agent's whole queue is in the same position, so one statement moves it.
+        busy = task.is_assigned and agents[0].status == AgentStatus.RUNNING
+        due = agents[0].tasks.all() if busy else Task.objects.filter(id=task.id)
+        postpone(due.filter(check_at__lte=now, waiting_reason=WaitReason.WORK), stalls_at)
+    elif not task.is_assigned:
+        mark_stalled(task, "Nobody has taken this offer.")
+    elif agents[0].can_run:
+        mark_stalled(task, f"{agents[0]} has not come for it.")
+    else:
+        mark_stalled(task, f"{agents[0]} cannot run: {agents[0].status_note or agents[0].get_status_display()}")
+
+
+def expected_by(agent: Agent, task: Task, now: datetime) -> datetime:
+    """When the agent was due to pick the task up. One that is busy is not late."""
+    assert task.waiting_since is not None
+    if agent.status == AgentStatus.RUNNING:
+        return now
+    if not agent.can_run:
+        return max(task.waiting_since, agent.paused_at or task.waiting_since)
+    due = max(task.waiting_since, agent.last_heartbeat_at or task.waiting_since)
+    return due if agent.wake_on_demand and not agent.is_external else agent.timer_after(due) or due
+
+
+def mark_stalled(task: Task, reason: str) -> None:
+    """It keeps its status, and stays in its assignee's inbox."""
+    task.blocked_reason = reason
+    escalate_to(task, first_owner(task), WaitReason.STALLED)
+    log_escalation(task, SYSTEM, reason)
+
+
+def withdraw_stalls(agent: Agent) -> None:
+    """The agent is back, so its managers need no longer look after its tasks."""
+    stalled = agent.tasks.filter(ready=True, waiting_reason=WaitReason.STALLED)
+    for task_id in list(stalled.values_list("id", flat=True)):
+        task = lock_another(agent.company_id, task_id)
+        if task.ready and task.waiting_reason == WaitReason.STALLED:
+            wait_on_assignee(task)
+            save_task(task, SYSTEM)

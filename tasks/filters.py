@@ -1,0 +1,57 @@
+"""Task filters, under the names that the API gives them."""
+
+import uuid
+
+import django_filters
+from django.db.models import Q, QuerySet
+
+from agents.rest.lists import IdOrNull, OneOf
+from goals.services import with_sub_goals
+from tasks.models import Party, Priority, Status, Task
+from tasks.search import matching
+
+
+def serving_goal(tasks: QuerySet[Task], goal_id: uuid.UUID) -> QuerySet[Task]:
+    """The tasks of a goal and of its sub-goals."""
+    return tasks.filter(goal_id__in=list(with_sub_goals(goal_id).values_list("id", flat=True)))
+
+
+class GoalOrNull(IdOrNull):
+    def filter(self, qs: QuerySet[Task], value: uuid.UUID | str | None) -> QuerySet[Task]:
+        return serving_goal(qs, value) if isinstance(value, uuid.UUID) else super().filter(qs, value)
+
+
+class TaskFilter(django_filters.FilterSet):
+    status = OneOf(choices=Status.choices)
+    priority = OneOf(choices=Priority.choices)
+    waitingOn = OneOf("waiting_on", choices=Party.choices)
+    waitingOnAgentId = django_filters.UUIDFilter("waiting_agent_id")
+    assigneeAgentId = IdOrNull("assignee_agent_id")
+    assigneeUserId = django_filters.NumberFilter("assignee_user_id", decimal_places=0, min_value=0, max_value=10**9)
+    participantAgentId = django_filters.UUIDFilter(method="involving")
+    goalId = GoalOrNull("goal_id", help_text="With its sub-goals.")
+    projectId = IdOrNull("project_id")
+    parentId = IdOrNull("parent_id")
+    descendantOf = django_filters.UUIDFilter(method="below")
+    billingCode = django_filters.CharFilter("billing_code")
+    updatedSince = django_filters.IsoDateTimeFilter("updated_at", lookup_expr="gte")
+    q = django_filters.CharFilter(method="search", max_length=500, help_text="Words in the brief or in a comment.")
+    sortField = django_filters.ChoiceFilter(method="sort", choices=[("updated", "updated")])
+    sortDir = django_filters.ChoiceFilter(method="sort", choices=[("asc", "asc"), ("desc", "desc")])
+
+    class Meta:
+        model = Task
+        fields: list[str] = []
+
+    def involving(self, tasks: QuerySet[Task], name: str, agent_id: uuid.UUID) -> QuerySet[Task]:
+        listed = Q(past_assignee_ids__contains=[agent_id]) | Q(participant_ids__contains=[agent_id])
+        return tasks.filter(listed | Q(created_by_agent_id=agent_id))
+
+    def below(self, tasks: QuerySet[Task], name: str, task_id: uuid.UUID) -> QuerySet[Task]:
+        return tasks.filter(parent__isnull=False, ancestor_ids__contains=[task_id])
+
+    def search(self, tasks: QuerySet[Task], name: str, text: str) -> QuerySet[Task]:
+        return matching(tasks, text)
+
+    def sort(self, tasks: QuerySet[Task], name: str, value: str) -> QuerySet[Task]:
+        return tasks.order_by("updated_at" if value == "asc" else "-updated_at", "id")

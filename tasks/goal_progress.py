@@ -1,0 +1,65 @@
+"""Where goals meet tasks: progress rolled up the goal tree, and edits to that tree."""
+
+import uuid
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.db.models import Count, QuerySet
+
+from agents.activity import save_and_record
+from agents.actor import Actor, operation
+from agents.db.locking import lock_company
+from goals.models import Goal
+from goals.services import edit_goal
+from tasks.dependencies import realign_goals
+from tasks.filters import serving_goal
+from tasks.models import Status, Task
+
+
+@dataclass
+class Progress:
+    """A goal's tasks, with those of its sub-goals. Cancelled ones are neither done nor left to do."""
+
+    goal: Goal
+    counts: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def total(self) -> int:
+        return self.counts.total() - self.counts[Status.CANCELLED]
+
+    @property
+    def done(self) -> int:
+        return self.counts[Status.DONE]
+
+    @property
+    def blocked(self) -> int:
+        return self.counts[Status.BLOCKED]
+
+    @property
+    def percent(self) -> int:
+        """Rounded down, so that 100 means finished."""
+        return 100 * self.done // self.total if self.total else 0
+
+
+def progress_of(goals: QuerySet[Goal]) -> list[Progress]:
+    """In tree order. `goals` must hold the sub-goals of each of its goals."""
+    progress = {goal.id: Progress(goal) for goal in sorted(goals, key=lambda goal: goal.path)}
+    counted = Task.objects.filter(goal_id__in=list(progress)).values_list("goal_id", "status").annotate(Count("status"))
+    for goal_id, status, count in counted:
+        for served in progress[goal_id].goal.path:
+            if served in progress:
+                progress[served].counts[status] += count
+    return list(progress.values())
+
+
+@operation
+def update_goal(*, actor: Actor, goal_id: uuid.UUID, **fields: Any) -> Goal:
+    lock_company(actor.get(Goal, goal_id).company_id)
+    goal = actor.lock(Goal, goal_id)
+    edit_goal(goal, fields)
+    moved = "parent_id" in goal.changes()
+    save_and_record(actor, "goal.updated", goal, fields.keys() - {"description"}, hidden=["description"])
+    if moved:
+        realign_goals(goal.company_id, serving_goal(Task.objects.filter(parent__isnull=False), goal.id))
+    return goal

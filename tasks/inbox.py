@@ -1,0 +1,69 @@
+"""What an agent can act on now, in the order to take it. The scheduler asks the same question."""
+
+import uuid
+from typing import TYPE_CHECKING
+
+from django.contrib.postgres.expressions import ArraySubquery
+from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, When
+
+from agents.actor import Actor
+from agents.db.compiled import AnyOf, compiled
+from agents.models import Agent
+from tasks.models import ESCALATED, Mention, Status, Task, WaitReason
+
+INBOX_LIMIT = 100
+ACTIONS = ("continue", "unblock", "review", "resume", "start", "reply")
+SHOWN_COLUMNS = [
+    *["identifier", "title", "status", "priority", "project_id", "goal_id", "parent_id", "updated_at"],
+    *["assignee_agent_id", "checkout_run_id", "blocked_reason"],
+]
+
+if TYPE_CHECKING:
+
+    class InboxItem(Task):
+        action_rank: int
+        mentioned: bool
+
+else:
+    InboxItem = Task
+
+
+def action_of(item: InboxItem) -> str:
+    return ACTIONS[item.action_rank]
+
+
+@compiled
+def items(agent_id: uuid.UUID, company_id: uuid.UUID) -> QuerySet[Task]:
+    assigned = Q(ready=True, assignee_agent_id=agent_id)
+    offered = Q(AnyOf(agent_id, F("offered_to_ids")), ready=True, assignee_agent=None, company_id=company_id)
+    escalated = Q(waiting_agent_id=agent_id, waiting_reason__in=ESCALATED)
+    mentions = Mention.objects.filter(agent_id=agent_id, shown_to_run=None)
+    # Each source has a small index of its own, so the cost does not grow with the company's history.
+    sources = [Task.objects.filter(source).values("id") for source in (assigned, offered, escalated)]
+    when = {
+        "continue": assigned & Q(status=Status.IN_PROGRESS),
+        "unblock": escalated & ~Q(waiting_reason=WaitReason.REVIEW),
+        "review": escalated,
+        "resume": (assigned | offered) & Q(status=Status.BLOCKED),
+        "start": assigned | offered,
+    }
+    rank = Case(*[When(test, then=ACTIONS.index(name)) for name, test in when.items()], default=ACTIONS.index("reply"))
+    return (
+        Task.objects.filter(AnyOf(F("id"), ArraySubquery(mentions.values("task_id").union(*sources, all=True))))
+        .annotate(action_rank=rank, mentioned=Exists(mentions.filter(task_id=OuterRef("id"))))
+        .only(*SHOWN_COLUMNS)
+        .order_by("action_rank", "priority_rank", "created_at")[:INBOX_LIMIT]
+    )
+
+
+def inbox_of(agent: Agent) -> list[InboxItem]:
+    return items(agent.id, agent.company_id)  # type: ignore[return-value]
+
+
+def show_inbox(actor: Actor) -> list[InboxItem]:
+    """The inbox, as shown to the agent itself: a live run uses up the mentions in it."""
+    agent = actor.require_agent()
+    inbox = inbox_of(agent)
+    if actor.run and actor.run.may_write and (seen := [item.id for item in inbox if item.mentioned]):
+        Mention.objects.filter(agent=agent, task_id__in=seen, shown_to_run=None).update(shown_to_run=actor.run)
+    return inbox

@@ -1,0 +1,44 @@
+from django.db import models
+
+
+class Status(models.TextChoices):
+    BACKLOG = "backlog"
+    TODO = "todo", "To do"
+    IN_PROGRESS = "in_progress", "In progress"
+    IN_REVIEW = "in_review", "In review"
+    BLOCKED = "blocked"
+    DONE = "done"
+    CANCELLED = "cancelled"
+
+
+CLOSED = (Status.DONE, Status.CANCELLED)
+OPEN = tuple(status for status in Status if status not in CLOSED)
+
+
+class Priority(models.TextChoices):
+    CRITICAL = "critical"
+    HIGH = "high"
+    MEDIUM = "medium"
+    LOW = "low"
+
+
+class Party(models.TextChoices):
+    """Who an open task waits on."""
+
+    AGENT = "agent"
+    USER = "user"
+    BOARD = "board"
+    TASKS = "tasks"
+
+
+class WaitReason(models.TextChoices):
+    BACKLOG = "backlog", "To be assigned"
+    WORK = "work", "To be worked on"
+    TASKS = "tasks", "For other tasks"
+    BLOCKED = "blocked", "Blocked"
+    REVIEW = "review", "For review"
+    STALLED = "stalled", "Stalled"
+
+
+# These wait on someone other than the assignee, and climb the chain of command.
+ESCALATED = (WaitReason.BLOCKED, WaitReason.REVIEW, WaitReason.STALLED)

@@ -1,0 +1,127 @@
+"""A change of status that someone asks for: who may make it, what they must say, and what follows."""
+
+from typing import Any
+
+from agents.actor import Actor
+from agents.errors import Conflict, Forbidden, Invalid, Refusal
+from tasks import permissions, review
+from tasks.blocking import block
+from tasks.breakers import count_return
+from tasks.cancellation import cancel
+from tasks.checkout import require_takeable
+from tasks.dependencies import require_open_parent
+from tasks.lifecycle import NEXT_STATUSES, Why, move, require_transition
+from tasks.models import Comment, Status, Task
+from tasks.thread import own_latest_comment
+from tasks.waiting import wait_in_backlog, wait_on_assignee
+
+
+class CheckoutRequired(Invalid):
+    def __init__(self) -> None:
+        super().__init__("checkout_required", "Only checkout starts a task. Call POST /api/issues/{id}/checkout.")
+
+
+def meant_status(task: Task, actor: Actor, asked: str) -> Status | None:
+    """The move that a request for this status stands for; None where the task is there already."""
+    if asked != Status.IN_PROGRESS:
+        return None if asked == task.status else Status(asked)
+    if review.is_reviewer(actor, task):
+        return Status.TODO
+    if task.status == Status.IN_PROGRESS and (not actor.agent or permissions.is_holder(actor, task)):
+        return None
+    raise CheckoutRequired
+
+
+def require_may_move(task: Task, actor: Actor, to: Status) -> None:
+    require_transition(task, to)
+    if to == Status.CANCELLED:
+        permissions.require_canceller(actor, task)
+    elif task.is_closed:
+        actor.require_board("reopen a task")
+    elif task.status == Status.IN_REVIEW:
+        if not review.is_reviewer(actor, task):
+            raise Forbidden("not_reviewer", f"Only its reviewer decides on {task.identifier}, and never its author.")
+    elif to in (Status.DONE, Status.IN_REVIEW):
+        if not permissions.is_holder(actor, task):
+            raise Conflict(
+                "not_holder", f"Only its holder finishes {task.identifier}. Check it out first.", retry=False
+            )
+    elif actor.agent:
+        require_may_steer(task, actor, to)
+
+
+def require_may_steer(task: Task, actor: Actor, to: Status) -> None:
+    permissions.require_not_halted(actor, task)
+    if not (task.status == Status.BLOCKED and to == Status.TODO and permissions.answers_for(actor, task)):
+        permissions.require_editor(actor, task)
+    if to == Status.BACKLOG:
+        permissions.require_not_assignee(actor, task, "park its task in the backlog")
+    elif permissions.is_assignee(actor, task) and task.status == Status.BLOCKED:
+        raise Forbidden("assignee_restricted", "An assignee leaves blocked by checkout, once there is new context.")
+    elif permissions.is_assignee(actor, task) and task.status == Status.BACKLOG and not parked_it(actor, task):
+        raise Forbidden("assignee_restricted", "An assignee cannot take its task out of the backlog. Ask your manager.")
+
+
+def parked_it(actor: Actor, task: Task) -> bool:
+    """It made the task in the backlog, and nobody has changed it since."""
+    return permissions.is_creator(actor, task) and task.waiting_since == task.created_at
+
+
+def open_moves(task: Task, actor: Actor) -> list[Status]:
+    """The statuses that this actor could give the task now. `in_progress` means checkout."""
+
+    def allowed(to: Status) -> bool:
+        try:
+            if to == Status.IN_PROGRESS:
+                require_takeable(task, actor)
+            else:
+                require_may_move(task, actor, to)
+            if to in (Status.DONE, Status.IN_REVIEW):
+                review.require_gates_passed(task)
+        except Refusal:
+            return False
+        return to != Status.TODO or task.is_somebodys
+
+    resumes = task.status == Status.IN_PROGRESS and not permissions.is_holder(actor, task)
+    return [to for to in (*[Status.IN_PROGRESS] * resumes, *NEXT_STATUSES[task.status]) if allowed(to)]
+
+
+def person_must_explain(task: Task, to: Status) -> bool:
+    """Blocking, cancelling, reopening and requesting changes."""
+    sends_back = to == Status.TODO and (task.is_closed or task.status == Status.IN_REVIEW)
+    return sends_back or to in (Status.BLOCKED, Status.CANCELLED)
+
+
+def explanation(task: Task, actor: Actor, comment: Comment | None, note: str, *, required: bool = False) -> Why:
+    """What to store with a change. Agents must always speak; people only where it is `required`."""
+    why = comment or (own_latest_comment(task, actor) if actor.agent else None if required else note)
+    if why is None:
+        raise Invalid("comment_required", "Say why, or what was done, in a comment.")
+    return why
+
+
+def make_move(task: Task, actor: Actor, to: Status, why: Why, descriptor: dict[str, Any] | None = None) -> None:
+    """Make a permitted move on a locked task."""
+    came_back = to == Status.TODO and task.status in (Status.IN_PROGRESS, Status.IN_REVIEW)
+    if to == Status.TODO and not task.is_somebodys:
+        raise nobodys()
+    if task.is_closed:
+        require_open_parent(task)
+    task.breaker = ""
+    if to == Status.CANCELLED:
+        cancel(task, actor, why)
+    elif task.status == Status.IN_REVIEW:
+        (review.approve if to == Status.DONE else review.request_changes)(task, actor, why)
+    elif to in (Status.DONE, Status.IN_REVIEW):
+        review.finish(task, actor, why, wants_review=to == Status.IN_REVIEW)
+    elif to == Status.BLOCKED:
+        block(task, actor, why, descriptor)
+    else:
+        move(task, to, actor, why)
+        (wait_in_backlog if to == Status.BACKLOG else wait_on_assignee)(task)
+    if came_back and actor.agent:
+        count_return(task)
+
+
+def nobodys() -> Invalid:
+    return Invalid("assignee_required", "A task to do needs an assignee or an offer. Give one, or use the backlog.")

@@ -1,0 +1,147 @@
+"""Who may read, edit, assign and cancel a task. Who may make which move is in `tasks.moves`."""
+
+from collections.abc import Sequence
+
+from django.db.models import F, Func, Q, QuerySet
+
+from agents.actor import Actor
+from agents.db.compiled import by_ids
+from agents.errors import Conflict, Forbidden
+from agents.models import Agent
+from tasks.models import Dependency, Party, Status, Task
+
+
+def visible_to(actor: Actor, tasks: QuerySet[Task]) -> QuerySet[Task]:
+    if actor.agent is None or actor.agent.is_ceo:
+        return actor.scope(tasks)
+    me = actor.agent
+    team = [me.id, *me.descendants().filter(company_id=me.company_id).values_list("id", flat=True)]
+    involved = Task.objects.filter(
+        Q(assignee_agent_id__in=team)
+        | Q(offered_to_ids__overlap=team)
+        | Q(created_by_agent_id=me.id)
+        | Q(participant_ids__contains=[me.id]),
+        company_id=me.company_id,
+    )
+    related = involved.values("id").union(
+        involved.annotate(ancestor=Func(F("ancestor_ids"), function="unnest")).values("ancestor"),
+        Task.objects.filter(parent__in=involved).values("id"),
+        Dependency.objects.filter(task__in=involved).values("blocker_id"),
+        all=True,
+    )
+    return tasks.filter(id__in=related)
+
+
+def require_reader(actor: Actor, task: Task) -> None:
+    """Whoever may read a task may also comment on it."""
+    obvious = actor.leads_company or is_assignee(actor, task) or is_creator(actor, task)
+    if not obvious and not visible_to(actor, Task.objects.filter(id=task.id)).exists():
+        raise Forbidden("not_visible", f"{task.identifier} is not yours to see. Work from your inbox.")
+
+
+def takers(task: Task) -> list[Agent]:
+    """The agents that could check it out: its assignee, or those that it is offered to."""
+    if task.is_assigned:
+        return [task.assignee_agent] if task.assignee_agent else []
+    return by_ids(Agent, task.offered_to_ids)
+
+
+def is_assignee(actor: Actor, task: Task) -> bool:
+    if actor.agent:
+        return task.assignee_agent_id == actor.agent.id
+    return actor.user is not None and task.assignee_user_id == actor.user.id
+
+
+def is_holder(actor: Actor, task: Task) -> bool:
+    in_this_run = task.checkout_run_id is not None and task.checkout_run_id == actor.run_id
+    return task.status == Status.IN_PROGRESS and is_assignee(actor, task) and (in_this_run or not actor.agent)
+
+
+def is_creator(actor: Actor, task: Task) -> bool:
+    return actor.agent is not None and task.created_by_agent_id == actor.agent.id
+
+
+def has_had(actor: Actor, task: Task) -> bool:
+    """The assignee's limits outlast the assignment, or handing a task on and back would lift them."""
+    return actor.agent_id in task.past_assignee_ids
+
+
+def oversees(actor: Actor, task: Task) -> bool:
+    me = actor.agent
+    return me is None or me.is_ceo or (bool(agents := takers(task)) and all(map(me.is_above, agents)))
+
+
+def owns_parent(actor: Actor, task: Task) -> bool:
+    return task.parent is not None and is_assignee(actor, task.parent)
+
+
+def directs(actor: Actor, task: Task) -> bool:
+    """It asked for the work, or manages whoever does it."""
+    return is_creator(actor, task) or oversees(actor, task) or owns_parent(actor, task)
+
+
+def answers_for(actor: Actor, task: Task) -> bool:
+    """The task is escalated to it, or to someone below it."""
+    if actor.agent is None:
+        return True
+    with_an_agent = task.is_escalated and task.waiting_on == Party.AGENT
+    return with_an_agent and not is_assignee(actor, task) and actor.agent.includes(task.waiting_agent)
+
+
+def require_editor(actor: Actor, task: Task) -> None:
+    if not is_assignee(actor, task) and not directs(actor, task):
+        raise Forbidden("not_yours", f"{task.identifier} is not yours to change. Comment on it instead.")
+
+
+def require_not_assignee(actor: Actor, task: Task, to_do: str) -> None:
+    if has_had(actor, task):
+        raise Forbidden("assignee_restricted", f"An assignee, past or present, cannot {to_do}. Ask your manager.")
+
+
+def require_not_halted(actor: Actor, task: Task) -> None:
+    if task.breaker and task.status == Status.BLOCKED and not answers_for(actor, task):
+        raise Conflict(
+            "escalated", f"A breaker stopped {task.identifier}. Leave it until that is answered.", retry=False
+        )
+
+
+def may_assign(actor: Actor, task: Task, agents: Sequence[Agent], *, to_person: bool) -> bool:
+    """May it give the task to these agents or that person, or with neither, take it away?"""
+    me = actor.agent
+    if me is None or me.is_ceo:
+        return True
+    own = is_assignee(actor, task)
+    if not agents and not to_person:
+        return not own and directs(actor, task)
+    if owns_parent(actor, task):
+        return True
+    if to_person:
+        return own and me.reports_to_id is None
+    if own and [agent.id for agent in agents] == [me.reports_to_id]:
+        return True
+    new_work = is_creator(actor, task) and not task.is_somebodys
+    return (own or new_work or oversees(actor, task)) and all(map(me.includes, agents))
+
+
+def may_cancel(actor: Actor, task: Task) -> bool:
+    me = actor.agent
+    if me is None or me.is_ceo:
+        return True
+    if not task.is_cross_team:
+        return is_assignee(actor, task) or is_creator(actor, task) or oversees(actor, task)
+    if me.id == task.requester_id or me.is_above(task.receiver):
+        return True
+    # A receiver does not gain the right by passing the task down to a report.
+    return oversees(actor, task) and not (task.receiver and task.receiver.includes(me))
+
+
+def require_canceller(actor: Actor, task: Task) -> None:
+    if may_cancel(actor, task):
+        return
+    if task.is_cross_team:
+        raise Forbidden(
+            "cross_team_cancel",
+            f"Another team asked for {task.identifier}, so you cannot cancel it."
+            " Assign it to your manager, with a comment.",
+        )
+    raise Forbidden("not_yours", f"{task.identifier} is not yours to cancel. Say why in a comment.")

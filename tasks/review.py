@@ -1,0 +1,116 @@
+"""Finishing a task: its gates, who reviews it, and the reviewer's decision."""
+
+import uuid
+from typing import Any
+
+from agents.actor import Actor
+from agents.board import board_member
+from agents.db.compiled import by_ids
+from agents.directory import employed_agent
+from agents.errors import Forbidden, Invalid
+from agents.models import Agent
+from tasks.lifecycle import Why, log, move
+from tasks.models import Status, Task, WaitReason
+from tasks.permissions import is_assignee, takers
+from tasks.waiting import escalate_to, managers, open_work, wait_on_assignee, wait_on_nobody
+
+
+def stages(task: Task) -> list[dict[str, Any]]:
+    return list(task.execution_policy["stages"]) if task.execution_policy else []
+
+
+def set_policy(task: Task, actor: Actor, policy: dict[str, Any] | None) -> None:
+    author = task.policy_author
+    if actor.agent and stages(task) and not actor.agent.includes(author):
+        raise Forbidden("policy_not_yours", "Someone above you set this review policy. Ask them to change it.")
+    for stage in policy["stages"] if policy else []:
+        for participant in stage["participants"]:
+            check_participant(task, actor, participant)
+    task.set(execution_policy=policy, policy_author=actor.agent if policy else None, review_stage=0)
+    if task.status == Status.IN_REVIEW:
+        ask_for_review(task)
+
+
+def check_participant(task: Task, actor: Actor, participant: dict[str, Any]) -> None:
+    if participant["type"] == "user":
+        board_member(task.company_id, participant["userId"])
+        return
+    reviewer = employed_agent(task.company_id, participant["agentId"])
+    if reviewer.id == task.assignee_agent_id or reviewer.id in task.worker_ids:
+        raise Invalid("self_review", f"{reviewer} works on this task and cannot review it. Name someone else.")
+    if actor.agent and any(taker.is_above(reviewer) for taker in takers(task)):
+        raise Forbidden("reviewer_is_report", "Only the Board may name an author's report as reviewer.")
+
+
+def choose_reviewer(task: Task) -> Agent | None:
+    """The stage's participant, else the author's manager, else the Board (None)."""
+    if task.assignee_user_id:
+        return None
+    participants = stages(task)[task.review_stage]["participants"] if stages(task) else []
+    authors = {*task.worker_ids, task.assignee_agent_id}
+    named = by_ids(Agent, [uuid.UUID(p["agentId"]) for p in participants if p["type"] == "agent"])
+    for agent in named:
+        # Checked again here: the assignee or the org chart may have changed since the policy was set.
+        independent = task.policy_author_id is None or authors.isdisjoint(agent.ancestor_ids)
+        if agent.can_run and agent.id not in authors and independent:
+            return agent
+    if any(participant["type"] == "user" for participant in participants):
+        return None
+    return next(iter(managers(task, WaitReason.REVIEW)), None)
+
+
+def ask_for_review(task: Task) -> None:
+    task.ready = False
+    escalate_to(task, choose_reviewer(task), WaitReason.REVIEW)
+
+
+def is_reviewer(actor: Actor, task: Task) -> bool:
+    if task.status != Status.IN_REVIEW:
+        return False
+    if actor.agent is None:
+        return True
+    is_author = actor.agent.id in task.worker_ids or is_assignee(actor, task)
+    return task.waiting_agent_id == actor.agent.id and not is_author
+
+
+def require_gates_passed(task: Task) -> None:
+    if work := open_work(task):
+        raise Invalid(
+            "open_blockers" if work.blockers else "open_subtasks",
+            f"{task.identifier} cannot finish while it waits on {work}."
+            " Comment and end your run: you will be woken when they close.",
+            unresolvedBlockerIssueIds=[blocker.id for blocker in work.blockers],
+            openChildIssueIds=[subtask.id for subtask in work.subtasks],
+        )
+
+
+def finish(task: Task, actor: Actor, why: Why, *, wants_review: bool) -> None:
+    """The holder says that the work is done."""
+    require_gates_passed(task)
+    if wants_review or stages(task) or task.company.require_review:
+        move(task, Status.IN_REVIEW, actor, why)
+        task.review_stage = 0
+        ask_for_review(task)
+    else:
+        move(task, Status.DONE, actor, why)
+        wait_on_nobody(task)
+
+
+def approve(task: Task, actor: Actor, why: Why) -> None:
+    require_gates_passed(task)
+    task.review_outcome = "approved"
+    # Every stage of a person's work would go to the Board, so one approval covers them.
+    if task.review_stage + 1 < len(stages(task)) and not task.assignee_user_id:
+        log(task, actor, "stage_approved", why, details={"stage": task.review_stage})
+        task.review_stage += 1
+        ask_for_review(task)
+    else:
+        move(task, Status.DONE, actor, why)
+        wait_on_nobody(task)
+
+
+def request_changes(task: Task, actor: Actor, why: Why) -> None:
+    move(task, Status.TODO, actor, why)
+    task.set(review_outcome="changes_requested", review_stage=0)
+    task.changes_requested_count += 1
+    wait_on_assignee(task)

@@ -1,0 +1,45 @@
+"""Search by the starts of words, ignoring case and accents, in briefs and comments."""
+
+import re
+
+from django.contrib.postgres.search import SearchQuery
+from django.db.models import QuerySet
+
+from agents.text import fold
+from tasks.models import Comment, Task, TaskWords
+
+# Chinese and Japanese put no spaces between words, so each of their characters is a term.
+TERM = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")
+LONGEST_TERM = 40
+MOST_QUERY_TERMS = 16
+
+
+def terms(text: str) -> list[str]:
+    return list(dict.fromkeys(term[:LONGEST_TERM] for term in TERM.findall(fold(text))))
+
+
+def words_of(text: str) -> str:
+    """A tsvector literal. Terms are letters and digits only, so they need no quoting."""
+    return " ".join(terms(text))
+
+
+def index_brief(task: Task, *, new: bool) -> None:
+    entry = TaskWords(task_id=task.id, words=words_of(f"{task.identifier} {task.title} {task.description}"))
+    entry.save(force_insert=new)
+
+
+class Prefixes(SearchQuery):
+    """Cast, not parsed: PostgreSQL's parser would split and case-fold by the database's locale."""
+
+    template = "%(expressions)s::text::tsquery"
+
+
+def matching(tasks: QuerySet[Task], text: str) -> QuerySet[Task]:
+    """Tasks whose brief, or one of whose comments, has every word of the text."""
+    wanted = terms(text)[:MOST_QUERY_TERMS]
+    if not wanted:
+        return tasks.none()
+    query = Prefixes(" & ".join(f"{term}:*" for term in wanted), search_type="raw")
+    in_briefs = TaskWords.objects.filter(words=query).values("task_id")
+    in_comments = Comment.objects.filter(words=query).values("task_id")
+    return tasks.filter(id__in=in_briefs.union(in_comments, all=True))
