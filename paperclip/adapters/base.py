@@ -1,0 +1,20 @@
+from typing import ClassVar
+
+from agents.rest.serializers import Wire
+from paperclip.heartbeats.outcome import Outcome
+from paperclip.heartbeats.watch import Watch
+
+
+class Adapter:
+    """How one kind of agent is run."""
+
+    label: ClassVar[str]
+    Config: ClassVar[type[Wire]] = Wire  # validates `adapterConfig`
+
+    def run(self, watch: Watch) -> Outcome:
+        """Return once nothing that it started is alive. While waiting, call `watch.check` and obey it."""
+        raise NotImplementedError
+
+
+class ExternalAdapter(Adapter):
+    label = "External (brings its own schedule)"

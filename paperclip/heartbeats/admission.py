@@ -1,0 +1,177 @@
+"""The one function that decides whether an agent runs, for every kind of wake."""
+
+import uuid
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.conf import settings
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from agents.actor import lock_row
+from agents.credentials import RUN_PREFIX, new_token
+from agents.db.compiled import by_id, compiled
+from agents.db.locking import advisory_lock, in_transaction
+from agents.models import Agent, AgentStatus, Company, CompanyStatus, Run, RunStatus, Wake, WakeSource
+from agents.rest.serializers import timestamp
+from tasks.inbox import InboxItem, inbox_of
+
+REMEMBERED_INBOX = 20
+
+
+@dataclass(frozen=True)
+class Refused:
+    reason: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Admitted:
+    run: Run
+    inbox: list[InboxItem]
+    token: str = field(default="", repr=False)  # empty while the run is queued
+
+
+EMPTY_INBOX = Refused("empty_inbox", "There is nothing in the inbox, so no run was started.")
+NO_WAKE = Refused("no_wake", "Nothing asked for a run.")
+
+
+@compiled
+def pending_wakes(agent_id: uuid.UUID) -> QuerySet[Wake]:
+    return Wake.objects.filter(agent_id=agent_id).order_by("id")
+
+
+@compiled
+def latest_run(agent_id: uuid.UUID) -> QuerySet[Run]:
+    return Run.objects.filter(agent_id=agent_id).order_by("-created_at")[:1]
+
+
+@compiled
+def launched_runs() -> QuerySet[Run]:
+    return Run.objects.filter(lease_expires_at__isnull=False, remote=False).only("id")
+
+
+@in_transaction
+def admit(agent_id: uuid.UUID, *, queue: bool = False, knock: Wake | None = None) -> Admitted | Refused:
+    """Merge the agent's pending wakes into one run, or say why not.
+
+    The caller attends the run, unless it asks to `queue` it for a worker. A `knock` is an agent
+    asking to run by itself; that run is remote.
+    """
+    agent = lock_row(Agent, agent_id)
+    pending = pending_wakes(agent_id)
+    wakes = [wake for wake in pending if agent.wake_on_demand or wake.is_manual or wake.source == WakeSource.TIMER]
+    wakes += [knock] if knock else []
+    if not wakes:
+        return skip(agent, pending, NO_WAKE)
+    last = latest_run.first(agent_id)
+    if refused := obstacle(agent, wakes, last, launching=knock is None):
+        return refused
+    inbox = inbox_of(agent)
+    if not inbox and not any(runs_with_empty_inbox(agent, wake) for wake in wakes):
+        return skip(agent, pending, EMPTY_INBOX)
+    if knock is None and not has_room():
+        return Refused("instance_full", f"{settings.MAX_LIVE_RUNS} runs are live. It starts when one ends.")
+    discard(pending)
+    return open_run(agent, wakes, inbox, last, queue=queue, remote=knock is not None)
+
+
+def obstacle(agent: Agent, wakes: list[Wake], last: Run | None, *, launching: bool) -> Refused | None:
+    """Why it cannot run just now. Its wakes stay pending."""
+    company = by_id(Company, agent.company_id)
+    assert company is not None
+    agent.company = company
+    if not agent.can_run:
+        return Refused("agent_not_runnable", f"{agent} is {agent.get_status_display().lower()}. {agent.status_note}")
+    if company.status != CompanyStatus.ACTIVE:
+        return Refused("company_not_active", f"{company} is {company.status}.")
+    if launching and agent.is_external:
+        return Refused("external", f"{agent} is never launched: it opens its own runs.")
+    if last and last.lease_expires_at:
+        return Refused("already_running", f"{agent} is still in run {last.id}. Another can start when that ends.")
+    if agent.backoff_until and agent.backoff_until > timezone.now() and not any(wake.is_event for wake in wakes):
+        return Refused(
+            "backing_off",
+            f"Its last run achieved nothing, so it rests until {timestamp(agent.backoff_until)}.",
+        )
+    return None
+
+
+def runs_with_empty_inbox(agent: Agent, wake: Wake) -> bool:
+    return wake.is_manual or (agent.proactive and wake.source in (WakeSource.TIMER, WakeSource.ON_DEMAND))
+
+
+def has_room() -> bool:
+    advisory_lock("live runs")  # held until the new run is committed and can be counted
+    return len(launched_runs()) < settings.MAX_LIVE_RUNS
+
+
+def discard(wakes: list[Wake]) -> None:
+    """Only those that were read: one committed since then has not been considered."""
+    if wakes:
+        Wake.objects.filter(id__in=[wake.id for wake in wakes]).delete()
+
+
+def skip(agent: Agent, wakes: list[Wake], refused: Refused) -> Refused:
+    discard(wakes)
+    if wakes or refused is EMPTY_INBOX:
+        Agent.objects.filter(id=agent.id).update(skipped_wakes=agent.skipped_wakes + 1, last_skip_reason=refused.reason)
+    return refused
+
+
+def open_run(
+    agent: Agent, wakes: list[Wake], inbox: list[InboxItem], last: Run | None, *, queue: bool, remote: bool
+) -> Admitted:
+    cause = max(wakes, key=lambda wake: (wake.id is None, wake.is_manual, wake.is_event))
+    run = Run(company_id=agent.company_id, agent=agent, source=cause.source, remote=remote)
+    run.context = describe(cause, wakes, last)
+    run.inbox_task_ids = [item.id for item in inbox[:REMEMBERED_INBOX]]
+    run.lease_expires_at = timezone.now() + Run.LEASE
+    token = "" if queue else begin(run)
+    run.save(force_insert=True)
+    if any(wake.is_event for wake in wakes):
+        agent.backoff_level = 0
+    agent.set(status=AgentStatus.RUNNING, last_heartbeat_at=run.created_at, backoff_until=None)
+    agent.save_changes()
+    return Admitted(run, inbox, token)
+
+
+def begin(run: Run) -> str:
+    """Mark the run as started. Returns its token."""
+    token, run.token_hash = new_token(RUN_PREFIX)
+    now = timezone.now()
+    run.set(status=RunStatus.RUNNING, started_at=now)
+    run.lease_expires_at = now + (Run.REMOTE_LEASE if run.remote else Run.LEASE)
+    return token
+
+
+@in_transaction
+def claim_queued(run_id: uuid.UUID) -> Admitted | None:
+    """Of several workers told about one queued run, the first gets it."""
+    run = lock_row(Run, run_id)
+    if run.status != RunStatus.QUEUED:
+        return None
+    token = begin(run)
+    run.save_changes()
+    return Admitted(run, inbox_of(run.agent), token)
+
+
+def describe(cause: Wake, wakes: list[Wake], last: Run | None) -> dict[str, Any]:
+    context: dict[str, Any] = {
+        "wakeReason": cause.reason,
+        "wakeSource": cause.source,
+        "mergedWakes": len(wakes),
+    }
+    if cause.task_id:
+        context |= dict.fromkeys(["issueId", "taskId"], str(cause.task_id))
+    if cause.comment_id:
+        context |= dict.fromkeys(["commentId", "wakeCommentId"], str(cause.comment_id))
+    context["lastRun"] = last and {
+        "id": str(last.id),
+        "status": last.status,
+        "errorCode": last.error_code or None,
+        "error": last.error or None,
+        "silent": last.silent,
+        "finishedAt": timestamp(last.finished_at),
+    }
+    return context

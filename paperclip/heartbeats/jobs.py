@@ -1,0 +1,43 @@
+import uuid
+from typing import Any
+
+from celery import shared_task
+from celery.signals import worker_shutting_down
+
+from paperclip.heartbeats import runner, scheduler
+from paperclip.heartbeats.watch import shutting_down
+from tasks.escalation import escalate_overdue
+
+
+@shared_task(name="heartbeats.beat")
+def beat(agent_id: str) -> None:
+    runner.beat(uuid.UUID(agent_id))
+
+
+@shared_task(name="heartbeats.run")
+def run(run_id: str) -> None:
+    runner.run_queued(uuid.UUID(run_id))
+
+
+@shared_task(name="heartbeats.tick")
+def tick() -> None:
+    scheduler.fire_timers()
+    scheduler.dispatch_wakes()
+    scheduler.mark_pulse()
+
+
+@shared_task(name="heartbeats.sweep")
+def sweep() -> None:
+    scheduler.recover_runs()
+    escalate_overdue()
+
+
+@shared_task(name="heartbeats.tidy")
+def tidy() -> None:
+    scheduler.merge_pending_wakes()
+
+
+@worker_shutting_down.connect
+def interrupt_runs(**details: Any) -> None:
+    """Celery would wait for runs to end by themselves, which can take an hour."""
+    shutting_down.set()

@@ -1,0 +1,55 @@
+"""One heartbeat, on a worker thread: admit, run the adapter, settle, and go on while work remains."""
+
+import dataclasses
+import logging
+import time
+import uuid
+
+from django.db import InterfaceError, OperationalError
+
+from agents.models import Run
+from paperclip.adapters.registry import adapter_for
+from paperclip.heartbeats.admission import Admitted, admit, claim_queued
+from paperclip.heartbeats.outcome import Outcome, failure
+from paperclip.heartbeats.settling import settle
+from paperclip.heartbeats.watch import Watch, release_connection, shutting_down
+
+logger = logging.getLogger(__name__)
+
+
+def beat(agent_id: uuid.UUID) -> None:
+    while not shutting_down.is_set() and isinstance(admitted := admit(agent_id), Admitted):
+        attend(admitted)
+
+
+def run_queued(run_id: uuid.UUID) -> None:
+    if not shutting_down.is_set() and (admitted := claim_queued(run_id)):
+        attend(admitted)
+        beat(admitted.run.agent_id)
+
+
+def attend(admitted: Admitted) -> None:
+    watch = Watch(admitted)
+    release_connection()
+    try:
+        outcome = adapter_for(watch.agent.adapter_type).run(watch)
+    except Exception as error:
+        logger.exception("The adapter of run %s crashed", watch.run.id)
+        outcome = failure("adapter_crashed", f"The adapter crashed: {error}")
+    record_ending(watch, outcome)
+
+
+def record_ending(watch: Watch, outcome: Outcome) -> None:
+    """If the database stays away for a whole lease, the sweep settles the run instead."""
+    excerpts = {f"{stream}_excerpt": watch.log.excerpt(stream) for stream in ("stdout", "stderr")}
+    deadline = time.monotonic() + Run.LEASE.total_seconds()
+    while True:
+        try:
+            watch.log.flush()
+            settle(watch.run, dataclasses.replace(outcome, **excerpts))  # type: ignore[arg-type]
+            return
+        except (OperationalError, InterfaceError):
+            if time.monotonic() > deadline or shutting_down.is_set():
+                raise
+            release_connection()
+            time.sleep(1)

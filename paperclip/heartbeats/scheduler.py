@@ -1,0 +1,107 @@
+"""What beat's few entries do. PostgreSQL holds every due time, so two beats, or a missed tick, are harmless."""
+
+import functools
+import logging
+from datetime import datetime, timedelta
+
+import redis
+from django.conf import settings
+from django.db.models import Exists, F, Max, OuterRef, Q, QuerySet
+from django.utils import timezone
+
+from agents.db.compiled import compiled
+from agents.db.locking import in_transaction
+from agents.models import Agent, AgentStatus, CompanyStatus, Run, RunStatus, Wake, WakeSource
+from agents.wakes import send_job
+from paperclip.heartbeats.admission import launched_runs
+from paperclip.heartbeats.outcome import LEASE_LOST, Outcome
+from paperclip.heartbeats.settling import lock_run, settle
+
+logger = logging.getLogger(__name__)
+
+BATCH = 1000
+RESEND_AFTER = timedelta(seconds=2)
+PULSE_KEY, PULSE_LIFE_SEC = "paperclip:pulse", 10
+NEVER_STARTED = Outcome(RunStatus.INTERRUPTED, "never_started", "No worker picked the run up.")
+
+
+@compiled
+def due_agents(now: datetime) -> QuerySet[Agent]:
+    due = Agent.objects.filter(next_timer_at__lte=now).select_for_update(no_key=True, skip_locked=True)
+    return due.only("status", "timer_enabled", "interval_sec", "cron", "timezone", "next_timer_at")[:BATCH]
+
+
+@in_transaction
+def fire_timers() -> None:
+    now = timezone.now()
+    agents = due_agents(now)
+    for agent in agents:
+        agent.next_timer_at = agent.timer_after(now)
+    Agent.objects.bulk_update(agents, ["next_timer_at"], batch_size=100)
+    Wake.objects.bulk_create(
+        Wake(agent_id=agent.id, source=WakeSource.TIMER, reason="heartbeat_timer", is_event=False)
+        for agent in agents
+        if agent.can_run
+    )
+
+
+@compiled
+def waiting_agents(now: datetime) -> QuerySet[Agent]:
+    """Only spares needless jobs: admission decides."""
+    events = Wake.objects.filter(agent=OuterRef("id"), is_event=True)
+    rested = Q(backoff_until=None) | Q(backoff_until__lte=now) | Exists(events)
+    woken = Agent.objects.filter(rested, id__in=Wake.objects.values("agent_id"), status=AgentStatus.IDLE)
+    launchable = woken.filter(company__status=CompanyStatus.ACTIVE).exclude(adapter_type="external")
+    # Longest unserved first, so that a full instance is shared fairly.
+    return launchable.only("id").order_by(F("last_heartbeat_at").asc(nulls_first=True))[:BATCH]
+
+
+def dispatch_wakes() -> None:
+    agents = waiting_agents(timezone.now())
+    if agents and len(launched_runs()) < settings.MAX_LIVE_RUNS:
+        for agent in agents:
+            send_job("heartbeats.beat", agent.id)
+
+
+@compiled
+def runs_needing_care(now: datetime, queued_before: datetime) -> QuerySet[Run]:
+    forgotten = Q(status=RunStatus.QUEUED, created_at__lt=queued_before)
+    return Run.objects.filter(Q(lease_expires_at__lte=now) | forgotten, lease_expires_at__isnull=False)
+
+
+def recover_runs() -> None:
+    now = timezone.now()
+    for run in runs_needing_care(now, now - RESEND_AFTER):
+        try:
+            recover_run(run)
+        except Exception:
+            logger.exception("Could not recover run %s", run.id)  # the others still need their turn
+
+
+@in_transaction
+def recover_run(run: Run) -> None:
+    run = lock_run(run)
+    if run.lease_expires_at and run.lease_expires_at <= timezone.now():
+        settle(run, NEVER_STARTED if run.status == RunStatus.QUEUED else LEASE_LOST)
+    elif run.status == RunStatus.QUEUED:
+        send_job("heartbeats.run", run.id)
+
+
+def merge_pending_wakes() -> None:
+    """Wakes pile up for an agent that cannot run; the newest of each kind says all that they do."""
+    newest = Wake.objects.values("agent_id", "source", "is_event", "is_manual").annotate(newest=Max("id"))
+    Wake.objects.exclude(id__in=newest.values("newest")).delete()
+
+
+@functools.cache
+def broker() -> redis.Redis:
+    return redis.Redis.from_url(settings.REDIS_URL, socket_timeout=2, socket_connect_timeout=2)
+
+
+def mark_pulse() -> None:
+    broker().set(PULSE_KEY, 1, ex=PULSE_LIFE_SEC)
+
+
+def has_pulse() -> bool:
+    """A tick finished lately, which takes the database, the broker, beat and a worker."""
+    return bool(broker().exists(PULSE_KEY))

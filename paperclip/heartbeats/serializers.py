@@ -1,0 +1,96 @@
+from typing import Any
+
+from rest_framework import serializers
+
+from agents.api.serializers import ENTITY_FIELDS
+from agents.models import Run, RunStatus, WakeSource
+from agents.rest.serializers import ModelWire, OptionalText, Timestamp, Wire
+from agents.text import BODY_LIMIT
+from tasks.api.serializers import InboxItemSerializer
+
+
+class RunSerializer(ModelWire):
+    invocation_source = serializers.ChoiceField(WakeSource.values, source="source")
+    trigger_detail = serializers.SerializerMethodField()
+    context_snapshot = serializers.JSONField(source="context")
+
+    class Meta:
+        model = Run
+        fields = [
+            *ENTITY_FIELDS,
+            *["agent_id", "status", "invocation_source", "trigger_detail", "context_snapshot", "silent"],
+            *["started_at", "finished_at", "lease_expires_at", "exit_code", "signal", "error", "error_code"],
+        ]
+
+    def get_trigger_detail(self, run: Run) -> str:
+        return "manual" if run.source == WakeSource.ON_DEMAND else "system"
+
+
+class RunDetail(RunSerializer):
+    result_json = serializers.SerializerMethodField()
+
+    class Meta:
+        model = Run
+        fields = [*RunSerializer.Meta.fields, "stdout_excerpt", "stderr_excerpt", "result_json"]
+
+    def get_result_json(self, run: Run) -> dict[str, Any] | None:
+        return {"stdout": run.stdout_excerpt, "stderr": run.stderr_excerpt} if run.has_ended else None
+
+
+class TaskRun(RunSerializer):
+    run_id = serializers.UUIDField(source="id")
+    adapter_type = serializers.CharField(source="agent.adapter_type")
+
+    class Meta:
+        model = Run
+        fields = ["run_id", "adapter_type", *RunSerializer.Meta.fields]
+
+
+class OpenedRun(RunSerializer):
+    inbox = InboxItemSerializer(many=True, read_only=True)
+
+    class Meta:
+        model = Run
+        fields = [*RunSerializer.Meta.fields, "inbox"]
+
+
+class WakePayload(Wire):
+    issue_id = OptionalText(max_length=40)
+
+
+class WakeBody(Wire):
+    reason = OptionalText(max_length=200)
+    payload = WakePayload(required=False, allow_null=True)
+
+
+class FinishBody(Wire):
+    status = serializers.ChoiceField([RunStatus.SUCCEEDED.value, RunStatus.FAILED.value], required=False)
+    error = OptionalText(max_length=2000)
+    summary = OptionalText(max_length=BODY_LIMIT, help_text="Kept as the run's log.")
+
+
+class LogQuery(Wire):
+    offset = serializers.IntegerField(min_value=0, max_value=2**40, default=0)
+    limit_bytes = serializers.IntegerField(min_value=1, max_value=2**20, default=256 * 1024)
+
+
+class LogSlice(Wire):
+    run_id = serializers.UUIDField()
+    content = serializers.CharField(help_text="A slice of JSON lines: `{ts, stream, chunk, seq}`.")
+    next_offset = serializers.IntegerField(allow_null=True, help_text="Null at the end.")
+
+
+class EventQuery(Wire):
+    after_seq = serializers.IntegerField(min_value=0, max_value=10**9, default=0)
+    limit = serializers.IntegerField(min_value=1, max_value=1000, default=200)
+
+
+class RunEvent(Wire):
+    run_id = serializers.UUIDField()
+    seq = serializers.IntegerField()
+    event_type = serializers.CharField()
+    stream = serializers.CharField()
+    level = serializers.CharField()
+    message = serializers.CharField()
+    payload = serializers.JSONField()
+    created_at = Timestamp()

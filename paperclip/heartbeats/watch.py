@@ -1,0 +1,70 @@
+"""A worker's hold on a live run: its lease, its log, and the reasons to stop it."""
+
+import logging
+import threading
+import time
+
+from django.db import DatabaseError, connection
+from django.utils import timezone
+
+from agents.models import Run, RunStatus
+from paperclip.heartbeats.admission import Admitted
+from paperclip.heartbeats.logs import RunLog
+from paperclip.heartbeats.outcome import LEASE_LOST, SHUTDOWN, Outcome
+
+logger = logging.getLogger(__name__)
+
+CHECK_IN_SEC = 1.0
+# Leaves time for one more database timeout, and then for the kill, before the lease runs out.
+GIVE_UP_AFTER_SEC = Run.LEASE.total_seconds() - 8
+ENDED_ELSEWHERE = Outcome(RunStatus.CANCELLED, "cancelled", "The run was ended from outside.")
+
+shutting_down = threading.Event()
+
+
+def release_connection() -> None:
+    """Back to the pool: a run that waits holds no connection."""
+    if not connection.in_atomic_block:
+        connection.close()
+
+
+class Watch:
+    """An adapter calls `check` a few times a second, for as long as anything that it started is alive."""
+
+    def __init__(self, admitted: Admitted) -> None:
+        self.run, self.agent = admitted.run, admitted.run.agent
+        self.token, self.inbox = admitted.token, admitted.inbox
+        self.log = RunLog(self.run)
+        self.started = self.checked_in = self.renewed = time.monotonic()
+        self.timeout_sec = float("inf")
+        self.stop: Outcome | None = None
+
+    def check(self) -> Outcome | None:
+        """Why the run must stop, if it must."""
+        now = time.monotonic()
+        if now - self.checked_in >= CHECK_IN_SEC:
+            self.check_in()
+        if time.monotonic() - self.renewed > GIVE_UP_AFTER_SEC:
+            self.stop = LEASE_LOST
+        elif self.stop is None and shutting_down.is_set():
+            self.stop = SHUTDOWN
+        elif self.stop is None and now - self.started > self.timeout_sec:
+            self.stop = Outcome(RunStatus.TIMED_OUT, "timeout", f"It was stopped after {self.timeout_sec:g} seconds.")
+        return self.stop
+
+    def check_in(self) -> None:
+        asked, now = time.monotonic(), timezone.now()
+        leased = Run.objects.filter(id=self.run.id, lease_expires_at__gt=now)
+        try:
+            if leased.filter(status=RunStatus.RUNNING).update(lease_expires_at=now + Run.LEASE):
+                self.renewed = asked
+            elif leased.update(lease_expires_at=now + Run.LEASE):
+                self.renewed, self.stop = asked, self.stop or ENDED_ELSEWHERE
+            else:
+                self.stop = LEASE_LOST
+            self.log.flush()
+        except DatabaseError as error:
+            logger.warning("Could not renew the lease of run %s: %s", self.run.id, error)
+        finally:
+            release_connection()
+            self.checked_in = time.monotonic()
