@@ -16,9 +16,7 @@ KEPT = {"PAPERCLIP_CACHE_DIR", "PAPERCLIP_CONDA_CHANNEL"}
 def neutral_environment():
     """This process's environment, less whatever points at an instance or a database."""
     prefixes = ("PAPERCLIP_", "PG", "CELERY_", "DATABASE_URL", "REDIS_URL", "DJANGO_SETTINGS_MODULE")
-    return {
-        name: value for name, value in os.environ.items() if name in KEPT or not name.startswith(prefixes)
-    }
+    return {name: value for name, value in os.environ.items() if name in KEPT or not name.startswith(prefixes)}
 
 
 # pytest-django reads the settings in this same hook.
@@ -28,9 +26,7 @@ def pytest_load_initial_conftests(early_config):
     early_config.add_cleanup(stack.close)
     for name in os.environ.keys() - neutral_environment().keys():
         del os.environ[name]
-    os.environ["PAPERCLIP_DATA_DIR"] = stack.enter_context(
-        tempfile.TemporaryDirectory(prefix="paperclip-test-")
-    )
+    os.environ["PAPERCLIP_DATA_DIR"] = stack.enter_context(tempfile.TemporaryDirectory(prefix="paperclip-test-"))
     try:
         stack.enter_context(environment.instance())
     except StackError as error:

@@ -44,7 +44,5 @@ class Address:
             socket.create_server((number, self.port), family=family).close()
         except (OSError, UnicodeError) as error:
             if getattr(error, "errno", None) == errno.EADDRINUSE:
-                raise StackError(
-                    f"Port {self.port} is already in use; choose another with --port."
-                ) from error
+                raise StackError(f"Port {self.port} is already in use; choose another with --port.") from error
             raise StackError(f"Cannot listen on {self.host} port {self.port} ({error}).") from error

@@ -49,9 +49,7 @@ class DataDir:
         try:
             # Under sudo we would leave files that the owner can no longer open.
             if self.run.exists() and self.run.stat().st_uid != os.geteuid():
-                raise StackError(
-                    f"The data in {self.path} belongs to another user; run Paperclip as that user."
-                )
+                raise StackError(f"The data in {self.path} belongs to another user; run Paperclip as that user.")
             for directory in (self.path, self.run, self.logs):
                 directory.mkdir(mode=0o700, parents=True, exist_ok=True)
         except OSError as error:

@@ -21,9 +21,7 @@ async def install(channel: str, spec: str, prefix: Path) -> None:
     )
     megabytes = sum(record.size or 0 for record in records) / 1e6
     say(f"  downloading {len(records)} packages, {megabytes:.0f} MB")
-    await rattler.install(
-        records, prefix, cache_dir=downloads / "packages", show_progress=sys.stderr.isatty()
-    )
+    await rattler.install(records, prefix, cache_dir=downloads / "packages", show_progress=sys.stderr.isatty())
     shutil.rmtree(downloads)
 
 

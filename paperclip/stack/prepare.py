@@ -46,9 +46,7 @@ def check_database() -> None:
     except DatabaseError as error:
         raise StackError(f"Cannot use the database in DATABASE_URL ({first_line(error)}).") from error
     if (encoding := connection.connection.info.parameter_status("server_encoding")) != "UTF8":
-        raise StackError(
-            f"The database in DATABASE_URL is encoded as {encoding}; create one with ENCODING 'UTF8'."
-        )
+        raise StackError(f"The database in DATABASE_URL is encoded as {encoding}; create one with ENCODING 'UTF8'.")
 
 
 def check_broker() -> None:

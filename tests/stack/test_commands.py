@@ -89,9 +89,7 @@ def test_the_supervisor_loads_no_framework(paperclip):
 @pytest.mark.slow
 def test_commands_share_one_database_and_secret_with_no_server_running(paperclip):
     assert paperclip.manage("migrate").returncode == 0
-    assert (
-        paperclip.manage("createsuperuser", "--noinput", "--username=ada", "--email=a@a.test").returncode == 0
-    )
+    assert paperclip.manage("createsuperuser", "--noinput", "--username=ada", "--email=a@a.test").returncode == 0
     secret = (paperclip.data_dir / "secret-key").read_text()
 
     assert paperclip.credential("login").startswith("http://127.0.0.1:3100/")

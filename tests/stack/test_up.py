@@ -123,9 +123,7 @@ def test_restarts_back_off(paperclip):
 @slow
 def test_only_a_wildcard_host_answers_to_any_name(paperclip):
     def status():
-        return httpx.get(
-            f"{paperclip.url}/api/health", headers={"Host": "box.test"}, trust_env=False
-        ).status_code
+        return httpx.get(f"{paperclip.url}/api/health", headers={"Host": "box.test"}, trust_env=False).status_code
 
     paperclip.start()
     assert status() == 400
