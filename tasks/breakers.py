@@ -59,8 +59,10 @@ def count_return(task: Task) -> None:
 
 
 def count_agent_wake(task: Task) -> None:
+    if task.breaker:
+        return
     task.agent_wakes += 1
-    if task.agent_wakes >= task.company.max_agent_wakes and not task.breaker:
+    if task.agent_wakes >= task.company.max_agent_wakes:
         count = task.agent_wakes
         task.returns += 1
         trip(task, "agent_wakes", f"Agents woke each other {count} times here with no progress.")
