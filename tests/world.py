@@ -205,6 +205,9 @@ class Clock:
     def __exit__(self, *_):
         self.travel.stop()
 
+    def now(self):
+        return timezone.now()
+
     def advance(self, seconds):
         self.coordinates.shift(timedelta(seconds=seconds))
 
