@@ -4,10 +4,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-import django_stubs_ext
 import environ
-
-django_stubs_ext.monkeypatch()  # lets Django's classes take type parameters at run time
 
 env = environ.Env()
 
@@ -50,6 +47,7 @@ INSTALLED_APPS = [
     "goals",
     "tasks",
     "paperclip",
+    "paperclip.notifications",
 ]
 
 MIDDLEWARE = [
@@ -151,7 +149,12 @@ CELERY_TASK_PUBLISH_RETRY = False
 CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"
 CELERY_BEAT_SCHEDULE = {
     name: {"task": name, "schedule": seconds, "options": {"expires": max(seconds, 5)}}
-    for name, seconds in {"heartbeats.tick": 0.5, "heartbeats.sweep": 1, "heartbeats.tidy": 60}.items()
+    for name, seconds in {
+        "heartbeats.tick": 0.5,
+        "heartbeats.sweep": 1,
+        "heartbeats.tidy": 60,
+        "notifications.tick": 2,
+    }.items()
 }
 
 LOGGING = {

@@ -1,3 +1,22 @@
+import select
+from typing import Any
+
+from django.core.signals import request_started
 from django.core.wsgi import get_wsgi_application
+from django.db import connection
 
 application = get_wsgi_application()
+
+
+def drop_dead_connection(**details: Any) -> None:
+    """After PostgreSQL restarts. An idle connection has nothing to read unless the server has hung up,
+    so this needs no query, unlike CONN_HEALTH_CHECKS."""
+    link = connection.connection
+    if link is not None and not link.closed and not connection.in_atomic_block:
+        socket = select.poll()
+        socket.register(link, select.POLLIN)
+        if socket.poll(0):
+            connection.close()
+
+
+request_started.connect(drop_dead_connection)
