@@ -126,7 +126,7 @@ def planned_move(task: Task, actor: Actor, asked: str | None, new_owner: Assignm
     """The move that was asked for, or that a reassignment implies. It is checked before anything changes."""
     to = moves.meant_status(task, actor, asked) if asked else None
     if new_owner is not None:
-        if to in (Status.DONE, Status.IN_REVIEW):
+        if to in (Status.DONE, Status.IN_REVIEW) or (actor.agent and task.status == Status.IN_REVIEW and not to):
             raise Invalid("stays_assigned", "Finished work stays assigned to its author. Leave the assignee out.")
         if task.is_closed and to is None:
             raise Invalid("task_closed", f"{task.identifier} is {task.status}. Reopen it to reassign it.")

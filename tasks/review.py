@@ -20,6 +20,8 @@ def stages(task: Task) -> list[dict[str, Any]]:
 
 
 def set_policy(task: Task, actor: Actor, policy: dict[str, Any] | None) -> None:
+    if actor.agent and task.status == Status.IN_REVIEW:
+        raise Invalid("in_review", f"{task.identifier} is being reviewed, so only the Board can change its policy.")
     author = task.policy_author
     if actor.agent and stages(task) and not actor.agent.includes(author):
         raise Forbidden("policy_not_yours", "Someone above you set this review policy. Ask them to change it.")

@@ -1,0 +1,43 @@
+"""A misbehaving agent tries to get round each rule, with calls that are each legal by themselves."""
+
+from tests.world import ok, refused
+
+RESTRICTED = (403, "assignee_restricted")
+
+
+def reviewed_by(agent):
+    return {"stages": [{"participants": [{"type": "agent", "agentId": str(agent.id)}]}]}
+
+
+def delegated(world, requester, to=None, **body):
+    """A subtask of a task of the requester's own."""
+    parent = world.task(requester)
+    with world.run(requester) as run:
+        return ok(run.delegate(parent, to, **body))
+
+
+def repeat_until_board(world, task, trick, most):
+    for _ in range(most):
+        if world.waits_on(task) == "board":
+            return
+        if (owner := world.waits_on(task)) in (world.cto, world.ceo) and world.status(task) == "blocked":
+            with world.run(owner) as run:
+                ok(run.say(task, "Try again."))
+        trick()
+    assert world.waits_on(task) == "board"
+
+
+def test_a_review_cannot_be_taken_back_from_the_board(world, clock):
+    task = world.finish(world.backend, world.task(world.backend), "in_review")
+    clock.pass_deadline()
+    clock.pass_deadline()
+    with world.run(world.cto) as run:
+        assert refused(run.edit(task, executionPolicy=reviewed_by(world.cto))) == (422, "in_review")
+        assert refused(run.move(task, "done")) == (403, "not_reviewer")
+    assert world.waits_on(task) == "board"
+
+
+def test_an_author_cannot_shake_off_its_reviewer_by_handing_it_the_task(world):
+    task = world.finish(world.backend, world.task(world.backend), "in_review")
+    assert refused(world.run(world.backend).assign(task, world.cto)) == (422, "stays_assigned")
+    assert ok(world.run(world.cto).assign(task, world.frontend, status="todo"))["status"] == "todo"
