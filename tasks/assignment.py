@@ -13,8 +13,9 @@ from agents.directory import employed_agent
 from agents.errors import Forbidden, Invalid
 from agents.models import Agent
 from tasks.models import Status, Task
-from tasks.permissions import may_assign, require_not_halted
+from tasks.permissions import is_assignee, may_assign, require_not_halted
 from tasks.review import ask_for_review
+from tasks.thread import no_new_context
 from tasks.waiting import including, wait_on_assignee, waits_on_tasks
 
 ASSIGNMENT_FIELDS = ("assignee_agent_id", "assignee_user_id", "offered_to_ids")
@@ -74,6 +75,8 @@ def assign(task: Task, actor: Actor, to: Assignment) -> None:
             "You can assign work to yourself and your reports, and hand your own task to your manager."
             " To ask anyone else, create a subtask of your own task.",
         )
+    if task.status == Status.BLOCKED and is_assignee(actor, task) and actor.agent in to.offered:
+        raise no_new_context(task)
     to.apply_to(task)
     if actor.agent and not task.is_cross_team:
         mark_if_cross_team(task, actor.agent, to.agents)

@@ -41,3 +41,11 @@ def test_an_author_cannot_shake_off_its_reviewer_by_handing_it_the_task(world):
     task = world.finish(world.backend, world.task(world.backend), "in_review")
     assert refused(world.run(world.backend).assign(task, world.cto)) == (422, "stays_assigned")
     assert ok(world.run(world.cto).assign(task, world.frontend, status="todo"))["status"] == "todo"
+
+
+def test_offering_a_blocked_task_to_oneself_is_no_new_context(world):
+    task = world.blocked(world.backend)
+    run = world.run(world.backend)
+    assert refused(run.edit(task, offeredToAgentIds=["backend"])) == (409, "no_new_context")
+    assert refused(run.checkout(task)) == (409, "no_new_context")
+    assert world.waits_on(task) == world.cto
