@@ -78,7 +78,7 @@ def assign(task: Task, actor: Actor, to: Assignment) -> None:
     if task.status == Status.BLOCKED and is_assignee(actor, task) and actor.agent in to.offered:
         raise no_new_context(task)
     to.apply_to(task)
-    if actor.agent and not task.is_cross_team:
+    if actor.agent:
         mark_if_cross_team(task, actor.agent, to.agents)
 
 
@@ -88,7 +88,7 @@ def mark_if_cross_team(task: Task, requester: Agent, receivers: Sequence[Agent])
     if team and (receiver := next((a for a in others if not team.includes(a) and not a.is_ceo), None)):
         inherited = task.parent.billing_code if task.parent else ""
         task.set(
-            requester=requester,
+            requester_id=task.requester_id or requester.id,
             receiver=receiver,
             billing_code=task.billing_code or inherited or team.url_key,
         )

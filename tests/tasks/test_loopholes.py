@@ -49,3 +49,14 @@ def test_offering_a_blocked_task_to_oneself_is_no_new_context(world):
     assert refused(run.edit(task, offeredToAgentIds=["backend"])) == (409, "no_new_context")
     assert refused(run.checkout(task)) == (409, "no_new_context")
     assert world.waits_on(task) == world.cto
+
+
+def test_a_receiver_cannot_cancel_by_passing_the_task_down(world):
+    cfo = world.hire("CFO", world.ceo)
+    clerk = world.hire("Clerk", cfo)
+    first, second = delegated(world, world.backend, world.cmo), delegated(world, world.backend, world.cmo)
+    ok(world.run(world.backend).assign(second, cfo))
+    for task, receiver, report in ((first, world.cmo, world.designer), (second, cfo, clerk)):
+        run = world.run(receiver)
+        ok(run.assign(task, report))
+        assert refused(run.move(task, "cancelled")) == (403, "cross_team_cancel")
