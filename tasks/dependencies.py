@@ -14,7 +14,7 @@ from goals.models import Goal
 from tasks.breakers import STOPPABLE, stop_and_escalate
 from tasks.lifecycle import log, move
 from tasks.models import Dependency, Party, Status, Task, WaitReason
-from tasks.permissions import has_had, require_editor, require_reader
+from tasks.permissions import has_had, require_editor, require_not_assignee, require_reader
 from tasks.store import lock_another, save_task
 from tasks.thread import add_system_comment
 from tasks.waiting import (
@@ -60,6 +60,8 @@ def lock_linked(task: Task, actor: Actor, other_id: uuid.UUID) -> Task:
 
 def set_parent(task: Task, actor: Actor, parent_id: uuid.UUID | None) -> None:
     lock_company(task.company_id)
+    if task.parent:
+        require_not_assignee(actor, task.parent, "move a subtask out of its task")
     parent = lock_linked(task, actor, parent_id) if parent_id else None
     if parent:
         require_editor(actor, parent)

@@ -60,3 +60,13 @@ def test_a_receiver_cannot_cancel_by_passing_the_task_down(world):
         run = world.run(receiver)
         ok(run.assign(task, report))
         assert refused(run.move(task, "cancelled")) == (403, "cross_team_cancel")
+
+
+def test_an_assignee_cannot_finish_by_moving_a_subtask_away(world):
+    parent, other = world.task(world.backend), world.task(world.backend)
+    subtask = ok(world.board.delegate(parent, world.frontend))
+    run = world.run(world.backend)
+    ok(run.checkout(parent))
+    for elsewhere in (None, other["id"]):
+        assert refused(run.edit(subtask, parentId=elsewhere)) == RESTRICTED
+    assert refused(run.move(parent, "done")) == (422, "open_subtasks")
