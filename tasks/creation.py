@@ -9,7 +9,7 @@ from agents.errors import Invalid
 from agents.models import Activity, Company
 from goals.services import default_goal_id
 from tasks.assignment import assign, requested_assignment
-from tasks.dependencies import reconsider, require_open_parent, set_blockers, update_waiters
+from tasks.dependencies import deepen, reconsider, require_open_parent, set_blockers, update_waiters
 from tasks.details import set_details
 from tasks.lifecycle import log
 from tasks.models import Status, Task
@@ -59,7 +59,6 @@ def inherit(task: Task) -> None:
         task.set(
             project_id=task.project_id or parent.project_id,
             billing_code=task.billing_code or parent.billing_code,
-            request_depth=parent.request_depth + 1,
         )
     task.goal_id = task.goal_id or default_goal_id(task.company_id, task.project)
 
@@ -75,12 +74,7 @@ def limit_delegation(task: Task, actor: Actor) -> None:
     taken = Activity.objects.filter(run=actor.run, action="issue.checked_out").values_list("entity_id", flat=True)
     source_ids = list(taken) or actor.run.inbox_task_ids[:1]
     depth = Task.objects.filter(id__in=source_ids).aggregate(depth=Max("request_depth"))["depth"]
-    task.request_depth = max(task.request_depth, 0 if depth is None else depth + 1)
-    if task.request_depth > company.max_delegation_depth:
-        raise Invalid(
-            "delegation_too_deep",
-            f"Work can be delegated at most {company.max_delegation_depth} deep. Do it yourself, or block your task.",
-        )
+    deepen(task, actor, 0 if depth is None else depth + 1)
 
 
 def start(task: Task, actor: Actor, status: str) -> None:

@@ -67,7 +67,16 @@ def set_parent(task: Task, actor: Actor, parent_id: uuid.UUID | None) -> None:
         require_editor(actor, parent)
         if not task._state.adding:
             refuse_cycle(parent, [task.id])
+        deepen(task, actor, parent.request_depth + 1)
     task.place_under(parent)
+
+
+def deepen(task: Task, actor: Actor, depth: int) -> None:
+    task.request_depth, most = max(task.request_depth, depth), task.company.max_delegation_depth
+    if actor.agent and task.request_depth > most:
+        raise Invalid(
+            "delegation_too_deep", f"Work can be delegated at most {most} deep. Do it yourself, or block your task."
+        )
 
 
 def require_open_parent(task: Task) -> None:

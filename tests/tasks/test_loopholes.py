@@ -70,3 +70,14 @@ def test_an_assignee_cannot_finish_by_moving_a_subtask_away(world):
     for elsewhere in (None, other["id"]):
         assert refused(run.edit(subtask, parentId=elsewhere)) == RESTRICTED
     assert refused(run.move(parent, "done")) == (422, "open_subtasks")
+
+
+def test_a_task_made_beforehand_cannot_be_delegated_past_the_limit(world):
+    world.configure(maxDelegationDepth=1)
+    deepest = delegated(world, world.cto, world.backend)
+    with world.run(world.frontend) as run:
+        spare = ok(run.create())
+    ok(world.board.assign(deepest, world.frontend))
+    run = world.run(world.frontend)
+    assert refused(run.delegate(deepest, world.designer)) == (422, "delegation_too_deep")
+    assert refused(run.edit(spare, parentId=deepest["id"])) == (422, "delegation_too_deep")
