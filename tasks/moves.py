@@ -58,7 +58,7 @@ def require_may_steer(task: Task, actor: Actor, to: Status) -> None:
         permissions.require_not_assignee(actor, task, "park its task in the backlog")
     elif permissions.is_assignee(actor, task) and task.status == Status.BLOCKED:
         raise Forbidden("assignee_restricted", "An assignee leaves blocked by checkout, once there is new context.")
-    elif permissions.is_assignee(actor, task) and task.status == Status.BACKLOG and not parked_it(actor, task):
+    elif permissions.has_had(actor, task) and task.status == Status.BACKLOG and not parked_it(actor, task):
         raise Forbidden("assignee_restricted", "An assignee cannot take its task out of the backlog. Ask your manager.")
 
 

@@ -81,3 +81,18 @@ def test_a_task_made_beforehand_cannot_be_delegated_past_the_limit(world):
     run = world.run(world.frontend)
     assert refused(run.delegate(deepest, world.designer)) == (422, "delegation_too_deep")
     assert refused(run.edit(spare, parentId=deepest["id"])) == (422, "delegation_too_deep")
+
+
+def test_an_assignee_cannot_unpark_its_task_through_a_report(world):
+    task = world.task(world.cto, status="backlog")
+    run = world.run(world.cto)
+    ok(run.assign(task, world.backend, status="backlog"))
+    assert refused(run.move(task, "todo")) == RESTRICTED
+
+
+def test_an_assignee_cannot_park_its_task_through_a_report(world):
+    task = world.task(world.cto)
+    run = world.run(world.cto)
+    assert refused(run.assign(task, world.backend, status="backlog")) == RESTRICTED
+    ok(run.assign(task, world.backend))
+    assert refused(run.move(task, "backlog")) == RESTRICTED
