@@ -63,7 +63,7 @@ def is_creator(actor: Actor, task: Task) -> bool:
 
 def has_had(actor: Actor, task: Task) -> bool:
     """The assignee's limits outlast the assignment, or handing a task on and back would lift them."""
-    return actor.agent_id in task.past_assignee_ids
+    return actor.agent_id in (*task.past_assignee_ids, *task.offered_to_ids)
 
 
 def oversees(actor: Actor, task: Task) -> bool:

@@ -96,3 +96,11 @@ def test_an_assignee_cannot_park_its_task_through_a_report(world):
     assert refused(run.assign(task, world.backend, status="backlog")) == RESTRICTED
     ok(run.assign(task, world.backend))
     assert refused(run.move(task, "backlog")) == RESTRICTED
+
+
+def test_offering_a_task_to_oneself_does_not_lift_the_assignees_limits(world):
+    run = world.run(world.backend)
+    task = ok(run.create(offeredToAgentIds=["backend"]))
+    ok(world.board.edit(task, blockedByIssueIds=[world.task(world.designer)["id"]]))
+    assert refused(run.edit(task, blockedByIssueIds=[])) == RESTRICTED
+    assert refused(run.move(task, "backlog")) == RESTRICTED
