@@ -174,6 +174,8 @@ def stay(task: Task, actor: Actor, said: Said, *, reassigned: bool, relinked: bo
     """What follows from an update that leaves the status as it is."""
     if relinked:
         reconsider(task)
+        if actor.agent and task.ready and not task.stored("ready") and not reassigned:
+            count_return(task)  # or adding and removing a blocker would restart its deadline for ever
     if reassigned:
         assignment.reroute(task)
     elif said.comment:

@@ -104,3 +104,15 @@ def test_offering_a_task_to_oneself_does_not_lift_the_assignees_limits(world):
     ok(world.board.edit(task, blockedByIssueIds=[world.task(world.designer)["id"]]))
     assert refused(run.edit(task, blockedByIssueIds=[])) == RESTRICTED
     assert refused(run.move(task, "backlog")) == RESTRICTED
+
+
+def test_toggling_a_blocker_of_ones_own_reaches_the_board(world):
+    task = world.task(world.backend)
+
+    def toggle():
+        with world.run(world.backend) as run:
+            ok(run.edit(task, blockedByIssueIds=[ok(run.create())["id"]]))
+            ok(run.edit(task, blockedByIssueIds=[]))
+
+    world.configure(maxIdleRuns=100)
+    repeat_until_board(world, task, toggle, most=5)
