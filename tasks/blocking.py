@@ -6,7 +6,7 @@ from agents.actor import Actor
 from agents.directory import employed_agent
 from agents.errors import Invalid
 from agents.models import Agent
-from tasks.breakers import STOPPABLE, check_run_count, count_return, raise_block
+from tasks.breakers import STOPPABLE, check_run_count, count_block, raise_block
 from tasks.lifecycle import Why, move
 from tasks.models import Comment, Status, Task, WaitReason
 from tasks.permissions import answers_for, is_assignee, takers
@@ -38,9 +38,7 @@ def route_block(task: Task, actor: Actor, why: Why, descriptor: dict[str, Any] |
 
 def ask_for_help(task: Task, actor: Actor, why: Why, owner: Any = None) -> None:
     raise_block(task, why, None if owner == "board" else first_owner(task, named_owner(task, owner)))
-    task.times_blocked += 1
-    if task.times_blocked > 1 and not actor.user:
-        count_return(task)
+    count_block(task, by_person=actor.user is not None)
 
 
 def named_owner(task: Task, owner: dict[str, Any] | None) -> Agent | None:

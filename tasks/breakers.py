@@ -58,6 +58,12 @@ def count_return(task: Task) -> None:
         trip(task, "returns", f"This task has come back {task.returns} times.{last_word}", to_board=to_board)
 
 
+def count_block(task: Task, *, by_person: bool = False) -> None:
+    task.times_blocked += 1
+    if task.times_blocked > 1 and not by_person:
+        count_return(task)
+
+
 def count_agent_wake(task: Task) -> None:
     if task.breaker:
         return

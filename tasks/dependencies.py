@@ -11,7 +11,7 @@ from agents.db.compiled import by_id
 from agents.db.locking import lock_company
 from agents.errors import Forbidden, Invalid
 from goals.models import Goal
-from tasks.breakers import STOPPABLE, stop_and_escalate
+from tasks.breakers import STOPPABLE, count_block, stop_and_escalate
 from tasks.lifecycle import log, move
 from tasks.models import Dependency, Party, Status, Task, WaitReason
 from tasks.permissions import has_had, require_editor, require_not_assignee, require_reader
@@ -150,6 +150,7 @@ def ask_about_cancelled_blocker(waiter: Task, blocker: Task) -> None:
     reason = f"Its blocker {blocker.identifier} was cancelled. Decide whether this task should still go ahead."
     if waiter.status in STOPPABLE and waiter.waiting_reason != WaitReason.BLOCKED:
         stop_and_escalate(waiter, reason, first_owner(waiter))
+        count_block(waiter)
     elif not waiter.is_closed:
         add_system_comment(waiter, reason)
 

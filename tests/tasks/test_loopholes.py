@@ -116,3 +116,15 @@ def test_toggling_a_blocker_of_ones_own_reaches_the_board(world):
 
     world.configure(maxIdleRuns=100)
     repeat_until_board(world, task, toggle, most=5)
+
+
+def test_cancelling_a_blocker_of_ones_own_reaches_the_board(world):
+    task = world.task(world.backend)
+
+    def block_and_cancel():
+        with world.run(world.backend) as run:
+            blocker = ok(run.create())
+            ok(run.edit(task, blockedByIssueIds=[blocker["id"]]))
+            ok(run.move(blocker, "cancelled"))
+
+    repeat_until_board(world, task, block_and_cancel, most=6)
