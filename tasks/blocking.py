@@ -22,6 +22,8 @@ from tasks.waiting import (
 
 
 def block(task: Task, actor: Actor, why: Why, descriptor: dict[str, Any] | None = None) -> None:
+    if actor.agent and task.status == Status.TODO:
+        task.runs_without_progress += 1  # no checkout has counted this run
     move(task, Status.BLOCKED, actor, why)
     task.set(blocked_run_id=actor.run_id, unblock_descriptor=descriptor)
     route_block(task, actor, why, descriptor)

@@ -84,5 +84,5 @@ def count_failed_run(task: Task) -> None:
 
 def check_run_count(task: Task) -> None:
     if task.runs_without_progress >= task.company.max_task_runs and not task.breaker:
-        reason = f"This task has taken {task.runs_without_progress} runs with no closed subtask."
+        reason = f"This task has taken {task.runs_without_progress} runs with no finished subtask."
         trip(task, "task_runs", reason, to_board=True)

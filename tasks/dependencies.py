@@ -136,7 +136,7 @@ def update_waiters(task: Task) -> None:
     blocked_ids = set(task.dependents.values_list("task_id", flat=True))
     for waiter_id in sorted(blocked_ids | ({task.parent_id} if task.parent_id else set())):
         waiter = lock_another(task.company_id, waiter_id)
-        if waiter_id == task.parent_id and task.is_closed:
+        if waiter_id == task.parent_id and task.status == Status.DONE:
             waiter.runs_without_progress = 0
         if waiter_id in blocked_ids and task.status == Status.CANCELLED:
             ask_about_cancelled_blocker(waiter, task)

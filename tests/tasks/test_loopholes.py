@@ -128,3 +128,16 @@ def test_cancelling_a_blocker_of_ones_own_reaches_the_board(world):
             ok(run.move(blocker, "cancelled"))
 
     repeat_until_board(world, task, block_and_cancel, most=6)
+
+
+def test_waiting_on_throwaway_subtasks_reaches_the_board(world):
+    world.configure(maxTaskRuns=4)
+    task = world.task(world.backend)
+
+    def wait_and_cancel():
+        with world.run(world.backend) as run:
+            subtask = ok(run.delegate(task))
+            ok(run.move(task, "blocked"))
+            ok(run.move(subtask, "cancelled"))
+
+    repeat_until_board(world, task, wait_and_cancel, most=4)
