@@ -95,11 +95,12 @@ def mark_if_cross_team(task: Task, requester: Agent, receivers: Sequence[Agent])
 
 
 def goes_back(task: Task, actor: Actor, to: Assignment) -> bool:
-    """An agent hands it up to its manager, or to someone who has had it before."""
+    """An agent hands it up to its manager or to someone who has had it before, or offers it again."""
     if actor.agent is None or task.status == Status.BACKLOG:
         return False
     ids: list[uuid.UUID] = [agent.id for agent in to.agents]
-    return hands_up(task, actor, to) or not set(task.past_assignee_ids).isdisjoint(ids)
+    offers_again = bool(to.offered and task.offered_to_ids)
+    return offers_again or hands_up(task, actor, to) or not set(task.past_assignee_ids).isdisjoint(ids)
 
 
 def hands_up(task: Task, actor: Actor, to: Assignment) -> bool:

@@ -63,8 +63,12 @@ def require_may_steer(task: Task, actor: Actor, to: Status) -> None:
 
 
 def parked_it(actor: Actor, task: Task) -> bool:
-    """It made the task in the backlog, and nobody has changed it since."""
-    return permissions.is_creator(actor, task) and task.waiting_since == task.created_at
+    return permissions.is_creator(actor, task) and not was_parked(task)
+
+
+def was_parked(task: Task) -> bool:
+    """It was moved to the backlog, as opposed to made there."""
+    return task.status == Status.BACKLOG and task.waiting_since != task.created_at
 
 
 def open_moves(task: Task, actor: Actor) -> list[Status]:
@@ -102,7 +106,7 @@ def explanation(task: Task, actor: Actor, comment: Comment | None, note: str, *,
 
 def make_move(task: Task, actor: Actor, to: Status, why: Why, descriptor: dict[str, Any] | None = None) -> None:
     """Make a permitted move on a locked task."""
-    came_back = to == Status.TODO and task.status in (Status.IN_PROGRESS, Status.IN_REVIEW)
+    came_back = to == Status.TODO and (task.status in (Status.IN_PROGRESS, Status.IN_REVIEW) or was_parked(task))
     if to == Status.TODO and not task.is_somebodys:
         raise nobodys()
     if task.is_closed:

@@ -141,3 +141,14 @@ def test_waiting_on_throwaway_subtasks_reaches_the_board(world):
             ok(run.move(subtask, "cancelled"))
 
     repeat_until_board(world, task, wait_and_cancel, most=4)
+
+
+def test_a_manager_cannot_restart_the_deadline_for_ever(world):
+    parked, offered = world.task(world.backend), world.task(offeredToAgentIds=["backend"])
+    run = world.run(world.cto)
+    for name in ("frontend", "backend", "frontend"):
+        ok(run.move(parked, "backlog"))
+        ok(run.move(parked, "todo"))
+        ok(run.edit(offered, offeredToAgentIds=[name]))
+    assert world.waits_on(parked) == world.waits_on(offered) == world.ceo
+    assert refused(run.move(parked, "backlog")) == refused(run.assign(offered, world.backend)) == (409, "escalated")
