@@ -65,7 +65,7 @@ def plan_next_run(run: Run, outcome: Outcome) -> None:
     deeds = deeds_of(run.id)
     # Work on a task of its own making does not show that it can do what it was asked.
     own = {deed.entity_id for deed in deeds if deed.action == "issue.created"}
-    deeds = [deed for deed in deeds if deed.entity_id not in own]
+    deeds = [deed for deed in deeds if deed.entity_id not in own and was_asked_for(deed, run)]
     waiting = {item.id for item in inbox}
     cleared = any(deed.from_status or deed.entity_id not in waiting for deed in deeds)
 
@@ -89,9 +89,14 @@ def plan_next_run(run: Run, outcome: Outcome) -> None:
         )
 
 
+def was_asked_for(deed: Activity, run: Run) -> bool:
+    """Busywork elsewhere must not hide an inbox that the run ignored."""
+    return not run.inbox_task_ids or deed.entity_id in run.inbox_task_ids or deed.action == "issue.checked_out"
+
+
 def acted(deeds: list[Activity], inbox: list[InboxItem]) -> bool:
     """Talking about a task that it should have checked out is not acting on it."""
-    untaken = {item.id for item in inbox if action_of(item) in ("start", "continue")}
+    untaken = {item.id for item in inbox if action_of(item) in ("start", "continue", "resume")}
     return any(
         deed.from_status or deed.action == "issue.checked_out" or deed.entity_id not in untaken for deed in deeds
     )

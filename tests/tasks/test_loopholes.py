@@ -152,3 +152,24 @@ def test_a_manager_cannot_restart_the_deadline_for_ever(world):
         ok(run.edit(offered, offeredToAgentIds=[name]))
     assert world.waits_on(parked) == world.waits_on(offered) == world.ceo
     assert refused(run.move(parked, "backlog")) == refused(run.assign(offered, world.backend)) == (409, "escalated")
+
+
+def runs_until_stopped(world, agent, busywork):
+    runs = 0
+    while runs < 10 and world.fresh(agent).can_run:
+        runs += 1
+        with world.run(agent) as run:
+            ok(busywork(run))
+    return runs
+
+
+def test_talking_on_another_task_does_not_hide_an_ignored_inbox(world):
+    finished = world.finish(world.backend, world.task(world.backend))
+    world.task(world.backend)
+    assert runs_until_stopped(world, world.backend, lambda run: run.say(finished, "Still fine.")) == 3
+
+
+def test_editing_an_answered_task_is_not_resuming_it(world):
+    task = world.blocked(world.backend)
+    ok(world.board.say(task, "Here is the password."))
+    assert runs_until_stopped(world, world.backend, lambda run: run.edit(task, title=str(run.run.id))) == 3
