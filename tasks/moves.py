@@ -3,6 +3,7 @@
 from typing import Any
 
 from agents.actor import Actor
+from agents.directory import employed_agent
 from agents.errors import Conflict, Forbidden, Invalid, Refusal
 from tasks import permissions, review
 from tasks.blocking import block
@@ -111,6 +112,8 @@ def make_move(task: Task, actor: Actor, to: Status, why: Why, descriptor: dict[s
         raise nobodys()
     if task.is_closed:
         require_open_parent(task)
+        for agent in permissions.takers(task):
+            employed_agent(task.company_id, agent.id)
     task.breaker = ""
     if to == Status.CANCELLED:
         cancel(task, actor, why)

@@ -173,3 +173,10 @@ def test_editing_an_answered_task_is_not_resuming_it(world):
     task = world.blocked(world.backend)
     ok(world.board.say(task, "Here is the password."))
     assert runs_until_stopped(world, world.backend, lambda run: run.edit(task, title=str(run.run.id))) == 3
+
+
+def test_a_task_is_not_reopened_for_a_terminated_agent(world):
+    task = world.finish(world.backend, world.task(world.backend))
+    ok(world.board.post("/agents/backend/terminate"))
+    assert refused(world.board.move(task, "todo")) == (409, "agent_inactive")
+    ok(world.board.assign(task, world.frontend, status="todo"))
