@@ -160,7 +160,9 @@ def reconsider(task: Task, *, resolved: bool = False) -> None:
     if task.status not in STOPPABLE or task.checkout_run_id:
         return  # the end of its run decides for a held task
     work = open_work(task)
-    if waits_on_tasks(task):
+    # A comment gives a waiting task to its assignee early; it still becomes `todo` when the wait is over.
+    answered = task.status == Status.BLOCKED and task.waiting_reason != WaitReason.BLOCKED
+    if waits_on_tasks(task) or (answered and resolved and not work):
         if work.blockers or (work.subtasks and task.status == Status.BLOCKED):
             wait_on_tasks(task, work)
             return

@@ -180,3 +180,15 @@ def test_a_task_is_not_reopened_for_a_terminated_agent(world):
     ok(world.board.post("/agents/backend/terminate"))
     assert refused(world.board.move(task, "todo")) == (409, "agent_inactive")
     ok(world.board.assign(task, world.frontend, status="todo"))
+
+
+def test_a_parent_resumes_although_its_assignee_just_said_that_it_still_waits(world):
+    parent = world.task(world.backend)
+    with world.run(world.backend) as run:
+        subtask = ok(run.delegate(parent, world.frontend))
+        ok(run.move(parent, "blocked"))
+    ok(world.board.say(parent, "How is it going?"))
+    with world.run(world.backend) as run:
+        ok(run.say(parent, "Still waiting on Frontend."))
+        world.finish(world.frontend, subtask)
+    assert world.inbox(world.backend) == [(parent["id"], "start")]
