@@ -12,11 +12,11 @@ from agents.board import board_member
 from agents.directory import employed_agent
 from agents.errors import Forbidden, Invalid
 from agents.models import Agent
-from tasks.models import Status, Task
+from tasks.models import Status, Task, WaitReason
 from tasks.permissions import is_assignee, may_assign, require_not_halted
 from tasks.review import ask_for_review
 from tasks.thread import no_new_context
-from tasks.waiting import including, wait_on_assignee, waits_on_tasks
+from tasks.waiting import including, wait_on_assignee
 
 ASSIGNMENT_FIELDS = ("assignee_agent_id", "assignee_user_id", "offered_to_ids")
 
@@ -113,6 +113,6 @@ def reroute(task: Task) -> None:
     if task.status == Status.IN_REVIEW:
         if task.waiting_agent_id and task.waiting_agent_id == task.assignee_agent_id:
             ask_for_review(task)
-    elif task.status != Status.BACKLOG and not waits_on_tasks(task):
-        task.breaker = ""
+    elif task.status != Status.BACKLOG and task.waiting_reason != WaitReason.TASKS:
+        task.set(breaker="", waiting_reason=WaitReason.WORK)
         wait_on_assignee(task)

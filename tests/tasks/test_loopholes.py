@@ -192,3 +192,15 @@ def test_a_parent_resumes_although_its_assignee_just_said_that_it_still_waits(wo
         ok(run.say(parent, "Still waiting on Frontend."))
         world.finish(world.frontend, subtask)
     assert world.inbox(world.backend) == [(parent["id"], "start")]
+
+
+def test_a_manager_that_takes_a_stalled_wait_does_not_wait_on_itself(world, clock):
+    task = world.task(world.backend)
+    with world.run(world.backend) as run:
+        ok(run.delegate(task))
+        ok(run.move(task, "blocked"))
+    clock.pass_deadline()
+    run = world.run(world.cto)
+    assert run.inbox() == [(task["id"], "unblock")]
+    ok(run.assign(task, world.cto))
+    ok(run.checkout(task))
