@@ -108,6 +108,8 @@ def apply_update(
 
     if to:
         moves.make_move(task, actor, to, why, unblock_descriptor)
+        if hands_up and to == Status.BLOCKED and not (task.breaker or unblock_descriptor):
+            assignment.reroute(task)  # the manager has it now, so there is no need to ask the next one up
     else:
         stay(task, actor, said, reassigned=new_owner is not None, relinked=relinked)
     if came_back and task.returns == returns:

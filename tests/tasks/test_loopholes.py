@@ -204,3 +204,12 @@ def test_a_manager_that_takes_a_stalled_wait_does_not_wait_on_itself(world, cloc
     assert run.inbox() == [(task["id"], "unblock")]
     ok(run.assign(task, world.cto))
     ok(run.checkout(task))
+
+
+def test_blocking_and_handing_up_at_once_does_not_skip_the_manager(world):
+    task = world.task(world.backend)
+    with world.run(world.backend) as run:
+        ok(run.checkout(task))
+        ok(run.assign(task, world.cto, status="blocked"))
+    assert (world.inbox(world.cto), world.inbox(world.ceo)) == ([(task["id"], "resume")], [])
+    assert (world.wakes(world.cto), world.wakes(world.ceo)) == (["issue_assigned"], [])
