@@ -1,0 +1,113 @@
+"""The demo's agents: the example agent, with its lines read from story.toml.
+
+They remember nothing. Each run tells from the task how far its story has got, so the watcher can
+reassign a task or restart the demo at any point.
+"""
+
+import os
+import time
+import tomllib
+from pathlib import Path
+
+from paperclip.demo.agent import Agent, Json, Refused, call, comment, escalate, finish, move
+
+STORY = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+SCRIPTS = {task["title"]: task for task in [*STORY["tasks"], *STORY["subtasks"].values()]}
+WORK_SEC, DECISION_SEC = 12, 5
+WAIT_FOR_RIVAL_SEC = 30
+
+
+def script_of(task: Json) -> Json:
+    """Empty for a task that the watcher wrote."""
+    script: Json = SCRIPTS.get(task["title"], {})
+    return script
+
+
+def take_time(seconds: float) -> None:
+    time.sleep(seconds / float(os.environ["DEMO_SPEED"]))
+
+
+def company_path() -> str:
+    return f"/companies/{os.environ['PAPERCLIP_COMPANY_ID']}"
+
+
+def race_is_on(task: Json) -> bool:
+    """Another agent has the offer, or has spoken for it in a run that is still live."""
+    context = call("GET", f"/issues/{task['id']}/heartbeat-context")
+    rivals = {run["id"] for run in call("GET", f"{company_path()}/live-runs")} - {os.environ["PAPERCLIP_RUN_ID"]}
+    spoken = {said["createdByRunId"] for said in context["comments"]}
+    return bool(context["issue"]["assigneeAgentId"] or rivals & spoken)
+
+
+def delegate(task: Json, subtask: Json) -> bool:
+    """Says whether there was anyone to ask."""
+    colleagues = call("GET", f"{company_path()}/agents?role={subtask['role']}")
+    if colleagues:
+        call(
+            "POST",
+            f"/issues/{task['id']}/children",
+            title=subtask["title"],
+            description=subtask["brief"].strip(),
+            priority=subtask["priority"],
+            assigneeAgentId=colleagues[0]["id"],
+        )
+        comment(task, subtask["request"])
+    return bool(colleagues)
+
+
+class ScriptedAgent(Agent):
+    def check_out(self, item: Json) -> None:
+        if item["assigneeAgentId"] or "offered_to" not in script_of(item):
+            super().check_out(item)
+            return
+        # Left to chance, the quicker one would take the offer before the other had seen it.
+        comment(item, "I am free, and going for this one.")
+        deadline = time.monotonic() + WAIT_FOR_RIVAL_SEC
+        while not race_is_on(item) and time.monotonic() < deadline:
+            time.sleep(0.1)
+        try:
+            super().check_out(item)
+        except Refused as refusal:
+            comment(item, f"My checkout got `{refusal.status} {refusal.code}`, so I am taking my next task instead.")
+            raise
+
+    def work(self, task: Json, context: Json) -> None:
+        take_time(WORK_SEC)
+        script = script_of(task)
+        if "stuck" in script and all(said["body"] != script["stuck"] for said in context["comments"]):
+            move(task, "blocked", script["stuck"])
+        elif "needs" in script and not task["children"] and delegate(task, STORY["subtasks"][script["needs"]]):
+            return  # the run ends with a subtask open, so the task waits for it
+        elif script:
+            finish(task, script.get("revised", script["result"]) if was_sent_back(task) else script["result"])
+        else:
+            super().work(task, context)
+
+    def unblock(self, task: Json, context: Json) -> None:
+        take_time(DECISION_SEC)
+        script = script_of(task)
+        is_scripted = task["blockedReason"] == script.get("stuck")
+        if is_scripted and "answer" in script:
+            comment(task, script["answer"])
+        elif is_scripted and (why := script["passed_up"].get(call("GET", "/agents/me")["role"])):
+            escalate(task, why)
+        else:
+            super().unblock(task, context)
+
+    def review(self, task: Json, context: Json) -> None:
+        take_time(DECISION_SEC)
+        script = script_of(task)
+        if "changes" in script and not was_sent_back(task):
+            move(task, "todo", script["changes"])
+        elif "approval" in script:
+            move(task, "done", script["approval"])
+        else:
+            super().review(task, context)
+
+
+def was_sent_back(task: Json) -> bool:
+    return bool(task["executionState"] and task["executionState"]["changesRequestedCount"])
+
+
+if __name__ == "__main__":
+    ScriptedAgent().heartbeat()
