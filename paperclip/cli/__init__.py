@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from paperclip.cli import access, serve
+from paperclip.cli import access, mcp, serve
 from paperclip.stack.errors import StackError
 
 
@@ -19,7 +19,7 @@ class Commands(click.Group):
 @click.group(
     "paperclip",
     cls=Commands,
-    commands=[serve.up, serve.demo, serve.web, serve.worker, serve.beat, access.token, access.login],
+    commands=[serve.up, serve.demo, serve.web, serve.worker, serve.beat, access.token, access.login, mcp.mcp],
 )
 @click.version_option(package_name="paperclip-control-plane")
 def main() -> None:

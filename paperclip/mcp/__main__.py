@@ -1,0 +1,3 @@
+from paperclip.cli.mcp import mcp
+
+mcp(prog_name="python -m paperclip.mcp")
