@@ -47,6 +47,7 @@ INSTALLED_APPS = [
     "goals",
     "tasks",
     "paperclip",
+    "paperclip.costs",
     "paperclip.notifications",
 ]
 
@@ -153,6 +154,8 @@ CELERY_BEAT_SCHEDULE = {
         "heartbeats.tick": 0.5,
         "heartbeats.sweep": 1,
         "heartbeats.tidy": 60,
+        "costs.stop_overspent_runs": 1,
+        "costs.resume_funded_agents": 60,
         "notifications.tick": 2,
     }.items()
 }

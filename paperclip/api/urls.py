@@ -19,6 +19,8 @@ ENDPOINT_MODULES = [
     "tasks.api.activity",
     "paperclip.staffing.api",
     "paperclip.heartbeats.api",
+    "paperclip.notifications.api",
+    "paperclip.costs.api",
     "paperclip.api.health",
     "paperclip.api.summary",
 ]

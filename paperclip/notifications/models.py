@@ -1,0 +1,94 @@
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from agents.db.base import Entity, Record
+from agents.db.fields import Line, Text
+from agents.models import Company, Notice
+
+URL_LIMIT = 2000
+
+
+class Channel(Entity):
+    """Somewhere that a company's notices are sent."""
+
+    company = models.ForeignKey(Company, models.PROTECT, related_name="channels")
+    name = Line(max_length=100)
+    url = models.CharField(max_length=URL_LIMIT, editable=False, help_text="It holds credentials. Never show it.")
+    service = Line(max_length=100, editable=False)
+    enabled = models.BooleanField(default=True)
+    removed_at = models.DateTimeField(null=True, editable=False)
+
+    # See paperclip.notifications.outbox
+    lease_expires_at = models.DateTimeField(null=True, editable=False)
+    failures = models.PositiveIntegerField(default=0, editable=False, help_text="In a row.")
+    failing_since = models.DateTimeField(null=True, editable=False)
+    resting_until = models.DateTimeField(null=True, editable=False)
+    last_error = Text(blank=True, editable=False)
+    last_sent_at = models.DateTimeField(null=True, editable=False)
+
+    class Meta:
+        constraints = [
+            models.CheckConstraint(
+                condition=Q(removed_at=None) | Q(url="", enabled=False), name="channel_removed_keeps_no_url"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def masked_url(self) -> str:
+        """Only the scheme: services keep their tokens in the host, the path or the query alike."""
+        return f"{self.url.partition('://')[0]}://…" if self.url else ""
+
+
+class DeliveryStatus(models.TextChoices):
+    PENDING = "pending"
+    SENT = "sent"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+class Delivery(Record):
+    """One notice on its way to one channel."""
+
+    company = models.ForeignKey(Company, models.PROTECT, related_name="+", db_index=False)
+    channel = models.ForeignKey(Channel, models.PROTECT, related_name="deliveries", db_index=False)
+    notice = models.ForeignKey(Notice, models.PROTECT, related_name="deliveries", db_index=False)
+    status = models.CharField(max_length=20, choices=DeliveryStatus, default=DeliveryStatus.PENDING)
+    attempts = models.PositiveIntegerField(default=0)
+    next_attempt_at = models.DateTimeField(null=True, default=timezone.now)
+    last_error = Text(blank=True)
+    sent_at = models.DateTimeField(null=True)
+
+    class Meta:
+        verbose_name_plural = "deliveries"
+        constraints = [
+            models.UniqueConstraint(fields=["channel", "notice"], name="delivery_once"),
+            models.CheckConstraint(
+                condition=Q(status=DeliveryStatus.PENDING, next_attempt_at__isnull=False)
+                | ~Q(status=DeliveryStatus.PENDING) & Q(next_attempt_at=None),
+                name="delivery_pending_has_time",
+            ),
+        ]
+        indexes = [
+            models.Index(fields=["company", "-id"], name="delivery_by_company"),
+            models.Index(
+                fields=["channel", "next_attempt_at"], condition=Q(next_attempt_at__isnull=False), name="delivery_due"
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.notice} to {self.channel}"
+
+
+class Digest(models.Model):
+    """Proof that a company has had its digest for one local day."""
+
+    company = models.ForeignKey(Company, models.PROTECT, related_name="digests", db_index=False)
+    day = models.DateField()
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["company", "day"], name="digest_once_a_day")]

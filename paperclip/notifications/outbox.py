@@ -1,0 +1,160 @@
+"""From notices to deliveries: fanning out, claiming and retrying. It knows nothing of how a message travels.
+
+A channel sends one message at a time, under a lease, so a dead endpoint takes one thread at most.
+A delivery is marked only after it is sent: a crash may repeat a message, and never loses one.
+"""
+
+import uuid
+from collections.abc import Callable
+from datetime import datetime, timedelta
+
+from django.db.models import Count, Q, QuerySet
+from django.utils import timezone
+
+from agents.actor import lock_row
+from agents.db.compiled import compiled
+from agents.db.locking import advisory_lock, in_transaction
+from agents.models import Notice
+from agents.wakes import send_job
+from paperclip.heartbeats.watch import release_connection, shutting_down
+from paperclip.notifications.models import Channel, Delivery, DeliveryStatus
+
+BATCH = 500
+LEASE = timedelta(seconds=45)
+# Of the worker's spare threads. Failing channels get only a few, so that working ones always find room.
+MOST_SENDERS, MOST_FAILING_SENDERS = 8, 3
+MESSAGES_PER_TURN = 20
+FIRST_RETRY, LONGEST_RETRY, LONGEST_REST = timedelta(seconds=5), timedelta(hours=1), timedelta(minutes=5)
+MOST_ATTEMPTS, PATIENCE = 33, timedelta(days=1)  # the waits between that many attempts add up to a day
+HEALTHY = {"failures": 0, "failing_since": None, "resting_until": None, "last_error": ""}
+
+
+class Undelivered(Exception):
+    """Its text names the cause, and is safe to show."""
+
+
+Transport = Callable[[Delivery], None]
+
+
+@compiled
+def new_notices() -> QuerySet[Notice]:
+    waiting = Notice.objects.filter(dispatched_at=None).select_for_update(no_key=True, skip_locked=True)
+    return waiting.only("company_id").order_by("id")[:BATCH]
+
+
+@in_transaction
+def fan_out() -> None:
+    """Give each new notice a delivery for every channel that its company has on."""
+    if notices := new_notices():
+        channels = Channel.objects.filter(company_id__in={notice.company_id for notice in notices}, enabled=True)
+        Delivery.objects.bulk_create(
+            (
+                Delivery(company_id=channel.company_id, channel=channel, notice=notice)
+                for channel in channels
+                for notice in notices
+                if notice.company_id == channel.company_id
+            ),
+            batch_size=BATCH,
+        )
+        Notice.objects.filter(id__in=[notice.id for notice in notices]).update(dispatched_at=timezone.now())
+
+
+def ready_channels(now: datetime) -> QuerySet[Channel]:
+    due = Delivery.objects.filter(next_attempt_at__lte=now).values("channel_id")
+    free = Q(lease_expires_at=None) | Q(lease_expires_at__lte=now)
+    rested = Q(resting_until=None) | Q(resting_until__lte=now)
+    return Channel.objects.filter(free, rested, enabled=True, id__in=due)
+
+
+@compiled
+def next_channels(now: datetime) -> QuerySet[Channel]:
+    return ready_channels(now).only("id").order_by("failures", "updated_at")[:MOST_SENDERS]
+
+
+def start_senders() -> None:
+    """Only spares needless jobs: `claim` decides."""
+    for channel in next_channels(timezone.now()):
+        send_job("notifications.deliver", channel.id)
+
+
+def deliver(channel_id: uuid.UUID, transport: Transport) -> None:
+    for _ in range(MESSAGES_PER_TURN):
+        if shutting_down.is_set() or (delivery := claim(channel_id)) is None:
+            return
+        settle(delivery, attempt(delivery, transport))
+
+
+@in_transaction
+def claim(channel_id: uuid.UUID) -> Delivery | None:
+    advisory_lock("notification senders")
+    now = timezone.now()
+    channel = ready_channels(now).select_for_update(no_key=True, skip_locked=True).filter(id=channel_id).first()
+    if channel is None or not has_room_for(channel, now):
+        return None
+    due = channel.deliveries.filter(next_attempt_at__lte=now).select_related("notice")
+    delivery = due.order_by("next_attempt_at", "id").first()
+    if delivery:
+        channel.lease_expires_at = now + LEASE
+        channel.save_changes()
+        delivery.attempts += 1
+        delivery.save(update_fields=["attempts"])
+    return delivery
+
+
+def has_room_for(channel: Channel, now: datetime) -> bool:
+    leased = Channel.objects.filter(lease_expires_at__gt=now)
+    busy = leased.aggregate(all=Count("id"), failing=Count("id", filter=Q(failures__gt=0)))
+    return bool(busy["all"] < MOST_SENDERS and (not channel.failures or busy["failing"] < MOST_FAILING_SENDERS))
+
+
+def attempt(delivery: Delivery, transport: Transport) -> str:
+    """The cause of failure, or nothing. No lock, transaction or connection is held meanwhile."""
+    release_connection()
+    try:
+        transport(delivery)
+    except Undelivered as failure:
+        return str(failure)
+    return ""
+
+
+@in_transaction
+def settle(delivery: Delivery, error: str) -> None:
+    """The channel's lock guards its deliveries too."""
+    channel, now = lock_row(Channel, delivery.channel_id), timezone.now()
+    row = Delivery.objects.filter(id=delivery.id)
+    if not error:
+        row.update(status=DeliveryStatus.SENT, sent_at=now, next_attempt_at=None, last_error="")
+    if channel.lease_expires_at != delivery.channel.lease_expires_at:
+        return  # the lease ran out, and another sender has the channel now
+    channel.lease_expires_at = None
+    # A failure at an address that has since been replaced says nothing about the new one.
+    if channel.url == delivery.channel.url:
+        note_health(channel, error)
+        if error:
+            retry_at = now + back_off(delivery.attempts, LONGEST_RETRY)
+            row.filter(status=DeliveryStatus.PENDING).update(last_error=error, next_attempt_at=retry_at)
+            give_up(channel, now)
+    channel.save_changes()
+
+
+def note_health(channel: Channel, error: str) -> None:
+    """A failing channel rests, so that a long queue does not hammer it."""
+    now = timezone.now()
+    if error:
+        channel.set(failures=channel.failures + 1, failing_since=channel.failing_since or now, last_error=error)
+        channel.resting_until = now + back_off(channel.failures, LONGEST_REST)
+    else:
+        channel.set(**HEALTHY, last_sent_at=now)
+
+
+def back_off(failures: int, longest: timedelta) -> timedelta:
+    return min(FIRST_RETRY * (1 << min(failures - 1, 20)), longest)
+
+
+def give_up(channel: Channel, now: datetime) -> None:
+    """On a message that keeps being refused, and on day-old ones once the channel has been dead for a day."""
+    hopeless = Q(attempts__gte=MOST_ATTEMPTS)
+    if channel.failing_since and channel.failing_since <= now - PATIENCE:
+        hopeless |= Q(created_at__lte=now - PATIENCE)
+    waiting = channel.deliveries.filter(hopeless, next_attempt_at__isnull=False)
+    waiting.update(status=DeliveryStatus.FAILED, next_attempt_at=None, last_error=channel.last_error)

@@ -1,0 +1,138 @@
+"""What the Board can do with channels and deliveries."""
+
+import uuid
+from typing import Any
+
+from django.db.models import QuerySet
+from django.utils import timezone
+from django.views.decorators.debug import sensitive_variables
+
+from agents.activity import record, save_and_record
+from agents.actor import Actor, operation
+from agents.errors import Conflict, Invalid, NotFound
+from agents.models import Company, Notice
+from paperclip.notifications import outbox, transport
+from paperclip.notifications.models import Channel, Delivery, DeliveryStatus
+
+MANAGE = "manage notifications"
+
+
+def channels_of(actor: Actor, company_id: uuid.UUID) -> QuerySet[Channel]:
+    company = actor.get(Company, company_id)
+    actor.require_board(MANAGE)
+    return company.channels.filter(removed_at=None).order_by("id")
+
+
+def find_channel(actor: Actor, channel_id: uuid.UUID, *, lock: bool = False) -> Channel:
+    channel = (actor.lock if lock else actor.get)(Channel, channel_id)
+    actor.require_board(MANAGE)
+    if channel.removed_at:
+        raise NotFound("channel")
+    return channel
+
+
+@sensitive_variables()
+def create_channel(*, actor: Actor, company_id: uuid.UUID, url: str, name: str = "", enabled: bool = True) -> Channel:
+    channels_of(actor, company_id)
+    service = transport.service_of(url)
+    channel = Channel(company_id=company_id, url=url, service=service, name=name or service, enabled=enabled)
+    return store_channel(actor=actor, channel=channel)
+
+
+@operation
+def store_channel(*, actor: Actor, channel: Channel) -> Channel:
+    channel.save()
+    record(actor, "channel.created", channel)
+    return channel
+
+
+@sensitive_variables()
+def update_channel(*, actor: Actor, channel_id: uuid.UUID, **fields: Any) -> Channel:
+    """`fields` are name, url and enabled. Sending the masked URL back keeps the stored one."""
+    masked_url = find_channel(actor, channel_id).masked_url
+    if (url := fields.pop("url", masked_url)) != masked_url:
+        fields |= {"url": url, "service": transport.service_of(url), **outbox.HEALTHY}
+    return change_channel(actor=actor, channel_id=channel_id, **fields)
+
+
+@operation
+def change_channel(*, actor: Actor, channel_id: uuid.UUID, **fields: Any) -> Channel:
+    channel = find_channel(actor, channel_id, lock=True)
+    channel.set(**fields)
+    channel.name = channel.name or channel.service
+    if not channel.enabled:
+        cancel_waiting(channel)
+    elif "url" in fields:
+        hurry_waiting(channel)
+    save_and_record(actor, "channel.updated", channel, ["name", "enabled"], hidden=["url"])
+    return channel
+
+
+@operation
+def remove_channel(*, actor: Actor, channel_id: uuid.UUID) -> None:
+    """The URL is erased. The delivery log stays."""
+    channel = find_channel(actor, channel_id, lock=True)
+    channel.set(url="", enabled=False, removed_at=timezone.now())
+    channel.save_changes()
+    cancel_waiting(channel)
+    record(actor, "channel.removed", channel)
+
+
+def cancel_waiting(channel: Channel) -> None:
+    channel.deliveries.filter(next_attempt_at__isnull=False).update(
+        status=DeliveryStatus.CANCELLED, next_attempt_at=None
+    )
+
+
+def hurry_waiting(channel: Channel) -> None:
+    now = timezone.now()
+    channel.deliveries.filter(next_attempt_at__gt=now).update(next_attempt_at=now)
+
+
+def send_test(*, actor: Actor, channel_id: uuid.UUID) -> Delivery:
+    """Sent at once, and never retried. It is in the delivery log either way."""
+    channel = find_channel(actor, channel_id)
+    notice = Notice(
+        company_id=channel.company_id,
+        kind="test",
+        title="Test from Paperclip",
+        body=f"{actor.name} sent this to check the channel “{channel}” of {channel.company}.",
+        path=channel.company.get_absolute_url(),
+        dispatched_at=timezone.now(),
+    )
+    delivery = Delivery(company_id=channel.company_id, channel=channel, notice=notice, attempts=1, next_attempt_at=None)
+    delivery.last_error = outbox.attempt(delivery, transport.send)
+    log_test(actor=actor, delivery=delivery)
+    if delivery.last_error:
+        raise Invalid("delivery_failed", f"The test did not reach {channel}. {delivery.last_error}")
+    return delivery
+
+
+@operation
+def log_test(*, actor: Actor, delivery: Delivery) -> None:
+    channel = actor.lock(Channel, delivery.channel_id)
+    delivery.status = DeliveryStatus.FAILED if delivery.last_error else DeliveryStatus.SENT
+    delivery.sent_at = None if delivery.last_error else timezone.now()
+    delivery.notice.save()
+    delivery.save()
+    outbox.note_health(channel, delivery.last_error)
+    channel.save_changes()
+    if delivery.sent_at:
+        hurry_waiting(channel)
+
+
+@operation
+def retry_delivery(*, actor: Actor, delivery_id: uuid.UUID) -> Delivery:
+    """Try again now, with a fresh allowance of attempts."""
+    channel = actor.lock(Channel, actor.get(Delivery, delivery_id).channel_id)
+    actor.require_board(MANAGE)
+    delivery = actor.get(Delivery, delivery_id)
+    if delivery.status == DeliveryStatus.SENT:
+        raise Conflict("already_sent", "This message has been sent already.")
+    if not channel.enabled:
+        raise Conflict("channel_off", f"{channel} is turned off or removed, so nothing can be sent to it.")
+    delivery.status, delivery.attempts, delivery.next_attempt_at = DeliveryStatus.PENDING, 0, timezone.now()
+    delivery.save(update_fields=["status", "attempts", "next_attempt_at"])
+    channel.resting_until = None
+    channel.save_changes()
+    return delivery

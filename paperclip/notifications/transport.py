@@ -1,0 +1,49 @@
+"""Sending through Apprise, in a process that lasts for one call.
+
+Apprise takes 36 MB, cannot stop an endpoint that answers a byte at a time, and logs parts of its URLs.
+In a process of its own it holds no memory between messages, can be killed, and never reaches our log.
+"""
+
+import json
+import subprocess
+import sys
+
+from django.conf import settings
+
+from agents.errors import Invalid
+from paperclip.notifications.models import Delivery
+from paperclip.notifications.outbox import Undelivered
+
+TIMEOUT_SEC = 15
+
+
+def call_apprise(**request: str) -> str:
+    """The name of the service. The URL goes by standard input, since anyone can read a command line."""
+    command = [sys.executable, "-P", "-m", "paperclip.notifications.apprise_process", str(TIMEOUT_SEC)]
+    try:
+        ended = subprocess.run(command, input=json.dumps(request).encode(), capture_output=True, timeout=TIMEOUT_SEC)
+    except subprocess.TimeoutExpired:
+        raise Undelivered(f"The service did not finish answering within {TIMEOUT_SEC} seconds.") from None
+    except OSError as error:
+        raise Undelivered(f"The sender could not start: {error}.") from None
+    if ended.returncode:
+        raise Undelivered(f"The sender stopped with status {ended.returncode}.")
+    reply: dict[str, str] = json.loads(ended.stdout)
+    if "error" in reply:
+        raise Undelivered(reply["error"])
+    return reply["service"]
+
+
+def service_of(url: str) -> str:
+    """Checks the URL, and sends nothing."""
+    if "://" not in url or len(url.split()) != 1:
+        raise Invalid("invalid_url", "Give one Apprise URL with no spaces, such as slack://TokenA/TokenB/TokenC.")
+    try:
+        return call_apprise(url=url)
+    except Undelivered as failure:
+        raise Invalid("invalid_url", f"Apprise cannot use this URL. {failure}") from None
+
+
+def send(delivery: Delivery) -> None:
+    notice = delivery.notice
+    call_apprise(url=delivery.channel.url, title=notice.title, body=notice.body, link=settings.PUBLIC_URL + notice.path)
