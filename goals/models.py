@@ -5,6 +5,7 @@ from agents.db.base import Entity, never_deleted
 from agents.db.fields import IdList, Line, Text
 from agents.db.tree import TreeNode
 from agents.models import Agent, Company
+from agents.models.budget import Budgeted
 from agents.text import BODY_LIMIT, TITLE_LIMIT
 
 
@@ -50,7 +51,7 @@ class ProjectStatus(models.TextChoices):
     CANCELLED = "cancelled"
 
 
-class Project(Entity):
+class Project(Entity, Budgeted):
     company = models.ForeignKey(Company, models.PROTECT, related_name="projects", db_index=False)
     name = Line(max_length=200)
     url_key = models.CharField(max_length=100, editable=False)
@@ -68,3 +69,6 @@ class Project(Entity):
 
     def __str__(self) -> str:
         return self.name
+
+    def get_absolute_url(self) -> str:
+        return f"{self.company.get_absolute_url()}issues?project={self.id}"

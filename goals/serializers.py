@@ -4,7 +4,7 @@ from typing import Any
 from rest_framework import serializers
 
 from agents.api.serializers import ENTITY_FIELDS
-from agents.rest.serializers import ModelWire
+from agents.rest.serializers import Cents, ModelWire
 from goals.models import Goal, Project
 
 
@@ -40,10 +40,19 @@ class ProjectBody(ModelWire):
 
 class ProjectSerializer(ModelWire):
     goal_id = serializers.SerializerMethodField()
+    budget_monthly_cents = Cents(source="budget_monthly_micros")
+    spent_monthly_cents = Cents(source="month_micros")
 
     class Meta:
         model = Project
-        fields = [*ENTITY_FIELDS, "url_key", *ProjectBody.Meta.fields]
+        fields = [
+            *ENTITY_FIELDS,
+            "url_key",
+            "budget_monthly_cents",
+            "budget_monthly_tokens",
+            "spent_monthly_cents",
+            *ProjectBody.Meta.fields,
+        ]
 
     def get_goal_id(self, project: Project) -> uuid.UUID | None:
         return next(iter(project.goal_ids), None)

@@ -47,6 +47,8 @@ def require_takeable(task: Task, actor: Actor) -> None:
         raise refusal(task, "already_taken" if task.checkout_run_id else "not_yours", "is someone else's")
     if task.status not in (Status.TODO, Status.IN_PROGRESS, Status.BLOCKED):
         raise refusal(task, "not_ready", f"is {task.status}")
+    if actor.agent and task.project and task.project.is_exhausted:
+        raise refusal(task, "over_budget", f"is in {task.project}, which has used up its monthly budget")
     # A person needs no new context: dedup exists to save runs.
     if task.ready or (actor.user and not open_work(task).blockers):
         return

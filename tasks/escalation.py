@@ -129,6 +129,10 @@ def check_takers(task: Task, now: datetime) -> None:
         busy = task.is_assigned and agents[0].status == AgentStatus.RUNNING
         due = agents[0].tasks.all() if busy else Task.objects.filter(id=task.id)
         postpone(due.filter(check_at__lte=now, waiting_reason=WaitReason.WORK), stalls_at)
+    elif task.project and task.project.is_exhausted:
+        mark_stalled(task, f"{task.project} has used up its monthly budget.")
+    elif task.company.is_exhausted:
+        mark_stalled(task, f"{task.company} has used up its monthly budget.")
     elif not task.is_assigned:
         mark_stalled(task, "Nobody has taken this offer.")
     elif agents[0].can_run:

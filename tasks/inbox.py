@@ -1,6 +1,7 @@
 """What an agent can act on now, in the order to take it. The scheduler asks the same question."""
 
 import uuid
+from datetime import date
 from typing import TYPE_CHECKING
 
 from django.contrib.postgres.expressions import ArraySubquery
@@ -9,6 +10,8 @@ from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, When
 from agents.actor import Actor
 from agents.db.compiled import AnyOf, compiled
 from agents.models import Agent
+from agents.models.budget import exhausted, this_month
+from goals.models import Project
 from tasks.models import ESCALATED, Mention, Status, Task, WaitReason
 
 INBOX_LIMIT = 100
@@ -33,9 +36,11 @@ def action_of(item: InboxItem) -> str:
 
 
 @compiled
-def items(agent_id: uuid.UUID, company_id: uuid.UUID) -> QuerySet[Task]:
-    assigned = Q(ready=True, assignee_agent_id=agent_id)
-    offered = Q(AnyOf(agent_id, F("offered_to_ids")), ready=True, assignee_agent=None, company_id=company_id)
+def items(agent_id: uuid.UUID, company_id: uuid.UUID, month: date) -> QuerySet[Task]:
+    spent_projects = Project.objects.filter(exhausted(month), company_id=company_id)
+    workable = Q(~Exists(spent_projects.filter(id=OuterRef("project_id"))), ready=True)
+    assigned = workable & Q(assignee_agent_id=agent_id)
+    offered = workable & Q(AnyOf(agent_id, F("offered_to_ids")), assignee_agent=None, company_id=company_id)
     escalated = Q(waiting_agent_id=agent_id, waiting_reason__in=ESCALATED)
     mentions = Mention.objects.filter(agent_id=agent_id, shown_to_run=None)
     # Each source has a small index of its own, so the cost does not grow with the company's history.
@@ -57,7 +62,7 @@ def items(agent_id: uuid.UUID, company_id: uuid.UUID) -> QuerySet[Task]:
 
 
 def inbox_of(agent: Agent) -> list[InboxItem]:
-    return items(agent.id, agent.company_id)  # type: ignore[return-value]
+    return items(agent.id, agent.company_id, this_month())  # type: ignore[return-value]
 
 
 def show_inbox(actor: Actor) -> list[InboxItem]:

@@ -23,6 +23,7 @@ class CompanyBody(ModelWire):
                 "status",
                 "issue_prefix",
                 "budget_monthly_cents",
+                "budget_monthly_tokens",
                 "timezone",
                 "digest_time",
             ],
@@ -33,12 +34,20 @@ class CompanyBody(ModelWire):
 
 class CompanySerializer(CompanyBody):
     issue_counter = serializers.IntegerField(source="task_counter")
+    spent_monthly_cents = Cents(source="month_micros")
     require_board_approval_for_new_agents = serializers.SerializerMethodField()
 
     class Meta:
         model = Company
         fields = [
-            *["id", "created_at", "updated_at", "issue_counter", "require_board_approval_for_new_agents"],
+            *[
+                "id",
+                "created_at",
+                "updated_at",
+                "issue_counter",
+                "spent_monthly_cents",
+                "require_board_approval_for_new_agents",
+            ],
             *CompanyBody.Meta.fields,
         ]
 

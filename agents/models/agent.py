@@ -7,6 +7,7 @@ from django.db.models import F, Q
 from agents.db.base import never_deleted
 from agents.db.fields import Line, Text, validate_timezone
 from agents.db.tree import TreeNode
+from agents.models.budget import Budgeted
 from agents.models.company import Company
 from agents.schedule import next_cron_time, next_interval_time, validate_cron
 from agents.text import BODY_LIMIT
@@ -43,7 +44,7 @@ class PauseReason(models.TextChoices):
     IMPORT = "import"
 
 
-class Agent(TreeNode):
+class Agent(TreeNode, Budgeted):
     PARENT = "reports_to"
     ACTIVE_STATUSES = (AgentStatus.IDLE, AgentStatus.RUNNING)
 
@@ -65,7 +66,7 @@ class Agent(TreeNode):
 
     adapter_type = models.CharField(max_length=50, default="process")
     adapter_config = models.JSONField(default=dict, blank=True)
-    budget_monthly_micros = models.PositiveBigIntegerField(default=0, help_text="0 means no limit.")
+    run_cap_micros = models.PositiveBigIntegerField(default=0, db_default=0, help_text="Per run. 0 means no limit.")
 
     timer_enabled = models.BooleanField(default=True)
     interval_sec = models.PositiveIntegerField(default=300, validators=[MinValueValidator(1)])
@@ -83,6 +84,7 @@ class Agent(TreeNode):
     last_heartbeat_at = models.DateTimeField(null=True, editable=False)
     backoff_level = models.PositiveIntegerField(default=0, editable=False)
     backoff_until = models.DateTimeField(null=True, editable=False)
+    recheck_at = models.DateTimeField(null=True, editable=False, help_text="Ticks leave its wakes until then.")
     idle_runs = models.PositiveIntegerField(default=0, editable=False)
     skipped_wakes = models.PositiveBigIntegerField(default=0, editable=False)
     last_skip_reason = models.CharField(max_length=40, blank=True, editable=False)

@@ -7,6 +7,7 @@ from django.db import models
 
 from agents.db.base import Entity, Record
 from agents.db.fields import Line, Text, validate_timezone
+from agents.models.budget import Budgeted
 from agents.text import BODY_LIMIT
 
 PREFIX_PATTERN = "[A-Z][A-Z0-9]{1,9}"
@@ -22,7 +23,7 @@ def limit(default: int, help_text: str) -> "models.PositiveIntegerField[int, int
     return models.PositiveIntegerField(default=default, validators=[MinValueValidator(1)], help_text=help_text)
 
 
-class Company(Entity):
+class Company(Entity, Budgeted):
     name = Line(max_length=200)
     description = Text(blank=True, max_length=BODY_LIMIT)
     status = models.CharField(max_length=20, choices=CompanyStatus, default=CompanyStatus.ACTIVE)
@@ -32,7 +33,6 @@ class Company(Entity):
         validators=[RegexValidator(rf"^{PREFIX_PATTERN}\Z", "Use 2 to 10 capital letters or digits, such as ACME.")],
     )
     task_counter = models.PositiveIntegerField(default=0, editable=False)
-    budget_monthly_micros = models.PositiveBigIntegerField(default=0, help_text="0 means no limit.")
     timezone = models.CharField(max_length=64, default="UTC", validators=[validate_timezone])
     digest_time = models.TimeField(
         null=True,

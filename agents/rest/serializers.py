@@ -21,6 +21,10 @@ def timestamp(value: datetime | None) -> str | None:
     return value.isoformat(timespec="milliseconds")[:23] + "Z" if value else None
 
 
+def cents(micros: int) -> int:
+    return (micros + MICROS_PER_CENT // 2) // MICROS_PER_CENT
+
+
 class Timestamp(serializers.DateTimeField):
     def to_representation(self, value: datetime) -> Any:
         return timestamp(value)
@@ -56,7 +60,7 @@ class Cents(serializers.IntegerField):
         return None if cents is None else cents * MICROS_PER_CENT
 
     def to_representation(self, value: int) -> int:
-        return (value + MICROS_PER_CENT // 2) // MICROS_PER_CENT
+        return cents(value)
 
 
 # The renderer takes these values as they are.

@@ -10,6 +10,7 @@ class Adapter:
 
     label: ClassVar[str]
     Config: ClassVar[type[Wire]] = Wire  # validates `adapterConfig`
+    streams_usage: ClassVar[bool] = False  # whether a budget can stop it in mid-run
 
     def run(self, watch: Watch) -> Outcome:
         """Return once nothing that it started is alive. While waiting, call `watch.check` and obey it."""

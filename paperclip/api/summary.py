@@ -10,9 +10,13 @@ from django.db.models.functions import TruncDate
 from django.utils import timezone
 from rest_framework import serializers
 
-from agents.models import AgentStatus, Company, RunStatus
+from agents.models import Agent, AgentStatus, Company, RunStatus
+from agents.models.budget import month_start
 from agents.rest.routing import COMPANY, Call, api
-from agents.rest.serializers import Wire
+from agents.rest.serializers import Wire, cents
+from goals.models import Project
+from paperclip.costs.reports import budgets_of
+from paperclip.costs.usage import Basis
 from tasks.models import ESCALATED, OPEN, Status
 
 DAYS_OF_RUNS = 14
@@ -28,6 +32,8 @@ class Summary(Wire):
     tasks = counts_field()
     tasks_by_status = counts_field()
     waiting_on_board = serializers.IntegerField()
+    costs = counts_field()
+    budgets = counts_field()
     pending_approvals = serializers.IntegerField()
     run_activity = serializers.ListField(child=serializers.DictField())
 
@@ -59,6 +65,7 @@ def run_activity(company: Company) -> list[dict[str, Any]]:
 def get_dashboard(call: Call, company_id: uuid.UUID) -> dict[str, Any]:
     company = call.actor.get(Company, company_id)
     agents, tasks = count_by_status(company.agents.all()), count_by_status(company.tasks.all())
+    budgets = budgets_of(company)
     return {
         "companyId": company.id,
         "agents": {
@@ -74,5 +81,16 @@ def get_dashboard(call: Call, company_id: uuid.UUID) -> dict[str, Any]:
         "tasksByStatus": {status: tasks[status] for status in Status.values},
         "waitingOnBoard": company.tasks.filter(waiting_reason__in=ESCALATED, waiting_agent=None).count(),
         "pendingApprovals": agents[AgentStatus.PENDING_APPROVAL],
+        "costs": {
+            "monthSpendCents": cents(company.month_micros),
+            "monthBudgetCents": cents(company.budget_monthly_micros),
+            "monthUtilizationPercent": company.percent_used(),
+            "monthUnknownCount": company.costs.filter(basis=Basis.UNKNOWN, occurred_at__gte=month_start()).count(),
+        },
+        "budgets": {
+            "activeIncidents": sum(scope.budget_status != "ok" for scope in budgets),
+            "pausedAgents": sum(isinstance(scope, Agent) and scope.is_exhausted for scope in budgets),
+            "pausedProjects": sum(isinstance(scope, Project) and scope.is_exhausted for scope in budgets),
+        },
         "runActivity": run_activity(company),
     }

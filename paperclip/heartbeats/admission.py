@@ -2,6 +2,7 @@
 
 import uuid
 from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.conf import settings
@@ -14,9 +15,11 @@ from agents.db.compiled import by_id, compiled
 from agents.db.locking import advisory_lock, in_transaction
 from agents.models import Agent, AgentStatus, Company, CompanyStatus, Run, RunStatus, Wake, WakeSource
 from agents.rest.serializers import timestamp
+from paperclip.costs.metering import Funding, find_funding
 from tasks.inbox import InboxItem, inbox_of
 
 REMEMBERED_INBOX = 20
+RECHECK_BUDGET = timedelta(seconds=5)
 
 
 @dataclass(frozen=True)
@@ -70,10 +73,13 @@ def admit(agent_id: uuid.UUID, *, queue: bool = False, knock: Wake | None = None
     inbox = inbox_of(agent)
     if not inbox and not any(runs_with_empty_inbox(agent, wake) for wake in wakes):
         return skip(agent, pending, EMPTY_INBOX)
+    funding = find_funding(agent, inbox[0].project_id if inbox else None)
+    if funding.refusal:
+        return put_off(agent, Refused("over_budget", funding.refusal), timezone.now() + RECHECK_BUDGET)
     if knock is None and not has_room():
         return Refused("instance_full", f"{settings.MAX_LIVE_RUNS} runs are live. It starts when one ends.")
     discard(pending)
-    return open_run(agent, wakes, inbox, last, queue=queue, remote=knock is not None)
+    return open_run(agent, wakes, inbox, last, funding, queue=queue, remote=knock is not None)
 
 
 def obstacle(agent: Agent, wakes: list[Wake], last: Run | None, *, launching: bool) -> Refused | None:
@@ -106,6 +112,12 @@ def has_room() -> bool:
     return len(launched_runs()) < settings.MAX_LIVE_RUNS
 
 
+def put_off(agent: Agent, refused: Refused, until: datetime) -> Refused:
+    """Its wakes stay pending, but ticks need not keep asking."""
+    Agent.objects.filter(id=agent.id).update(recheck_at=until)
+    return refused
+
+
 def discard(wakes: list[Wake]) -> None:
     """Only those that were read: one committed since then has not been considered."""
     if wakes:
@@ -120,7 +132,14 @@ def skip(agent: Agent, wakes: list[Wake], refused: Refused) -> Refused:
 
 
 def open_run(
-    agent: Agent, wakes: list[Wake], inbox: list[InboxItem], last: Run | None, *, queue: bool, remote: bool
+    agent: Agent,
+    wakes: list[Wake],
+    inbox: list[InboxItem],
+    last: Run | None,
+    funding: Funding,
+    *,
+    queue: bool,
+    remote: bool,
 ) -> Admitted:
     cause = max(wakes, key=lambda wake: (wake.id is None, wake.is_manual, wake.is_event))
     run = Run(company_id=agent.company_id, agent=agent, source=cause.source, remote=remote)
@@ -128,10 +147,12 @@ def open_run(
     run.inbox_task_ids = [item.id for item in inbox[:REMEMBERED_INBOX]]
     run.lease_expires_at = timezone.now() + Run.LEASE
     token = "" if queue else begin(run)
+    run.allowance_micros = funding.allowance_micros
     run.save(force_insert=True)
+    funding.reserve_for(run)
     if any(wake.is_event for wake in wakes):
         agent.backoff_level = 0
-    agent.set(status=AgentStatus.RUNNING, last_heartbeat_at=run.created_at, backoff_until=None)
+    agent.set(status=AgentStatus.RUNNING, last_heartbeat_at=run.created_at, backoff_until=None, recheck_at=None)
     agent.save_changes()
     return Admitted(run, inbox, token)
 

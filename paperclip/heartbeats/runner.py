@@ -45,7 +45,7 @@ def record_ending(watch: Watch, outcome: Outcome) -> None:
     deadline = time.monotonic() + Run.LEASE.total_seconds()
     while True:
         try:
-            watch.log.flush()
+            watch.flush()
             settle(watch.run, dataclasses.replace(outcome, **excerpts))  # type: ignore[arg-type]
             return
         except (OperationalError, InterfaceError):

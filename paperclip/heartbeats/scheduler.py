@@ -50,7 +50,8 @@ def waiting_agents(now: datetime) -> QuerySet[Agent]:
     """Only spares needless jobs: admission decides."""
     events = Wake.objects.filter(agent=OuterRef("id"), is_event=True)
     rested = Q(backoff_until=None) | Q(backoff_until__lte=now) | Exists(events)
-    woken = Agent.objects.filter(rested, id__in=Wake.objects.values("agent_id"), status=AgentStatus.IDLE)
+    due = Q(recheck_at=None) | Q(recheck_at__lte=now)
+    woken = Agent.objects.filter(rested, due, id__in=Wake.objects.values("agent_id"), status=AgentStatus.IDLE)
     launchable = woken.filter(company__status=CompanyStatus.ACTIVE).exclude(adapter_type="external")
     # Longest unserved first, so that a full instance is shared fairly.
     return launchable.only("id").order_by(F("last_heartbeat_at").asc(nulls_first=True))[:BATCH]

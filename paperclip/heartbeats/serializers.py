@@ -1,11 +1,14 @@
 from typing import Any
 
+from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from agents.api.serializers import ENTITY_FIELDS
 from agents.models import Run, RunStatus, WakeSource
-from agents.rest.serializers import ModelWire, OptionalText, Timestamp, Wire
+from agents.rest.serializers import ModelWire, OptionalText, Timestamp, Wire, render
 from agents.text import BODY_LIMIT
+from paperclip.costs.reports import Total
+from paperclip.costs.serializers import TotalSerializer
 from tasks.api.serializers import InboxItemSerializer
 
 
@@ -13,14 +16,19 @@ class RunSerializer(ModelWire):
     invocation_source = serializers.ChoiceField(WakeSource.values, source="source")
     trigger_detail = serializers.SerializerMethodField()
     context_snapshot = serializers.JSONField(source="context")
+    usage_json = serializers.SerializerMethodField()
 
     class Meta:
         model = Run
         fields = [
             *ENTITY_FIELDS,
-            *["agent_id", "status", "invocation_source", "trigger_detail", "context_snapshot", "silent"],
+            *["agent_id", "status", "invocation_source", "trigger_detail", "context_snapshot", "silent", "usage_json"],
             *["started_at", "finished_at", "lease_expires_at", "exit_code", "signal", "error", "error_code"],
         ]
+
+    @extend_schema_field(TotalSerializer(allow_null=True))
+    def get_usage_json(self, run: Run) -> dict[str, Any] | None:
+        return render(TotalSerializer, Total.of(run.usage)) if run.usage else None
 
     def get_trigger_detail(self, run: Run) -> str:
         return "manual" if run.source == WakeSource.ON_DEMAND else "system"

@@ -12,6 +12,7 @@ from agents.actor import SYSTEM, lock_row
 from agents.db.compiled import compiled
 from agents.db.locking import in_transaction
 from agents.models import Activity, Agent, AgentStatus, Run, RunStatus, Wake, WakeSource
+from paperclip.costs.ledger import book_meter
 from paperclip.heartbeats.outcome import Outcome
 from tasks.inbox import InboxItem, action_of, inbox_of
 from tasks.run_ending import Ending, free_tasks
@@ -43,6 +44,8 @@ def settle(run: Run, outcome: Outcome, *, process_gone: bool = True) -> Run:
         run.set(**dataclasses.asdict(outcome), finished_at=timezone.now(), token_hash=None)
         run.silent = free_tasks(run, Ending(silence_report(run), outcome.failed, outcome.counts))
         plan_next_run(run, outcome)
+    if run.lease_expires_at is None:
+        book_meter(run)  # not before: a process that is being stopped may still report
     run.save_changes()
     return run
 

@@ -8,6 +8,8 @@ from django.db import DatabaseError, connection
 from django.utils import timezone
 
 from agents.models import Run, RunStatus
+from paperclip.costs.metering import record_usage
+from paperclip.costs.usage import Usage
 from paperclip.heartbeats.admission import Admitted
 from paperclip.heartbeats.logs import RunLog
 from paperclip.heartbeats.outcome import LEASE_LOST, SHUTDOWN, Outcome
@@ -38,6 +40,21 @@ class Watch:
         self.started = self.checked_in = self.renewed = time.monotonic()
         self.timeout_sec = float("inf")
         self.stop: Outcome | None = None
+        self.allowance_micros = self.run.allowance_micros
+        self.usages: dict[tuple[str, str], Usage] = {}
+        self.has_unsaved_usage = False
+
+    def report(self, usage: Usage) -> None:
+        """This run's total so far for one model. It is stored at once, so that a killed run keeps it."""
+        if self.usages.get((usage.provider, usage.model)) != usage:
+            self.usages[usage.provider, usage.model], self.has_unsaved_usage = usage, True
+            self.check_in()
+
+    def flush(self) -> None:
+        self.log.flush()
+        if self.has_unsaved_usage:
+            crossed = record_usage(self.run, list(self.usages.values()))
+            self.stop, self.has_unsaved_usage = self.stop or crossed, False
 
     def check(self) -> Outcome | None:
         """Why the run must stop, if it must."""
@@ -62,7 +79,7 @@ class Watch:
                 self.renewed, self.stop = asked, self.stop or ENDED_ELSEWHERE
             else:
                 self.stop = LEASE_LOST
-            self.log.flush()
+            self.flush()
         except DatabaseError as error:
             logger.warning("Could not renew the lease of run %s: %s", self.run.id, error)
         finally:

@@ -42,12 +42,14 @@ class AgentBody(ModelWire):
     adapter_config = serializers.DictField(required=False)
     runtime_config = RuntimeConfig(source="*", required=False)
     budget_monthly_cents = Cents(source="budget_monthly_micros", required=False)
+    run_cap_cents = Cents(source="run_cap_micros", required=False)
 
     class Meta:
         model = Agent
         fields = [
             *["name", "role", "title", "icon", "capabilities", "instructions", "metadata", "reports_to"],
-            *["adapter_type", "adapter_config", "runtime_config", "budget_monthly_cents"],
+            *["adapter_type", "adapter_config", "runtime_config"],
+            *["budget_monthly_cents", "budget_monthly_tokens", "run_cap_cents"],
         ]
 
 
@@ -57,6 +59,7 @@ class AgentSerializer(AgentBody):
     adapter_config = serializers.SerializerMethodField()  # type: ignore[assignment]
     runtime_config = serializers.SerializerMethodField()  # type: ignore[assignment]
     instructions = serializers.SerializerMethodField()
+    spent_monthly_cents = Cents(source="month_micros")
 
     class Meta:
         model = Agent
@@ -64,7 +67,7 @@ class AgentSerializer(AgentBody):
             *ENTITY_FIELDS,
             *AgentBody.Meta.fields,
             *["url_key", "status", "status_note", "pause_reason", "paused_at"],
-            *["last_heartbeat_at", "next_timer_at", "skipped_wakes"],
+            *["last_heartbeat_at", "next_timer_at", "skipped_wakes", "spent_monthly_cents"],
         ]
         extra_kwargs = {"pause_reason": {"allow_null": True}}
 

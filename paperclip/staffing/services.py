@@ -13,6 +13,7 @@ from agents.errors import Conflict, Forbidden
 from agents.models import Agent, AgentStatus, Company, PauseReason, Role
 from agents.wakes import wake
 from paperclip.adapters.registry import checked_config
+from paperclip.costs.ledger import enforce
 from paperclip.heartbeats.services import cancel_live_run
 from tasks.escalation import withdraw_stalls
 from tasks.handover import hand_over_tasks
@@ -65,6 +66,9 @@ def update_agent(*, actor: Actor, agent_id: uuid.UUID, **fields: Any) -> Agent:
     agent = lock_employed(actor, agent_id)
     edit_agent(agent, fields)
     save_and_record(actor, "agent.updated", agent, fields.keys() - set(PRIVATE_FIELDS), hidden=PRIVATE_FIELDS)
+    enforce(agent)
+    if agent.pause_reason == PauseReason.BUDGET and not agent.is_exhausted:
+        activate(agent, actor, "agent.resumed")
     return agent
 
 
@@ -104,7 +108,8 @@ def pause_agent(*, actor: Actor, agent_id: uuid.UUID, reason: str = PauseReason.
     agent = lock_for_board(actor, agent_id, "pause an agent")
     if agent.status == AgentStatus.PENDING_APPROVAL:
         raise Conflict("agent_pending", f"{agent} has not been approved yet. Approve or terminate it.")
-    if agent.status != AgentStatus.PAUSED:
+    # The Board's pause replaces a budget's, so that a new month does not lift it.
+    if agent.status != AgentStatus.PAUSED or agent.pause_reason == PauseReason.BUDGET:
         note = note or f"Paused by {actor.name}."
         agent.set(status=AgentStatus.PAUSED, pause_reason=reason, paused_at=timezone.now(), status_note=note)
         agent.save_changes()
@@ -118,6 +123,8 @@ def resume_agent(*, actor: Actor, agent_id: uuid.UUID) -> Agent:
     agent = lock_for_board(actor, agent_id, "resume an agent")
     if agent.status == AgentStatus.PENDING_APPROVAL:
         raise Conflict("agent_pending", f"{agent} has not been approved yet. Approve it instead.")
+    if agent.is_exhausted:
+        raise Conflict("over_budget", f"{agent} has used up its monthly budget. Raise the budget to resume it.")
     if not agent.can_run:
         activate(agent, actor, "agent.resumed")
     return agent

@@ -35,7 +35,8 @@ def test_the_five_calls_of_a_heartbeat(world, history, django_assert_num_queries
         ("projects", 4),
         ("heartbeat-runs", 4),
         ("activity", 4),
-        ("dashboard", 7),
+        ("dashboard", 10),
+        ("costs/by-issue", 4),
     ],
 )
 def test_lists_do_not_grow(world, rows, path, queries, django_assert_num_queries):

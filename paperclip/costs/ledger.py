@@ -1,0 +1,118 @@
+"""Booking costs: sharing them among tasks, and adding them to the month's totals."""
+
+import dataclasses
+import uuid
+from collections.abc import Sequence
+from typing import Any
+
+from django.utils import timezone
+
+from agents.activity import notify_board, record
+from agents.actor import SYSTEM, lock_row
+from agents.db.compiled import by_id
+from agents.models import Activity, Agent, AgentStatus, Company, PauseReason, Run
+from agents.models.budget import month_start, this_month
+from goals.models import Project
+from paperclip.costs.models import Cost, Meter
+from paperclip.costs.reports import total
+from paperclip.costs.usage import TOKEN_KINDS, Usage, dollars
+from tasks.models import Task
+
+Scope = Agent | Project | Company
+
+
+def tasks_of(run_id: uuid.UUID) -> list[Task]:
+    """The tasks that the run held; for a run that held none, such as a review, those that it acted on."""
+    deeds = set(Activity.objects.filter(run_id=run_id, entity_type="issue").values_list("entity_id", "action"))
+    held = {task_id for task_id, action in deeds if action == "issue.checked_out"}
+    tasks = Task.objects.filter(id__in=held or {task_id for task_id, _ in deeds})
+    return list(tasks.only("goal_id", "project_id", "billing_code").order_by("number"))
+
+
+def share(amount: int, parts: int, index: int) -> int:
+    """Equal shares that add up exactly: the first ones take the remainder."""
+    return amount // parts + (index < amount % parts)
+
+
+def shares_of(usage: Usage, agent: Agent, tasks: Sequence[Task], **given: Any) -> list[Cost]:
+    """`given` holds columns that the reporter stated; they win over the task's."""
+    (basis, micros), count = usage.priced(), len(tasks) or 1
+    amounts = {kind: getattr(usage, kind) for kind in TOKEN_KINDS} | ({} if micros is None else {"micros": micros})
+    common = {"provider": usage.provider[:100], "biller": usage.provider[:100], "model": usage.model[:200]}
+    places: list[dict[str, Any]] = [
+        {"task_id": task.id, "goal_id": task.goal_id, "project_id": task.project_id, "billing_code": task.billing_code}
+        for task in tasks
+    ]
+    return [
+        Cost(
+            company_id=agent.company_id,
+            agent=agent,
+            basis=basis,
+            **{name: share(amount, count, index) for name, amount in amounts.items()},
+            **common | place | given,
+        )
+        for index, place in enumerate(places or [{}])
+    ]
+
+
+def book(agent: Agent, run: Run | None, costs: list[Cost]) -> None:
+    """The caller holds the agent and the run, saves the run, and locks no task afterwards.
+
+    Projects and then the company are locked last: whoever holds those rows waits for nothing else.
+    """
+    for cost in costs:
+        cost.run = run
+    Cost.objects.bulk_create(costs)
+    if run:
+        run.usage = dataclasses.asdict(total(run.costs.all()))
+    current = [cost for cost in costs if cost.occurred_at >= month_start()]
+    charge(agent, current)
+    for project_id in sorted({cost.project_id for cost in current if cost.project_id}):
+        charge(lock_row(Project, project_id), [cost for cost in current if cost.project_id == project_id])
+    charge(lock_row(Company, agent.company_id), current)
+
+
+def book_meter(run: Run) -> None:
+    """What a run streamed is booked however it ended."""
+    if meter := by_id(Meter, run.id):
+        if meter.reports:
+            tasks = tasks_of(run.id)
+            book(run.agent, run, [cost for usage in meter.usages for cost in shares_of(usage, run.agent, tasks)])
+        meter.delete()
+
+
+def charge(scope: Scope, costs: list[Cost]) -> None:
+    scope.set(
+        spent_micros=scope.month_micros + sum(cost.micros or 0 for cost in costs),
+        spent_tokens=scope.month_tokens + sum(getattr(cost, kind) for cost in costs for kind in TOKEN_KINDS),
+        spent_month=this_month(),
+    )
+    enforce(scope)
+
+
+def enforce(scope: Scope) -> None:
+    """Warn at 80% and stop at 100%, each once for a month and a limit. Saves the locked row."""
+    used, level = scope.percent_used(), scope.budget_status
+    alert = f"{this_month()} {scope.budget_monthly_micros} {scope.budget_monthly_tokens} {level}"
+    if level != "ok" and alert != scope.budget_alert:
+        scope.budget_alert = alert
+        kind, words = (
+            ("budget_stop", "has used up its") if scope.is_exhausted else ("budget_warning", f"has used {used}% of its")
+        )
+        record(SYSTEM, f"{scope._meta.model_name}.{kind}", scope, note=standing(scope))
+        notify_board(scope, kind, f"{scope} {words} monthly budget", standing(scope))
+    if scope.is_exhausted and isinstance(scope, Agent) and scope.can_run:
+        note = f"Its monthly budget is used up: {standing(scope)}"
+        scope.set(
+            status=AgentStatus.PAUSED, pause_reason=PauseReason.BUDGET, paused_at=timezone.now(), status_note=note
+        )
+        record(SYSTEM, "agent.paused", scope, note=note)
+    scope.save_changes()
+
+
+def standing(scope: Scope) -> str:
+    money = f"{dollars(scope.month_micros)} of {dollars(scope.budget_monthly_micros)}"
+    tokens = f"{scope.month_tokens:,} of {scope.budget_monthly_tokens:,} tokens"
+    return (
+        " and ".join([money] * bool(scope.budget_monthly_micros) + [tokens] * bool(scope.budget_monthly_tokens)) + "."
+    )
