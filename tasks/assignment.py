@@ -9,6 +9,7 @@ from django.contrib.auth.models import User
 
 from agents.actor import Actor
 from agents.board import board_member
+from agents.db.locking import keep_staff
 from agents.directory import employed_agent
 from agents.errors import Forbidden, Invalid
 from agents.models import Agent
@@ -51,6 +52,7 @@ def requested_assignment(task: Task, fields: dict[str, Any]) -> Assignment | Non
         return None
     if len(chosen) > 1:
         raise Invalid("one_assignee", "Give one of assigneeAgentId, assigneeUserId and offeredToAgentIds.")
+    keep_staff(task.company_id)
     if ref := chosen.get("assignee_agent_id"):
         agent = employed_agent(task.company_id, ref)
         return None if agent.id == task.assignee_agent_id else Assignment(agent=agent)

@@ -6,7 +6,8 @@ from django.db.models import Q
 
 from agents.activity import describe_changes
 from agents.actor import Actor, operation
-from agents.db.compiled import by_ids
+from agents.db.compiled import by_id, by_ids
+from agents.db.locking import keep_staff
 from agents.errors import Conflict, Invalid
 from agents.models import Agent, AgentStatus
 from tasks.assignment import ASSIGNMENT_FIELDS, Assignment, reroute
@@ -32,7 +33,9 @@ def release_task(*, actor: Actor, task_id: uuid.UUID, comment: str = "") -> Task
         raise Invalid("not_releasable", f"{task.identifier} is {task.status}, so there is nothing to give up.")
     require_not_halted(actor, task)
     said = say(task, actor, comment, leaving=True).comment if comment.strip() else None
-    pass_on(task, actor, task.assignee_agent, explanation(task, actor, said, f"Released by {actor.name}."))
+    keep_staff(task.company_id)
+    leaver = by_id(Agent, task.assignee_agent_id)  # read again: its manager may have just been terminated
+    pass_on(task, actor, leaver, explanation(task, actor, said, f"Released by {actor.name}."))
     if actor.agent:
         count_return(task)
     save_task(task, actor, said)

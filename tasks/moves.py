@@ -3,6 +3,7 @@
 from typing import Any
 
 from agents.actor import Actor
+from agents.db.locking import keep_staff
 from agents.directory import employed_agent
 from agents.errors import Conflict, Forbidden, Invalid, Refusal
 from tasks import permissions, review
@@ -112,6 +113,7 @@ def make_move(task: Task, actor: Actor, to: Status, why: Why, descriptor: dict[s
         raise nobodys()
     if task.is_closed:
         require_open_parent(task)
+        keep_staff(task.company_id)
         for agent in permissions.takers(task):
             employed_agent(task.company_id, agent.id)
     task.breaker = ""

@@ -46,6 +46,15 @@ def lock_company(company_id: uuid.UUID) -> None:
         held.add(company_id)
 
 
+def keep_staff(company_id: uuid.UUID) -> None:
+    """Nobody is terminated until this operation commits. Many can hold this at once: it shares the company's lock."""
+    if company_id not in (held_companies.get() or ()):
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_try_advisory_xact_lock_shared(hashtextextended(%s, 0))", [str(company_id)])
+            if cursor.fetchone() != (True,):
+                raise Contended(company_id)
+
+
 def in_transaction(function: Callable[P, R]) -> Callable[P, R]:
     """Run as one transaction, or as part of the caller's. It may be run twice: see `lock_company`."""
 
