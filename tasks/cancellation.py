@@ -7,7 +7,7 @@ from tasks.models import OPEN, Status, Task
 from tasks.permissions import may_cancel
 from tasks.store import lock_another, save_task
 from tasks.thread import add_system_comment
-from tasks.waiting import first_owner, wait_on_nobody
+from tasks.waiting import present_owner, wait_on_nobody
 
 
 def cancel(task: Task, actor: Actor, why: Why) -> None:
@@ -31,7 +31,7 @@ def cancel_descendants(root: Task, actor: Actor, why: Why) -> None:
             cancel(task, actor, reason)
             cancelled.append(task)
         elif task.status in STOPPABLE:
-            stop_and_escalate(task, f"Decide whether this is still needed. {reason}", first_owner(task))
+            stop_and_escalate(task, f"Decide whether this is still needed. {reason}", present_owner(task))
         else:
             add_system_comment(task, f"This may no longer be needed. {reason}")
         save_task(task, actor)

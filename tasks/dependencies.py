@@ -18,9 +18,9 @@ from tasks.permissions import has_had, require_editor, require_not_assignee, req
 from tasks.store import lock_another, save_task
 from tasks.thread import add_system_comment
 from tasks.waiting import (
-    first_owner,
     give_new_context,
     open_work,
+    present_owner,
     wait_on_assignee,
     wait_on_tasks,
     waits_on_tasks,
@@ -149,7 +149,7 @@ def update_waiters(task: Task) -> None:
 def ask_about_cancelled_blocker(waiter: Task, blocker: Task) -> None:
     reason = f"Its blocker {blocker.identifier} was cancelled. Decide whether this task should still go ahead."
     if waiter.status in STOPPABLE and waiter.waiting_reason != WaitReason.BLOCKED:
-        stop_and_escalate(waiter, reason, first_owner(waiter))
+        stop_and_escalate(waiter, reason, present_owner(waiter))
         count_block(waiter)
     elif not waiter.is_closed:
         add_system_comment(waiter, reason)

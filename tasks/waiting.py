@@ -149,6 +149,11 @@ def first_owner(task: Task, named: Agent | None = None) -> Agent | None:
     return next(iter([named] if named and named.can_run else chain), None)
 
 
+def present_owner(task: Task) -> Agent | None:
+    """Who hears more bad news: an escalated task never goes back down."""
+    return task.waiting_agent if task.is_escalated else first_owner(task)
+
+
 def next_owner(task: Task) -> Agent | None:
     """One level above whoever an escalated task waits on."""
     above = task.waiting_agent.ancestors() if task.waiting_agent else []

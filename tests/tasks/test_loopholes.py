@@ -213,3 +213,18 @@ def test_blocking_and_handing_up_at_once_does_not_skip_the_manager(world):
         ok(run.assign(task, world.cto, status="blocked"))
     assert (world.inbox(world.cto), world.inbox(world.ceo)) == ([(task["id"], "resume")], [])
     assert (world.wakes(world.cto), world.wakes(world.ceo)) == (["issue_assigned"], [])
+
+
+def test_cancelling_a_linked_task_does_not_take_an_escalation_from_the_board(world, clock):
+    subtask = delegated(world, world.backend, world.designer)
+    with world.run(world.designer) as run:
+        below = ok(run.delegate(subtask, world.designer))
+        ok(run.move(below, "blocked", unblockDescriptor={"owner": "board"}))
+    with world.run(world.frontend) as run:
+        blocker = ok(run.create())
+    waiter = world.task(world.frontend, blockedByIssueIds=[blocker["id"]])
+    for _ in range(3):
+        clock.pass_deadline()
+    ok(world.run(world.backend).move(subtask, "cancelled"))
+    ok(world.run(world.frontend).move(blocker, "cancelled"))
+    assert [world.waits_on(below), world.waits_on(waiter)] == ["board", "board"]
