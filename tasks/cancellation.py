@@ -37,4 +37,4 @@ def cancel_descendants(root: Task, actor: Actor, why: Why) -> None:
         save_task(task, actor)
     # Only now, so that tasks on their way out are not first resumed or escalated.
     for task in cancelled:
-        update_waiters(task)
+        update_waiters(task, actor)

@@ -4,7 +4,7 @@ from typing import Any
 from django.db import connection
 from django.db.models import Max
 
-from agents.actor import SYSTEM, Actor, operation
+from agents.actor import Actor, operation
 from agents.errors import Invalid
 from agents.models import Activity, Company
 from goals.services import default_goal_id
@@ -50,7 +50,7 @@ def create_task(
     index_brief(task, new=True)
     if blocks_parent:
         block_parent(task, actor)
-    update_waiters(task)
+    update_waiters(task, actor)
     return task
 
 
@@ -115,4 +115,4 @@ def block_parent(task: Task, actor: Actor) -> None:
     parent = lock_another(task.company_id, task.parent_id)
     set_blockers(parent, actor, [*parent.dependencies.values_list("blocker_id", flat=True), task.id])
     reconsider(parent)
-    save_task(parent, SYSTEM)
+    save_task(parent, actor)

@@ -128,7 +128,7 @@ def realign_goals(company_id: uuid.UUID, subtasks: QuerySet[Task]) -> None:
             task.save_changes()
 
 
-def update_waiters(task: Task) -> None:
+def update_waiters(task: Task, actor: Actor) -> None:
     """After a saved task has closed, opened, or entered or left the backlog."""
     if not task.has_links:
         return
@@ -143,7 +143,7 @@ def update_waiters(task: Task) -> None:
         else:
             reconsider(waiter, resolved=task.is_closed)
         reason = "issue_blockers_resolved" if waiter_id in blocked_ids else "issue_children_completed"
-        save_task(waiter, SYSTEM, wake_reason=reason)
+        save_task(waiter, actor, wake_reason=reason)
 
 
 def ask_about_cancelled_blocker(waiter: Task, blocker: Task) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agents.activity import describe_changes
-from agents.actor import SYSTEM, Actor, operation
+from agents.actor import Actor, operation
 from agents.errors import Conflict, Invalid
 from agents.models import Agent
 from tasks import assignment, moves, permissions
@@ -201,7 +201,7 @@ def conclude(task: Task, actor: Actor, said: Said, why: Why) -> dict[str, Any]:
     if old_parent_id := changed.get("parent_id", [None])[0]:
         old_parent = lock_another(task.company_id, old_parent_id)
         reconsider(old_parent)
-        save_task(old_parent, SYSTEM)
+        save_task(old_parent, actor)
     if "parent_id" in changed or {*CLOSED, Status.BACKLOG} & set(changed.get("status", ())):
-        update_waiters(task)
+        update_waiters(task, actor)
     return moved

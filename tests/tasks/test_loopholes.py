@@ -228,3 +228,13 @@ def test_cancelling_a_linked_task_does_not_take_an_escalation_from_the_board(wor
     ok(world.run(world.backend).move(subtask, "cancelled"))
     ok(world.run(world.frontend).move(blocker, "cancelled"))
     assert [world.waits_on(below), world.waits_on(waiter)] == ["board", "board"]
+
+
+def test_an_agent_cannot_wake_itself_through_a_subtask(world):
+    task, run = world.task(world.backend), world.run(world.backend)
+    subtask = ok(run.delegate(task))
+    ok(run.move(task, "blocked"))
+    ok(run.move(subtask, "cancelled"))
+    assert (world.status(task), world.wakes(world.backend)) == ("todo", [])
+    run.end()
+    assert world.wakes(world.backend) == ["work_remaining"]
