@@ -1,5 +1,7 @@
 """A misbehaving agent tries to get round each rule, with calls that are each legal by themselves."""
 
+import pytest
+
 from tests.world import ok, refused
 
 RESTRICTED = (403, "assignee_restricted")
@@ -238,3 +240,121 @@ def test_an_agent_cannot_wake_itself_through_a_subtask(world):
     assert (world.status(task), world.wakes(world.backend)) == ("todo", [])
     run.end()
     assert world.wakes(world.backend) == ["work_remaining"]
+
+
+def test_a_worker_cannot_approve_by_passing_its_work_to_a_report(world):
+    world.configure(requireReview=True)
+    task = world.task(world.cto)
+    with world.run(world.cto) as run:
+        ok(run.checkout(task))
+        ok(run.assign(task, world.backend))
+    world.finish(world.backend, task)
+    assert world.waits_on(task) == world.ceo
+    assert refused(world.run(world.cto).move(task, "done")) == (403, "not_reviewer")
+
+
+@pytest.mark.parametrize("reviewer", ["cto", "backend"], ids=["itself", "its report"])
+def test_naming_a_friendly_reviewer_before_taking_the_task_does_not_stick(world, reviewer):
+    with world.run(world.cto) as run:
+        task = ok(run.create(executionPolicy=reviewed_by(getattr(world, reviewer))))
+        ok(run.assign(task, world.cto))
+    world.finish(world.cto, task)
+    assert world.waits_on(task) == world.ceo
+
+
+def test_the_boards_review_policy_outlasts_any_handover(world):
+    task = world.task(world.backend, executionPolicy=reviewed_by(world.cmo))
+    run = world.run(world.cto)
+    assert refused(run.edit(task, executionPolicy=None)) == (403, "policy_not_yours")
+    ok(run.assign(task, world.cto))
+    ok(run.checkout(task))
+    assert refused(run.move(task, "done", executionPolicy=None)) == RESTRICTED
+    assert ok(run.move(task, "done"))["status"] == "in_review"
+
+
+def test_passing_a_task_down_does_not_lift_the_assignees_limits(world):
+    task = world.task(world.cto, blockedByIssueIds=[world.task(world.cmo)["id"]])
+    run = world.run(world.cto)
+    ok(run.assign(task, world.backend))
+    changes = {"blockedByIssueIds": [], "goalId": world.goal()["id"], "billingCode": "free"}
+    for name, value in (changes | {"parentId": ok(run.create())["id"]}).items():
+        assert refused(run.edit(task, **{name: value})) == RESTRICTED, name
+
+
+def test_an_assignee_cannot_make_its_own_new_context(world):
+    task = world.blocked(world.backend)
+    run = world.run(world.backend)
+    ok(run.edit(task, title="A fresh start", assigneeAgentId="backend"))
+    ok(run.edit(task, blockedByIssueIds=[ok(run.create())["id"]]))
+    ok(run.edit(task, blockedByIssueIds=[]))
+    for reply in (run.say(task, "@backend wake up"), run.move(task, "blocked"), run.checkout(task)):
+        assert refused(reply) == (409, "no_new_context")
+    assert refused(run.move(task, "todo")) == RESTRICTED
+
+
+def test_comments_and_edits_do_not_extend_a_deadline(world, clock):
+    task = world.blocked(world.backend, "@frontend do you have the password?")
+    clock.advance(1500)
+    with world.run(world.frontend) as run:
+        ok(run.say(task, "No."))
+    with world.run(world.backend) as run:
+        ok(run.say(task, "Still stuck, then."))
+    with world.run(world.cto) as run:
+        ok(run.edit(task, priority="low"))
+    clock.pass_deadline(301)
+    assert world.waits_on(task) == world.ceo
+
+
+def test_a_receiver_cannot_drop_cross_team_work(world):
+    task = delegated(world, world.backend, world.designer)
+    run = world.run(world.designer)
+    assert refused(run.edit(task, parentId=ok(run.create())["id"])) == RESTRICTED  # to cancel that parent
+    assert refused(run.edit(task, assigneeAgentId=None, status="blocked", comment="No.")) == (403, "cannot_assign")
+    assert refused(run.assign(task, world.cmo, status="cancelled")) == (403, "cross_team_cancel")
+    ok(run.release(task))
+    assert run.move(task, "cancelled").status_code == 403
+    assert world.waits_on(task) == world.cmo
+
+
+def test_waiting_on_a_backlog_task_of_ones_own_does_not_park_a_task(world, clock):
+    task = world.task(world.backend)
+    with world.run(world.backend) as run:
+        ok(run.edit(task, blockedByIssueIds=[ok(run.create())["id"]]))
+    clock.advance(1500)
+    with world.run(world.backend) as run:
+        ok(run.edit(task, blockedByIssueIds=[ok(run.create())["id"]]))
+    clock.pass_deadline(301)
+    assert world.waits_on(task) == world.cto
+
+
+def test_links_and_mentions_do_not_open_a_hidden_task(world):
+    parent = world.task(world.cto)
+    mine, sibling = (ok(world.board.delegate(parent, agent)) for agent in (world.backend, world.frontend))
+    run = world.run(world.backend)
+    ok(run.say(parent, "@backend so that I may read its subtasks"))
+    ok(run.create(blockedByIssueIds=[parent["id"]]))
+    for reply in (run.edit(mine, blockedByIssueIds=[sibling["id"]]), run.delegate(sibling), run.read(sibling)):
+        assert refused(reply) == (403, "not_visible")
+
+
+def test_leaving_out_the_parent_does_not_restart_delegation_depth(world):
+    world.configure(maxDelegationDepth=1)
+    task = delegated(world, world.cto, world.backend)
+    run = world.run(world.backend)
+    assert refused(run.create(world.backend)) == (422, "delegation_too_deep")
+    ok(run.checkout(task))
+    ok(run.move(task, "done"))
+    assert refused(run.create(world.backend)) == (422, "delegation_too_deep")
+
+
+def test_a_stopped_task_cannot_be_restarted_from_below(world):
+    world.configure(maxReturns=1)
+    task, run = world.task(world.backend), world.run(world.backend)
+    ok(run.checkout(task))
+    ok(run.move(task, "todo"))
+    ok(run.move(ok(run.delegate(task)), "cancelled"))
+    manager = world.run(world.cto)
+    ok(manager.say(task, "Carry on."))
+    for reply in (run.release(task), run.assign(task, world.cto), manager.move(task, "todo")):
+        assert refused(reply) == (409, "escalated")
+    assert (refused(run.checkout(task)), world.waits_on(task)) == ((409, "no_new_context"), world.ceo)
