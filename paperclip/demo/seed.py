@@ -82,9 +82,9 @@ def hire_staff(board: Actor, company: Company) -> Ids:
 
 
 def create_goals(board: Actor, company: Company, staff: Ids) -> Ids:
-    shared = {"company_id": company.id, "level": GoalLevel.COMPANY, "status": GoalStatus.ACTIVE}
+    shared = {"owner_agent_id": staff["ceo"], "level": GoalLevel.COMPANY, "status": GoalStatus.ACTIVE}
     return {
-        key: create_goal(actor=board, owner_agent_id=staff["ceo"], **shared, **goal).id
+        key: create_goal(actor=board, company_id=company.id, **shared, **goal).id
         for key, goal in STORY["goals"].items()
     }
 

@@ -79,7 +79,7 @@ class ScriptedAgent(Agent):
         elif "needs" in script and not task["children"] and delegate(task, STORY["subtasks"][script["needs"]]):
             return  # the run ends with a subtask open, so the task waits for it
         elif script:
-            finish(task, script.get("revised", script["result"]) if was_sent_back(task) else script["result"])
+            finish(task, script["revised" if "revised" in script and was_sent_back(task) else "result"])
         else:
             super().work(task, context)
 
