@@ -19,6 +19,7 @@ MAX_LIVE_RUNS = env.int("PAPERCLIP_MAX_LIVE_RUNS", 32)
 REDIS_URL = env.str("REDIS_URL", "")
 
 SECRET_KEY = env.str("PAPERCLIP_SECRET_KEY", "")
+ENCRYPTION_KEY = env.str("PAPERCLIP_ENCRYPTION_KEY", "")
 DEBUG = env.bool("PAPERCLIP_DEBUG", False)
 ALLOWED_HOSTS = [
     "127.0.0.1",
@@ -31,7 +32,7 @@ CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https:")
 
 INSTALLED_APPS = [
-    "django.contrib.admin",
+    "agents.admin_base.apps.BoardAdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.messages",
@@ -47,14 +48,19 @@ INSTALLED_APPS = [
     "goals",
     "tasks",
     "paperclip",
+    "paperclip.adapters",
     "paperclip.costs",
+    "paperclip.dashboard",
+    "paperclip.approvals",
     "paperclip.notifications",
+    "paperclip.secrets",
 ]
 
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "paperclip.api.middleware.token_calls_skip_the_rest",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "paperclip.dashboard.middleware.content_security_policy",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -64,6 +70,7 @@ MIDDLEWARE = [
 ]
 
 ROOT_URLCONF = "paperclip.urls"
+LOGIN_URL, LOGIN_REDIRECT_URL = "login", "home"
 WSGI_APPLICATION = "paperclip.wsgi.application"
 
 TEMPLATES = [
@@ -114,7 +121,7 @@ REST_FRAMEWORK = {
         "agents.rest.authentication.BoardSessionAuthentication",
     ],
     "DEFAULT_PERMISSION_CLASSES": ["agents.rest.authentication.HasActor"],
-    "DEFAULT_PARSER_CLASSES": ["agents.rest.json.JSONParser"],
+    "DEFAULT_PARSER_CLASSES": ["paperclip.secrets.parsers.MaskingJSONParser"],
     "DEFAULT_RENDERER_CLASSES": ["agents.rest.json.JSONRenderer"],
     "DEFAULT_CONTENT_NEGOTIATION_CLASS": "agents.rest.json.AlwaysJSON",
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
@@ -154,6 +161,7 @@ CELERY_BEAT_SCHEDULE = {
         "heartbeats.tick": 0.5,
         "heartbeats.sweep": 1,
         "heartbeats.tidy": 60,
+        "adapters.tidy": 3600,
         "costs.stop_overspent_runs": 1,
         "costs.resume_funded_agents": 60,
         "notifications.tick": 2,

@@ -12,6 +12,7 @@ from tasks.models import Comment, Status, Task, WaitReason
 from tasks.permissions import answers_for, is_assignee, takers
 from tasks.thread import ask_to_reply
 from tasks.waiting import (
+    AWAITING_BOARD,
     first_owner,
     give_new_context,
     open_work,
@@ -31,7 +32,10 @@ def block(task: Task, actor: Actor, why: Why, descriptor: dict[str, Any] | None 
 
 def route_block(task: Task, actor: Actor, why: Why, descriptor: dict[str, Any] | None = None) -> None:
     """With open subtasks or blockers it waits on those, unless the descriptor says someone must act."""
-    if not descriptor and (work := open_work(task)):
+    if task.open_requests:
+        raise_block(task, AWAITING_BOARD, None)
+        check_run_count(task)
+    elif not descriptor and (work := open_work(task)):
         wait_on_tasks(task, work)
         check_run_count(task)
     else:

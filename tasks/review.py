@@ -76,6 +76,12 @@ def is_reviewer(actor: Actor, task: Task) -> bool:
 
 
 def require_gates_passed(task: Task) -> None:
+    if task.open_requests:
+        raise Invalid(
+            "awaiting_decision",
+            f"{task.identifier} has an approval or question that the Board has not decided."
+            " Comment and end your run: you will be woken by the decision.",
+        )
     if work := open_work(task):
         raise Invalid(
             "open_blockers" if work.blockers else "open_subtasks",

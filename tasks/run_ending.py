@@ -10,12 +10,12 @@ from agents.db.compiled import compiled
 from agents.db.locking import lock_company
 from agents.models import Run
 from tasks.blocking import route_block
-from tasks.breakers import check_run_count, count_failed_run
+from tasks.breakers import check_run_count, count_failed_run, raise_block
 from tasks.lifecycle import move
 from tasks.models import Status, Task, WaitReason
 from tasks.store import lock_task, save_task
 from tasks.thread import add_system_comment
-from tasks.waiting import open_work, wait_on_assignee, wait_on_tasks
+from tasks.waiting import AWAITING_BOARD, open_work, wait_on_assignee, wait_on_tasks
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,10 @@ def free_held_task(task: Task, run: Run, ending: Ending) -> bool:
     if silent:
         add_system_comment(task, ending.report)
     task.checkout_run_id = None
-    if work := open_work(task):
+    if task.open_requests:
+        move(task, Status.BLOCKED, SYSTEM, AWAITING_BOARD)
+        raise_block(task, AWAITING_BOARD, None)
+    elif work := open_work(task):
         move(task, Status.BLOCKED, SYSTEM, f"Waiting on {work}.")
         wait_on_tasks(task, work)
     else:

@@ -13,6 +13,7 @@ from agents.errors import NotFound
 from agents.wakes import wake
 from tasks.models import Comment, Party, Status, Task, WaitReason
 from tasks.permissions import require_reader, takers
+from tasks.waiting import AWAITING_BOARD
 
 NOTICE_TITLES: dict[str, str] = {
     WaitReason.BLOCKED: "Blocked",
@@ -79,7 +80,7 @@ def save_task(task: Task, actor: Actor, comment: Comment | None = None, wake_rea
     if task.is_escalated and task.waiting_since != task.stored("waiting_since"):
         if task.waiting_agent:
             wake(task.waiting_agent, OWNER_WAKE_REASONS[task.waiting_reason], by=actor, task_id=task.id)
-        elif task.stored("waiting_on") != Party.BOARD or task.stored("waiting_reason") != task.waiting_reason:
+        elif is_news_to_board(task):
             why = task.blocked_reason or (comment.body if comment else "")
             notify_board(task, task.waiting_reason, f"{NOTICE_TITLES[task.waiting_reason]}: {task}", why)
     if actor.agent and task.assignee_user_id not in (None, task.stored("assignee_user_id")):
@@ -88,6 +89,12 @@ def save_task(task: Task, actor: Actor, comment: Comment | None = None, wake_rea
         task.save(force_insert=True)
     else:
         task.save_changes()
+
+
+def is_news_to_board(task: Task) -> bool:
+    if task.blocked_reason == AWAITING_BOARD:
+        return False  # the request has a notice of its own
+    return bool(task.stored("waiting_on") != Party.BOARD or task.stored("waiting_reason") != task.waiting_reason)
 
 
 def assignee_wake_reason(task: Task, *, commented: bool) -> str | None:

@@ -13,6 +13,7 @@ from tasks.models import OPEN, Party, Status, Task, WaitReason
 from tasks.permissions import takers
 
 REMIND_BOARD_EVERY = timedelta(days=1)
+AWAITING_BOARD = "Waiting for the Board to decide on a request."
 
 
 @dataclass

@@ -116,6 +116,7 @@ class Wake(models.Model):
     reason = models.CharField(max_length=200)
     task_id = models.UUIDField(null=True)
     comment_id = models.UUIDField(null=True)
+    context = models.JSONField(default=dict, db_default={}, help_text="More for the run to know.")
     is_event = models.BooleanField(default=True, help_text="Something new happened, so a back-off ends.")
     is_manual = models.BooleanField(default=False, help_text="The Board asked, so an empty inbox is no reason to skip.")
     created_at = models.DateTimeField(default=timezone.now)

@@ -15,6 +15,7 @@ from agents.models.budget import month_start
 from agents.rest.routing import COMPANY, Call, api
 from agents.rest.serializers import Wire, cents
 from goals.models import Project
+from paperclip.approvals.models import Approval, ApprovalStatus
 from paperclip.costs.reports import budgets_of
 from paperclip.costs.usage import Basis
 from tasks.models import ESCALATED, OPEN, Status
@@ -80,7 +81,7 @@ def get_dashboard(call: Call, company_id: uuid.UUID) -> dict[str, Any]:
         },
         "tasksByStatus": {status: tasks[status] for status in Status.values},
         "waitingOnBoard": company.tasks.filter(waiting_reason__in=ESCALATED, waiting_agent=None).count(),
-        "pendingApprovals": agents[AgentStatus.PENDING_APPROVAL],
+        "pendingApprovals": Approval.objects.filter(company=company, status=ApprovalStatus.PENDING).count(),
         "costs": {
             "monthSpendCents": cents(company.month_micros),
             "monthBudgetCents": cents(company.budget_monthly_micros),

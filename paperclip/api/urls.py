@@ -19,8 +19,11 @@ ENDPOINT_MODULES = [
     "tasks.api.activity",
     "paperclip.staffing.api",
     "paperclip.heartbeats.api",
+    "paperclip.adapters.api",
     "paperclip.notifications.api",
     "paperclip.costs.api",
+    "paperclip.approvals.api",
+    "paperclip.secrets.api",
     "paperclip.api.health",
     "paperclip.api.summary",
 ]

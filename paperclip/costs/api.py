@@ -5,9 +5,8 @@ from typing import Any
 from django.db.models import QuerySet
 
 from agents.api.serializers import CompanyHint, CompanySerializer
-from agents.db.compiled import by_id
 from agents.directory import find
-from agents.errors import Invalid, NotFound
+from agents.errors import Invalid
 from agents.models import Agent, Company
 from agents.rest.lists import apply_filters
 from agents.rest.routing import COMPANY, Call, api
@@ -93,17 +92,13 @@ def set_project_budget(call: Call, ref: str) -> Scope:
     return services.set_budget(actor=call.actor, scope=find(call.actor, Project, ref, **call.query), **call.body)
 
 
-def scope_in(call: Call, company_id: uuid.UUID, scope_id: uuid.UUID, kind: str = "") -> Scope:
-    call.actor.get(Company, company_id)
-    for scope in (by_id(Company, scope_id), by_id(Agent, scope_id), by_id(Project, scope_id)):
-        if scope and scope.company_id == company_id and kind in ("", scope._meta.model_name):
-            return scope
-    raise NotFound(kind or "budget")
+def scope_in(call: Call, company_id: uuid.UUID, scope_id: uuid.UUID) -> Scope:
+    return services.budget_scope(call.actor.get(Company, company_id).id, scope_id)
 
 
 @api.post(f"{COMPANY}/budgets/policies", body=serializers.PolicyBody, reply=serializers.BudgetPolicy)
 def set_budget_policy(call: Call, company_id: uuid.UUID) -> Scope:
-    scope = scope_in(call, company_id, call.body["scope_id"], call.body["scope_type"])
+    scope = scope_in(call, company_id, call.body["scope_id"])
     return services.set_budget(actor=call.actor, scope=scope, budget_monthly_micros=call.body["amount"])
 
 

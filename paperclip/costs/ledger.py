@@ -12,7 +12,10 @@ from agents.actor import SYSTEM, lock_row
 from agents.db.compiled import by_id
 from agents.models import Activity, Agent, AgentStatus, Company, PauseReason, Run
 from agents.models.budget import month_start, this_month
+from agents.rest.serializers import MICROS_PER_CENT, cents
 from goals.models import Project
+from paperclip.approvals.models import Approval, ApprovalStatus, ApprovalType
+from paperclip.approvals.records import open_approval
 from paperclip.costs.models import Cost, Meter
 from paperclip.costs.reports import total
 from paperclip.costs.usage import TOKEN_KINDS, Usage, dollars
@@ -101,6 +104,10 @@ def enforce(scope: Scope) -> None:
         )
         record(SYSTEM, f"{scope._meta.model_name}.{kind}", scope, note=standing(scope))
         notify_board(scope, kind, f"{scope} {words} monthly budget", standing(scope))
+        propose_raise(scope)
+    elif scope.budget_alert.endswith("hard_stop") and not scope.is_exhausted:
+        scope.budget_alert = ""
+        propose_raise(scope)
     if scope.is_exhausted and isinstance(scope, Agent) and scope.can_run:
         note = f"Its monthly budget is used up: {standing(scope)}"
         scope.set(
@@ -108,6 +115,31 @@ def enforce(scope: Scope) -> None:
         )
         record(SYSTEM, "agent.paused", scope, note=note)
     scope.save_changes()
+
+
+def propose_raise(scope: Scope) -> None:
+    """While its money is used up, the Board has one standing offer: twice what has been spent."""
+    offers = Approval.objects.filter(subject_id=scope.id, type=ApprovalType.SPENDING, status=ApprovalStatus.PENDING)
+    # A locked one is being decided, by someone who will next wait for the row that we hold.
+    stale = offers.filter(requested_by_agent=None, requested_by_user=None).select_for_update(skip_locked=True)
+    Approval.objects.filter(id__in=stale.values("id")).update(status=ApprovalStatus.CANCELLED)
+    if scope.budget_monthly_micros and not scope.remaining_micros:
+        amount = cents(2 * scope.month_micros)
+        payload = {"scopeType": scope._meta.model_name, "scopeId": str(scope.id), "amount": amount}
+        title = budget_title(scope, amount * MICROS_PER_CENT)
+        open_approval(
+            SYSTEM,
+            scope.company_id,
+            type=ApprovalType.SPENDING,
+            title=title,
+            payload=payload,
+            subject_id=scope.id,
+            notify=False,
+        )
+
+
+def budget_title(scope: Scope, micros: int) -> str:
+    return f"Set the monthly budget of {scope} to {dollars(micros)}"
 
 
 def standing(scope: Scope) -> str:

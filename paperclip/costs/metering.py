@@ -45,7 +45,8 @@ def meters_under(scope: Scope, meters: list[Meter]) -> list[Meter]:
 def find_funding(agent: Agent, project_id: uuid.UUID | None) -> Funding:
     """For a locked agent, whose first task is in this project. With no budget above it, this costs no lock."""
     cap, project_ids = agent.run_cap_micros or None, [project_id] if project_id else []
-    if not any(scope.has_budget for scope in (agent, agent.company, *by_ids(Project, project_ids))):
+    above: list[Scope] = [agent, agent.company, *by_ids(Project, project_ids)]
+    if not any(scope.has_budget for scope in above):
         return Funding(cap)
     company = lock_row(Company, agent.company_id)  # admissions and bookings take turns here
     meters = list(Meter.objects.filter(company=company))

@@ -92,7 +92,7 @@ def grouped(costs: QuerySet[Cost], columns: list[str]) -> QuerySet[Cost, Any]:
     """Named rows of the columns and their `SUMS`, dearest first."""
     rows: QuerySet[Cost, Any] = costs.values(*columns).annotate(**SUMS)
     dearest = (F("billed") + F("estimated")).desc()
-    return rows.order_by(dearest, "-unknown_tokens", *columns).values_list(*columns, *SUMS, named=True)
+    return rows.order_by(dearest, F("unknown_tokens").desc(), *columns).values_list(*columns, *SUMS, named=True)
 
 
 def of_goal(costs: QuerySet[Cost], goal_id: uuid.UUID) -> QuerySet[Cost]:

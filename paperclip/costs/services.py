@@ -10,9 +10,9 @@ from django.utils import timezone
 
 from agents.activity import save_and_record
 from agents.actor import SYSTEM, Actor, lock_row, operation, referenced
-from agents.db.compiled import compiled
+from agents.db.compiled import by_id, compiled
 from agents.db.locking import in_transaction
-from agents.errors import Forbidden, Invalid
+from agents.errors import Forbidden, Invalid, NotFound
 from agents.models import LIVE_STATUSES, Agent, AgentStatus, Company, PauseReason, Run
 from agents.models.budget import exhausted, this_month
 from agents.wakes import wake
@@ -70,6 +70,13 @@ def record_cost(
             # Afterwards: ending a run locks tasks, which must not follow the company's row.
             transaction.on_commit(lambda: settle(run, outcome, process_gone=False), robust=True)
     return costs
+
+
+def budget_scope(company_id: uuid.UUID, scope_id: uuid.UUID) -> Scope:
+    for scope in (by_id(Company, scope_id), by_id(Agent, scope_id), by_id(Project, scope_id)):
+        if scope and scope.company_id == company_id:
+            return scope
+    raise NotFound("company, agent or project")
 
 
 @operation

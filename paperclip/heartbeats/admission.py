@@ -15,11 +15,13 @@ from agents.db.compiled import by_id, compiled
 from agents.db.locking import advisory_lock, in_transaction
 from agents.models import Agent, AgentStatus, Company, CompanyStatus, Run, RunStatus, Wake, WakeSource
 from agents.rest.serializers import timestamp
+from paperclip.adapters.cooldowns import wait_in_line
 from paperclip.costs.metering import Funding, find_funding
 from tasks.inbox import InboxItem, inbox_of
 
 REMEMBERED_INBOX = 20
 RECHECK_BUDGET = timedelta(seconds=5)
+RECHECK_COOL_DOWN = timedelta(seconds=30)  # the agent may have been given another key or a fallback model
 
 
 @dataclass(frozen=True)
@@ -100,6 +102,9 @@ def obstacle(agent: Agent, wakes: list[Wake], last: Run | None, *, launching: bo
             "backing_off",
             f"Its last run achieved nothing, so it rests until {timestamp(agent.backoff_until)}.",
         )
+    if rest := wait_in_line(agent):
+        message = f"Its provider account rests until {timestamp(rest.until)}. {rest.reason}"
+        return put_off(agent, Refused("cooling_down", message), min(rest.until, timezone.now() + RECHECK_COOL_DOWN))
     return None
 
 
@@ -183,6 +188,8 @@ def describe(cause: Wake, wakes: list[Wake], last: Run | None) -> dict[str, Any]
         "wakeSource": cause.source,
         "mergedWakes": len(wakes),
     }
+    for wake in wakes:
+        context |= wake.context
     if cause.task_id:
         context |= dict.fromkeys(["issueId", "taskId"], str(cause.task_id))
     if cause.comment_id:

@@ -12,8 +12,9 @@ from agents.models import Agent, AgentStatus, Company, Role
 from agents.rest.lists import IdOrNull, OneOf
 from agents.rest.routing import COMPANY, Call, api
 from agents.rest.serializers import extended
+from paperclip.approvals.models import Approval
 from paperclip.staffing import services
-from paperclip.staffing.serializers import AgentBody, AgentSerializer, Hire, Me, OrgNode
+from paperclip.staffing.serializers import AgentBody, AgentSerializer, Hire, HireBody, Me, OrgNode
 
 AGENT = "agents/<str:ref>"
 
@@ -67,10 +68,11 @@ def create_agent(call: Call, company_id: uuid.UUID) -> Agent:
     return as_seen(call, services.hire_agent(actor=call.actor, company_id=company_id, **call.body))
 
 
-@api.post(f"{COMPANY}/agent-hires", body=AgentBody, reply=Hire, status=201)
+@api.post(f"{COMPANY}/agent-hires", body=HireBody, reply=Hire, status=201)
 def hire_agent(call: Call, company_id: uuid.UUID) -> SimpleNamespace:
-    """The same as creating an agent."""
-    return SimpleNamespace(agent=create_agent(call, company_id))
+    """As creating an agent. The source tasks of an agent's hire wait for the Board's decision."""
+    agent = create_agent(call, company_id)
+    return SimpleNamespace(agent=agent, approval=Approval.objects.filter(subject_id=agent.id).first())
 
 
 @api.get(AGENT, query=CompanyHint, reply=Me)

@@ -9,6 +9,7 @@ from agents.models import Agent
 from agents.rest.serializers import Cents, ModelWire, OptionalText, Wire, render
 from agents.schedule import validate_cron
 from paperclip.adapters.environment import redacted
+from paperclip.approvals.serializers import ApprovalSerializer
 from paperclip.staffing.services import SCHEDULE_FIELDS
 
 
@@ -102,8 +103,22 @@ class Me(AgentSerializer):
         return [render(Superior, manager) for manager in agent.ancestors()]
 
 
+class HireBody(AgentBody):
+    source_issue_id = serializers.UUIDField(required=False, allow_null=True)
+    source_issue_ids = serializers.ListField(child=serializers.UUIDField(), required=False, max_length=100)
+
+    class Meta:
+        model = Agent
+        fields = [*AgentBody.Meta.fields, "source_issue_id", "source_issue_ids"]
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        task_ids = [attrs.pop("source_issue_id", None), *attrs.pop("source_issue_ids", [])]
+        return attrs | {"source_task_ids": list(filter(None, task_ids))}
+
+
 class Hire(Wire):
     agent = AgentSerializer()
+    approval = ApprovalSerializer(allow_null=True)
 
 
 class OrgNode(Wire):

@@ -1,11 +1,12 @@
 """Hiring, changing, pausing and terminating agents."""
 
 import uuid
+from collections.abc import Sequence
 from typing import Any
 
 from django.utils import timezone
 
-from agents.activity import notify_board, record, save_and_record
+from agents.activity import record, save_and_record
 from agents.actor import Actor, operation
 from agents.db.locking import lock_company
 from agents.directory import employed_agent, take_name
@@ -13,8 +14,11 @@ from agents.errors import Conflict, Forbidden
 from agents.models import Agent, AgentStatus, Company, PauseReason, Role
 from agents.wakes import wake
 from paperclip.adapters.registry import checked_config
+from paperclip.approvals.models import ApprovalStatus, ApprovalType
+from paperclip.approvals.records import conclude_about, link_tasks, open_approval
 from paperclip.costs.ledger import enforce
 from paperclip.heartbeats.services import cancel_live_run
+from paperclip.secrets.services import complete_references
 from tasks.escalation import withdraw_stalls
 from tasks.handover import hand_over_tasks
 
@@ -27,8 +31,10 @@ PROPOSABLE_CONFIG = {"model"}
 
 
 @operation
-def hire_agent(*, actor: Actor, company_id: uuid.UUID, **fields: Any) -> Agent:
-    """A hire by an agent waits for the Board."""
+def hire_agent(
+    *, actor: Actor, company_id: uuid.UUID, source_task_ids: Sequence[uuid.UUID] = (), **fields: Any
+) -> Agent:
+    """A hire by an agent waits for the Board, and so do the tasks that need it."""
     agent = Agent(company=actor.get(Company, company_id))
     if actor.agent:
         require_only(fields, PROPOSABLE_FIELDS)
@@ -40,7 +46,11 @@ def hire_agent(*, actor: Actor, company_id: uuid.UUID, **fields: Any) -> Agent:
     agent.save()
     record(actor, "agent.created", agent)
     if actor.agent:
-        notify_board(agent, "hire", f"{actor.name} wants to hire {agent}", agent.capabilities)
+        proposal = {"agentId": str(agent.id), "name": agent.name, "role": agent.role, "summary": agent.capabilities}
+        approval = open_approval(
+            actor, company_id, type=ApprovalType.HIRE, title=f"Hire {agent}", payload=proposal, subject_id=agent.id
+        )
+        link_tasks(approval, actor, source_task_ids)
     return agent
 
 
@@ -82,6 +92,7 @@ def edit_agent(agent: Agent, fields: dict[str, Any]) -> None:
     if fields.keys() & {"adapter_type", "adapter_config"}:
         adapter_type = fields.get("adapter_type", agent.adapter_type)
         fields["adapter_config"] = checked_config(adapter_type, agent.adapter_config, fields.get("adapter_config", {}))
+        complete_references(agent.company_id, fields["adapter_config"])
     agent.set(**fields)
     if agent._state.adding or agent.changes().keys() & {*SCHEDULE_FIELDS, "adapter_type"}:
         agent.next_timer_at = None
@@ -131,10 +142,11 @@ def resume_agent(*, actor: Actor, agent_id: uuid.UUID) -> Agent:
 
 
 @operation
-def approve_hire(*, actor: Actor, agent_id: uuid.UUID) -> Agent:
+def approve_hire(*, actor: Actor, agent_id: uuid.UUID, note: str = "") -> Agent:
     agent = lock_for_board(actor, agent_id, "approve a hire")
     if agent.status == AgentStatus.PENDING_APPROVAL:
         activate(agent, actor, "agent.approved")
+        conclude_about(agent, actor, ApprovalType.HIRE, ApprovalStatus.APPROVED, note)
     return agent
 
 
@@ -148,18 +160,19 @@ def activate(agent: Agent, actor: Actor, action: str) -> None:
 
 
 @operation
-def terminate_agent(*, actor: Actor, agent_id: uuid.UUID) -> Agent:
+def terminate_agent(*, actor: Actor, agent_id: uuid.UUID, note: str = "") -> Agent:
     """Its tasks, reviews and reports go to its manager. Its history stays."""
     agent = lock_for_board(actor, agent_id, "terminate an agent")
-    note = f"Terminated by {actor.name}."
-    agent.set(status=AgentStatus.TERMINATED, status_note=note, paused_at=timezone.now(), next_timer_at=None)
+    reason = f"Terminated by {actor.name}."
+    agent.set(status=AgentStatus.TERMINATED, status_note=reason, paused_at=timezone.now(), next_timer_at=None)
     agent.save_changes()
     # Agents before tasks: the lock order.
     for report in agent.reports.select_for_update(no_key=True):
         report.place_under(agent.reports_to)
         save_and_record(actor, "agent.updated", report, ["reports_to_id"])
     record(actor, "agent.terminated", agent)
-    cancel_live_run(agent.id, note)
+    cancel_live_run(agent.id, reason)
     hand_over_tasks(agent, actor)
+    conclude_about(agent, actor, ApprovalType.HIRE, ApprovalStatus.REJECTED, note)
     agent.wakes.all().delete()
     return agent

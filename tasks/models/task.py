@@ -80,6 +80,7 @@ class Task(TreeNode):
     blocked_at = models.DateTimeField(null=True, blank=True)
     blocked_reason = Text(blank=True, help_text="Why it is blocked or stalled.")
     blocked_run_id = models.UUIDField(null=True, blank=True, help_text="The run that last found it blocked.")
+    open_requests = models.PositiveIntegerField(default=0, db_default=0, help_text="Undecided approvals and questions.")
     unblock_descriptor = models.JSONField(null=True, blank=True)
 
     # Review: see tasks.review

@@ -1,5 +1,6 @@
 import pytest
 
+from paperclip.secrets.keyring import Keyring
 from tests.world import Api, ok, refused
 
 
@@ -41,8 +42,13 @@ def test_the_heartbeat_is_replaced_and_the_adapter_config_merged(world):
     agent = change(adapterConfig={"cwd": "/srv", "args": None}, runtimeConfig={"heartbeat": {"maxConcurrentRuns": 9}})
     assert agent["adapterConfig"] == {"command": "work", "cwd": "/srv"}
     assert agent["runtimeConfig"]["heartbeat"] == {
-        "enabled": True, "intervalSec": 300, "cron": None, "timezone": "UTC",
-        "wakeOnDemand": True, "proactive": False, "maxConcurrentRuns": 1,
+        "enabled": True,
+        "intervalSec": 300,
+        "cron": None,
+        "timezone": "UTC",
+        "wakeOnDemand": True,
+        "proactive": False,
+        "maxConcurrentRuns": 1,
     }
     assert change(runtimeConfig={"heartbeat": {"intervalSec": 0}})["nextTimerAt"] is None
 
@@ -66,7 +72,7 @@ def test_a_bad_hire_names_its_cause(world, body, status, cause):
 def test_environment_values_are_never_shown_and_survive_a_round_trip(world):
     shown = ok(world.board.patch("/agents/backend", adapterConfig={"command": "work", "env": {"KEY": "planted-value"}}))
     ok(world.board.patch("/agents/backend", adapterConfig=shown["adapterConfig"]))
-    assert world.fresh(world.backend).adapter_config["env"]["KEY"]["value"] == "planted-value"
+    assert Keyring(world.fresh(world.backend)).values("env")["KEY"] == "planted-value"
     for path in ("{C}/agents", "/agents/backend", "{C}/activity"):
         assert b"planted-value" not in world.board.get(path).content
     seen_by_peer = {a["name"]: a["runtimeConfig"] for a in ok(world.run(world.frontend).get("{C}/agents"))}
@@ -92,7 +98,11 @@ def test_only_the_board_sets_commands_makes_keys_and_pauses(world):
 
 def test_a_hire_by_an_agent_waits_for_the_board(world):
     hired = ok(world.run(world.cto).post("{C}/agent-hires", name="Tester"), 201)["agent"]
-    assert (hired["status"], hired["reportsTo"], world.notices()) == ("pending_approval", str(world.cto.id), ["hire"])
+    assert (hired["status"], hired["reportsTo"], world.notices()) == (
+        "pending_approval",
+        str(world.cto.id),
+        ["approval"],
+    )
     assert refused(world.board.create(hired)) == (409, "agent_inactive")
     assert refused(world.board.post("/agents/tester/keys")) == (409, "agent_inactive")
     assert ok(world.board.post("/agents/tester/approve"))["status"] == "idle"
