@@ -4,7 +4,7 @@ PYTHON ?= $(shell for name in python3 python3.11 python3.12 python3.13 python3.1
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo run test test-slow lint install lock
+.PHONY: demo run test test-slow test-clis lint install lock
 
 demo: $(INSTALLED)
 	@exec $(BIN)/paperclip demo $(ARGS)
@@ -13,10 +13,14 @@ run: $(INSTALLED)
 	@exec $(BIN)/paperclip up $(ARGS)
 
 test: $(INSTALLED)
-	$(BIN)/pytest -m "not slow" $(ARGS)
+	$(BIN)/pytest -m "not slow and not clis" $(ARGS)
 
 test-slow: $(INSTALLED)
 	$(BIN)/pytest -m slow $(ARGS)
+
+# Linux only. Needs unshare, ip, git, bubblewrap and socat; it downloads Node.js and the CLIs once.
+test-clis: $(INSTALLED)
+	$(BIN)/python -m tests.adapters.real $(ARGS)
 
 # The drift check runs on a scratch database, never on yours.
 lint: $(INSTALLED)

@@ -1,3 +1,4 @@
+from django.core.validators import RegexValidator
 from django.db import models
 from django.db.models import F, Q
 
@@ -62,6 +63,16 @@ class Project(Entity, Budgeted):
     target_date = models.DateField(null=True, blank=True)
     color = Line(max_length=20, blank=True)
     archived_at = models.DateTimeField(null=True, blank=True)
+    workspace_path = models.CharField(
+        "working directory",
+        max_length=4096,
+        blank=True,
+        validators=[RegexValidator(r"^(/|~/)", "Give a full path, which starts with / or ~/.")],
+        help_text="Where agents work on its tasks. In a git repository, each task gets a worktree and a branch.",
+    )
+    workspace_ref = models.CharField(
+        "base branch", max_length=200, blank=True, help_text="Where tasks' branches start. Empty: the checked-out one."
+    )
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["company", "url_key"], name="project_url_key_unique")]

@@ -20,7 +20,15 @@ class GoalSerializer(ModelWire):
         fields = [*ENTITY_FIELDS, *GoalBody.Meta.fields]
 
 
+class Workspace(ModelWire):
+    class Meta:
+        model = Project
+        fields = ["cwd", "repo_ref"]
+        extra_kwargs = {"cwd": {"source": "workspace_path"}, "repo_ref": {"source": "workspace_ref"}}
+
+
 class ProjectBody(ModelWire):
+    workspace = Workspace(source="*", required=False, help_text="Only the Board sets this.")
     goal_ids = serializers.ListField(child=serializers.UUIDField(), required=False, max_length=100)
     goal_id = serializers.UUIDField(required=False, allow_null=True, help_text="Short for a `goalIds` of one.")
 
@@ -28,7 +36,7 @@ class ProjectBody(ModelWire):
         model = Project
         fields = [
             *["name", "description", "status", "goal_ids", "goal_id", "lead_agent_id"],
-            *["target_date", "color", "archived_at"],
+            *["target_date", "color", "archived_at", "workspace"],
         ]
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
@@ -39,6 +47,7 @@ class ProjectBody(ModelWire):
 
 
 class ProjectSerializer(ModelWire):
+    workspace = Workspace(source="*")
     goal_id = serializers.SerializerMethodField()
     budget_monthly_cents = Cents(source="budget_monthly_micros")
     spent_monthly_cents = Cents(source="month_micros")

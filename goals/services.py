@@ -42,7 +42,9 @@ def create_goal(*, actor: Actor, company_id: uuid.UUID, **fields: Any) -> Goal:
     return goal
 
 
-def edit_project(project: Project, fields: dict[str, Any]) -> None:
+def edit_project(actor: Actor, project: Project, fields: dict[str, Any]) -> None:
+    if any(fields[name] != getattr(project, name) for name in fields.keys() & {"workspace_path", "workspace_ref"}):
+        actor.require_board("set a project's workspace")
     referenced(Agent, project.company_id, fields.get("lead_agent_id"))
     for goal_id in fields.get("goal_ids", []):
         referenced(Goal, project.company_id, goal_id)
@@ -56,7 +58,7 @@ def edit_project(project: Project, fields: dict[str, Any]) -> None:
 @operation
 def create_project(*, actor: Actor, company_id: uuid.UUID, **fields: Any) -> Project:
     project = Project(company=actor.get(Company, company_id))
-    edit_project(project, fields)
+    edit_project(actor, project, fields)
     project.save()
     record(actor, "project.created", project)
     return project
@@ -65,6 +67,6 @@ def create_project(*, actor: Actor, company_id: uuid.UUID, **fields: Any) -> Pro
 @operation
 def update_project(*, actor: Actor, project_id: uuid.UUID, **fields: Any) -> Project:
     project = actor.lock(Project, project_id)
-    edit_project(project, fields)
+    edit_project(actor, project, fields)
     save_and_record(actor, "project.updated", project, fields)
     return project

@@ -4,4 +4,6 @@ app = Celery("paperclip")
 app.config_from_object("django.conf:settings", namespace="CELERY")
 # Lower layers send jobs by name through the default app, from any thread.
 app.set_default()
-app.autodiscover_tasks(["paperclip.heartbeats", "paperclip.costs", "paperclip.notifications"], related_name="jobs")
+app.autodiscover_tasks(
+    ["paperclip.heartbeats", "paperclip.adapters", "paperclip.costs", "paperclip.notifications"], related_name="jobs"
+)

@@ -1,8 +1,20 @@
-from typing import ClassVar
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import ClassVar, Literal
 
+from agents.models import Agent
 from agents.rest.serializers import Wire
 from paperclip.heartbeats.outcome import Outcome
 from paperclip.heartbeats.watch import Watch
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One line of “Test this agent”. An error means that its runs would fail."""
+
+    code: str
+    level: Literal["ok", "warning", "error"]
+    message: str
 
 
 class Adapter:
@@ -15,6 +27,14 @@ class Adapter:
     def run(self, watch: Watch) -> Outcome:
         """Return once nothing that it started is alive. While waiting, call `watch.check` and obey it."""
         raise NotImplementedError
+
+    def examine(self, agent: Agent) -> Iterator[Finding]:
+        """What a run needs, and whether it is there. Spends no tokens."""
+        yield Finding("not_tested", "warning", "This adapter has no test. Wake the agent to try it.")
+
+    def account_of(self, agent: Agent) -> str:
+        """The same for all agents that share a provider's limits. Empty where there is no provider."""
+        return ""
 
 
 class ExternalAdapter(Adapter):

@@ -1,37 +1,65 @@
 """The `process` adapter: any command, run once per heartbeat."""
 
+import os
+import shutil
 import tempfile
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from django.conf import settings
 from rest_framework import serializers
 
+from agents.models import Agent
 from agents.rest.serializers import Wire, parse
-from paperclip.adapters.base import Adapter
-from paperclip.adapters.environment import Environment, run_environment
+from paperclip.adapters.base import Adapter, Finding
+from paperclip.adapters.environment import INHERITED, Environment, run_environment
 from paperclip.adapters.process_tree import run_process
+from paperclip.adapters.workspaces import agent_directory
 from paperclip.heartbeats.outcome import Outcome, failure
 from paperclip.heartbeats.watch import Watch
+from paperclip.secrets.keyring import Keyring
 
 DEFAULT_TIMEOUT_SEC, DEFAULT_GRACE_SEC = 3600, 15
+NO_COMMAND = "The agent has no command. Set adapterConfig.command."
+
+
+def text_field(label: str, help_text: str, max_length: int = 4096) -> serializers.CharField:
+    return serializers.CharField(
+        label=label, help_text=help_text, required=False, allow_blank=True, max_length=max_length
+    )
+
+
+def list_field(label: str, help_text: str) -> serializers.ListField:
+    item = serializers.CharField(allow_blank=True, trim_whitespace=False)
+    return serializers.ListField(label=label, help_text=help_text, required=False, child=item)
+
+
+def number_field(label: str, help_text: str, least: int, most: int) -> serializers.IntegerField:
+    return serializers.IntegerField(label=label, help_text=help_text, required=False, min_value=least, max_value=most)
+
+
+def switch_field(label: str, help_text: str) -> serializers.BooleanField:
+    return serializers.BooleanField(label=label, help_text=help_text, required=False)
 
 
 class ProcessConfig(Wire):
-    command = serializers.CharField(required=False, allow_blank=True, max_length=4096)
-    args = serializers.ListField(child=serializers.CharField(allow_blank=True, trim_whitespace=False), required=False)
-    cwd = serializers.CharField(required=False, allow_blank=True, max_length=4096)
-    env = Environment(required=False)
-    timeout_sec = serializers.IntegerField(required=False, min_value=0, max_value=7 * 86400, help_text="0: an hour.")
-    grace_sec = serializers.IntegerField(required=False, min_value=0, max_value=600)
+    command = text_field("Command", "A path, or a name on PATH. No shell is involved.")
+    args = list_field("Arguments", "Passed to the command as they are.")
+    cwd = text_field("Working directory", "Empty: a folder of its own in the data directory.")
+    env = Environment(
+        label="Environment", help_text="Variables for its runs. Write a secret as ${secret:key}.", required=False
+    )
+    timeout_sec = number_field("Timeout in seconds", "Empty or 0: an hour.", 0, 7 * 86400)
+    grace_sec = number_field("Grace in seconds", "Between being asked to stop and being killed. Empty: 15.", 0, 600)
 
 
-def working_directory(watch: Watch, config: dict[str, Any]) -> Path:
-    if config.get("cwd"):
-        return Path(config["cwd"]).expanduser()
-    own = settings.DATA_DIR / "workspaces" / str(watch.agent.id)
-    own.mkdir(parents=True, exist_ok=True)
-    return own
+def agent_environment(agent: Agent) -> dict[str, str]:
+    """What its runs have, less the run's own variables."""
+    return {name: os.environ[name] for name in INHERITED if name in os.environ} | Keyring(agent).values("env")
+
+
+def find_program(command: str, env: Mapping[str, str], cwd: Path) -> str | None:
+    return shutil.which(str(cwd / command) if os.sep in command else command, path=env.get("PATH"))
 
 
 class ProcessAdapter(Adapter):
@@ -39,15 +67,23 @@ class ProcessAdapter(Adapter):
     Config = ProcessConfig
 
     def run(self, watch: Watch) -> Outcome:
-        config = parse(self.Config, watch.agent.adapter_config)
+        config: dict[str, Any] = parse(self.Config, watch.agent.adapter_config)
         if not config.get("command"):
-            return failure("not_configured", "The agent has no command. Set adapterConfig.command.")
+            return failure("not_configured", NO_COMMAND)
         watch.timeout_sec = config.get("timeout_sec") or DEFAULT_TIMEOUT_SEC
         with tempfile.TemporaryDirectory(prefix="paperclip-run-", ignore_cleanup_errors=True) as scratch:
             return run_process(
                 watch,
                 [config["command"], *config.get("args", [])],
-                cwd=working_directory(watch, config),
+                cwd=agent_directory(watch.agent),
                 env=run_environment(watch) | {"PAPERCLIP_SCRATCH_DIR": scratch},
                 grace_sec=config.get("grace_sec", DEFAULT_GRACE_SEC),
             )
+
+    def examine(self, agent: Agent) -> Iterator[Finding]:
+        if not (command := agent.adapter_config.get("command")):
+            yield Finding("not_configured", "error", NO_COMMAND)
+        elif program := find_program(command, agent_environment(agent), agent_directory(agent)):
+            yield Finding("command", "ok", f"The command is {program}. It was not run.")
+        else:
+            yield Finding("command_missing", "error", f"“{command}” is not an executable file, nor a program on PATH.")

@@ -10,6 +10,7 @@ import subprocess
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import IO
 
 from agents.models import RunStatus
 from paperclip.heartbeats.outcome import LEASE_LOST, Outcome, failure
@@ -55,11 +56,24 @@ def signal_group(group: int, number: signal.Signals) -> None:
         os.killpg(group, number)
 
 
-class Output:
-    """Copies a process's output into the log, decoding characters that span two reads."""
+class Listener:
+    """Takes a process's output, and may ask for the process to be stopped. This one logs it as it comes."""
 
-    def __init__(self, process: subprocess.Popen[bytes], watch: Watch) -> None:
+    def __init__(self, watch: Watch) -> None:
         self.watch = watch
+
+    def write(self, stream: str, text: str) -> None:
+        self.watch.log.write(stream, text)
+
+    def check(self) -> Outcome | None:
+        return self.watch.check()
+
+
+class Output:
+    """Passes a process's output on, decoding characters that span two reads."""
+
+    def __init__(self, process: subprocess.Popen[bytes], listener: Listener) -> None:
+        self.listener = listener
         self.pipes = selectors.PollSelector()
         for stream in ("stdout", "stderr"):
             decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
@@ -74,7 +88,7 @@ class Output:
         ready = self.pipes.select(timeout)
         for pipe, _ in ready:
             data, (stream, decoder) = os.read(pipe.fd, READ_SIZE), pipe.data
-            self.watch.log.write(stream, decoder.decode(data, final=not data))
+            self.listener.write(stream, decoder.decode(data, final=not data))
             if not data:
                 self.pipes.unregister(pipe.fileobj)
         return bool(ready)
@@ -85,7 +99,16 @@ class Output:
             pass
 
 
-def run_process(watch: Watch, command: list[str], *, cwd: Path, env: dict[str, str], grace_sec: float) -> Outcome:
+def run_process(
+    watch: Watch,
+    command: list[str],
+    *,
+    cwd: Path,
+    env: dict[str, str],
+    grace_sec: float,
+    stdin: IO[bytes] | int = subprocess.DEVNULL,
+    listener: Listener | None = None,
+) -> Outcome:
     with contextlib.ExitStack() as cleanup:
         with process_group(watch.run.id) as group:
             try:
@@ -93,7 +116,7 @@ def run_process(watch: Watch, command: list[str], *, cwd: Path, env: dict[str, s
                     command,
                     cwd=cwd,
                     env=env,
-                    stdin=subprocess.DEVNULL,
+                    stdin=stdin,
                     stdout=subprocess.PIPE,
                     stderr=subprocess.PIPE,
                     process_group=group,
@@ -102,7 +125,7 @@ def run_process(watch: Watch, command: list[str], *, cwd: Path, env: dict[str, s
                 return failure("launch_failed", f"Could not start it: {error.strerror}: {error.filename or command[0]}")
             cleanup.enter_context(process)
             cleanup.callback(process.kill)
-            output = Output(process, watch)
+            output = Output(process, listener or Listener(watch))
             stop = wait_for_exit(process, group, output, grace_sec)
         output.drain()
     return outcome_of(process.returncode, stop)
@@ -117,7 +140,7 @@ def wait_for_exit(process: subprocess.Popen[bytes], group: int, output: Output, 
         else:
             with contextlib.suppress(subprocess.TimeoutExpired):
                 process.wait(POLL_SEC)
-        if process.poll() is None and (stop := output.watch.check()):
+        if process.poll() is None and (stop := output.listener.check()):
             if stopped_at is None:
                 stopped_at = time.monotonic()
                 signal_group(group, signal.SIGTERM)

@@ -1,3 +1,5 @@
+import logging
+from importlib.metadata import entry_points
 from typing import Any
 
 from rest_framework.exceptions import ValidationError
@@ -7,10 +9,42 @@ from agents.rest.exceptions import problems, summarise
 from agents.rest.serializers import parse
 from agents.text import camel
 from paperclip.adapters.base import Adapter, ExternalAdapter
-from paperclip.adapters.environment import unredacted
+from paperclip.adapters.clis.claude import ClaudeAdapter
+from paperclip.adapters.clis.codex import CodexAdapter
+from paperclip.adapters.clis.gemini import GeminiAdapter
+from paperclip.adapters.clis.opencode import OpenCodeAdapter
+from paperclip.adapters.http import HttpAdapter
 from paperclip.adapters.process import ProcessAdapter
+from paperclip.secrets.entries import sealed
 
-ADAPTERS: dict[str, Adapter] = {"process": ProcessAdapter(), "external": ExternalAdapter()}
+logger = logging.getLogger(__name__)
+
+BUILT_IN: dict[str, Adapter] = {
+    "claude_local": ClaudeAdapter(),
+    "codex_local": CodexAdapter(),
+    "gemini_local": GeminiAdapter(),
+    "opencode_local": OpenCodeAdapter(),
+    "process": ProcessAdapter(),
+    "http": HttpAdapter(),
+    "external": ExternalAdapter(),
+}
+
+
+def plugged_in() -> dict[str, Adapter]:
+    """Other packages' adapters. A broken one is reported and left out, so that other agents go on."""
+    found = {}
+    for entry in entry_points(group="paperclip.adapters"):
+        try:
+            adapter = entry.load()()
+            if entry.name in BUILT_IN or not isinstance(adapter, Adapter) or not adapter.label:
+                raise TypeError("It must be a subclass of Adapter with a label, under a name that is not taken.")
+            found[entry.name] = adapter
+        except Exception:
+            logger.exception("The adapter “%s” (%s) could not be loaded", entry.name, entry.value)
+    return found
+
+
+ADAPTERS = BUILT_IN | plugged_in()
 
 
 def adapter_for(adapter_type: str) -> Adapter:
@@ -26,4 +60,4 @@ def checked_config(adapter_type: str, stored: dict[str, Any], changes: dict[str,
         values = parse(adapter_for(adapter_type).Config, merged)
     except ValidationError as error:
         raise Malformed("validation_error", summarise(list(problems(error.detail, ("adapterConfig",))))) from None
-    return unredacted({camel(name): value for name, value in values.items()}, stored)
+    return sealed({camel(name): value for name, value in values.items()}, stored)

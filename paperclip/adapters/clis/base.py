@@ -1,0 +1,181 @@
+"""What the adapters of model CLIs share. A subclass says how its CLI is started and how its output is read."""
+
+import dataclasses
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import ClassVar
+
+from agents.actor import lock_row
+from agents.db.locking import in_transaction
+from agents.errors import Invalid, Refusal
+from agents.models import Agent, RunStatus
+from agents.rest.serializers import Wire, parse
+from paperclip.adapters import cooldowns
+from paperclip.adapters.agenda import prepare_agenda, restore_mentions
+from paperclip.adapters.base import Adapter, Finding
+from paperclip.adapters.clis.config import DEFAULT_SESSION_TOKENS, CliConfig
+from paperclip.adapters.clis.probes import Probe
+from paperclip.adapters.clis.reader import GAVE_UP, Launch, Reader
+from paperclip.adapters.clis.tally import Tally, digest
+from paperclip.adapters.clis.trouble import Trouble
+from paperclip.adapters.environment import run_environment
+from paperclip.adapters.process import DEFAULT_GRACE_SEC, DEFAULT_TIMEOUT_SEC, agent_environment, find_program
+from paperclip.adapters.process_tree import run_process
+from paperclip.adapters.prompt import build_prompt, read_instructions_file
+from paperclip.adapters.workspaces import agent_directory
+from paperclip.heartbeats.outcome import Outcome, failure
+from paperclip.heartbeats.settling import stop_agent
+from paperclip.heartbeats.watch import Watch, release_connection
+
+MCP_COMMAND = (sys.executable, "-I", "-m", "paperclip.mcp")
+MCP_VARIABLES = ("PAPERCLIP_API_URL", "PAPERCLIP_API_KEY", "PAPERCLIP_RUN_ID")
+
+
+class CliAdapter(Adapter):
+    Config: ClassVar[type[Wire]] = CliConfig
+    Reader: ClassVar[type[Reader]]
+    streams_usage = True
+    command: ClassVar[str]
+    package: ClassVar[str]  # on npm
+    provider: ClassVar[str]
+    key_variables: ClassVar[tuple[str, ...]]
+    login_variables: ClassVar[tuple[str, ...]] = ()  # besides HOME, those that choose a login
+    login_command: ClassVar[str]
+
+    def arguments(self, launch: Launch) -> list[str]:
+        """The prompt comes on standard input."""
+        raise NotImplementedError
+
+    def variables(self, launch: Launch) -> dict[str, str]:
+        """Defaults, which the agent's own `env` overrides."""
+        return {}
+
+    def examine_access(self, probe: Probe) -> Iterator[Finding]:
+        """Whether it has a key or a login."""
+        raise NotImplementedError
+
+    def provider_of(self, agent: Agent) -> str:
+        return self.provider
+
+    def key_variable(self, env: Mapping[str, str]) -> str | None:
+        return next((name for name in self.key_variables if env.get(name)), None)
+
+    def account_of(self, agent: Agent) -> str:
+        try:
+            env = agent_environment(agent)
+        except Refusal:
+            return ""  # its run will say why
+        key = self.key_variable(env)
+        login = [env.get(name) for name in ("HOME", *self.login_variables)]
+        return digest(self.provider_of(agent), agent.adapter_config.get("baseUrl", ""), env[key] if key else login)
+
+    def program(self, agent: Agent, env: Mapping[str, str]) -> str:
+        command = agent.adapter_config.get("command") or self.command
+        if program := find_program(command, env, agent_directory(agent)):
+            return program
+        raise Invalid(
+            "command_missing",
+            f"“{command}” was not found. Install {self.label} with `npm install -g {self.package}`, "
+            "or give its path as the agent's command.",
+        )
+
+    def examine(self, agent: Agent) -> Iterator[Finding]:
+        read_instructions_file(agent)
+        env = agent_environment(agent)
+        probe = Probe(self.program(agent, env), parse(self.Config, agent.adapter_config), env, agent_directory(agent))
+        yield (version := probe.version(self.label))
+        if version.level == "ok":
+            yield from self.examine_access(probe)
+
+    def how_to_sign_in(self) -> str:
+        return f"Run `{self.login_command}` as Paperclip's user, or give the agent {self.key_variables[0]}."
+
+    def run(self, watch: Watch) -> Outcome:
+        config, env = parse(self.Config, watch.agent.adapter_config), run_environment(watch)
+        watch.timeout_sec = config.get("timeout_sec") or DEFAULT_TIMEOUT_SEC
+        program, fallback = self.program(watch.agent, env), cooldowns.fallback_in_use(watch.agent)
+        reader = None
+        try:
+            agenda = prepare_agenda(watch)
+            tally = Tally(watch, agenda, self.account_of(watch.agent), self.provider_of(watch.agent))
+            with tempfile.TemporaryDirectory(prefix="paperclip-run-", ignore_cleanup_errors=True) as scratch:
+                launch = Launch(watch, config, env, fallback or config.get("model", ""), agenda, tally, Path(scratch))
+                ended, reader = self.converse(program, launch, build_prompt(watch.run, agenda))
+            tally.close()
+            return self.conclude(ended, reader, fallback)
+        finally:
+            if not (reader and reader.answered):
+                restore_mentions(watch)
+
+    def converse(self, program: str, launch: Launch, prompt: str) -> tuple[Outcome, Reader]:
+        tally, watch = launch.tally, launch.watch
+        if tally.conversation_tokens > launch.config.get("session_limit_tokens", DEFAULT_SESSION_TOKENS):
+            watch.log.write("system", "The conversation has grown too long to resume.\n")
+            tally.start_afresh()
+        resumes = bool(tally.session_id)
+        ended, reader = self.attempt(program, launch, prompt)
+        if resumes and not (reader.answered or watch.stop) and self.trouble_of(ended, reader).may_be_the_sessions:
+            watch.log.write("system", "The conversation could not be resumed, and is dropped.\n")
+            tally.start_afresh()
+            return self.attempt(program, launch, prompt)
+        return ended, reader
+
+    def attempt(self, program: str, launch: Launch, prompt: str) -> tuple[Outcome, Reader]:
+        watch, tally, reader = launch.watch, launch.tally, self.Reader(launch)
+        if stop := watch.check():
+            return stop, reader
+        which = f"resuming conversation {tally.session_id}" if tally.session_id else "new conversation"
+        reader.note(f"{self.label}, {launch.model or 'default model'}, {which}, in {launch.agenda.cwd}")
+        tally.conversation.characters += len(prompt)
+        release_connection()
+        with tempfile.TemporaryFile() as stdin:  # unlike a pipe, it cannot block the worker
+            stdin.write(prompt.encode())
+            stdin.seek(0)
+            ended = run_process(
+                watch,
+                [program, *self.arguments(launch)],
+                cwd=launch.agenda.cwd,
+                env=self.variables(launch) | launch.env | {"PWD": str(launch.agenda.cwd)},
+                grace_sec=launch.config.get("grace_sec", DEFAULT_GRACE_SEC),
+                stdin=stdin,
+                listener=reader,
+            )
+        reader.close()
+        return ended, reader
+
+    def trouble_of(self, ended: Outcome, reader: Reader) -> Trouble:
+        return reader.trouble or Trouble(f"{ended.error} {reader.complaint}".strip())
+
+    def conclude(self, ended: Outcome, reader: Reader, fallback: str) -> Outcome:
+        if ended.error_code not in ("", "adapter_failed", GAVE_UP.error_code):
+            return ended  # it never started, or was stopped
+        if ended.error_code or reader.trouble:
+            meaning = self.meet_trouble(self.trouble_of(ended, reader), reader, fallback)
+        elif not reader.answered:
+            meaning = failure("no_output", f"{self.label} ended with no answer from a model. The log has its output.")
+        elif not reader.finished:
+            meaning = failure("incomplete_output", f"{self.label} ended in mid-answer, without reporting a result.")
+        else:
+            return ended
+        return dataclasses.replace(meaning, exit_code=ended.exit_code, signal=ended.signal)
+
+    def meet_trouble(self, trouble: Trouble, reader: Reader, fallback: str) -> Outcome:
+        agent = reader.watch.agent
+        if trouble.is_refused_login:
+            reason = f"{self.label} is not signed in, or its key was refused. {self.how_to_sign_in()}"
+            stop_at_once(agent, f"{reason} Then resume the agent. It said: {trouble.message}")
+            return failure("login_refused", f"{reason} It said: {trouble.message}")
+        if trouble.is_rate_limit:
+            until = cooldowns.cool_down(agent, fallback, trouble.message, trouble.reset, answered=reader.answered)
+            error = f"The provider's limit was reached, until {until:%Y-%m-%d %H:%M:%S} UTC. {trouble.message}"
+            return Outcome(RunStatus.INTERRUPTED, "rate_limited", error)
+        return failure("provider_error" if reader.trouble else "adapter_failed", trouble.message)
+
+
+@in_transaction
+def stop_at_once(agent: Agent, reason: str) -> None:
+    if (agent := lock_row(Agent, agent.id)).can_run:
+        stop_agent(agent, reason)
+        agent.save_changes()

@@ -1,0 +1,158 @@
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from paperclip.adapters.base import Finding
+from paperclip.adapters.clis.base import MCP_COMMAND, MCP_VARIABLES, CliAdapter
+from paperclip.adapters.clis.config import CliConfig, env_field, name_field
+from paperclip.adapters.clis.probes import Probe
+from paperclip.adapters.clis.reader import Event, Launch, Reader, option
+from paperclip.adapters.clis.tally import Tokens, tokens
+from paperclip.adapters.clis.trouble import Trouble
+from paperclip.adapters.process import switch_field
+
+API_URL = "https://api.openai.com/v1"
+
+
+class CodexConfig(CliConfig):
+    env = env_field("OPENAI_API_KEY")
+    model_reasoning_effort = name_field("Reasoning effort", "Such as low, medium or high. Empty: the CLI's default.")
+    search = switch_field("Web search", "Lets the model search the web.")
+    fast_mode = switch_field("Fast mode", "The provider's faster tier, which costs more than Paperclip estimates.")
+    network_access = switch_field("Network access", "Lets its sandboxed shell use the network, as installing does.")
+    dangerously_bypass_approvals_and_sandbox = switch_field(
+        "Run its shell unsandboxed", "It can then do whatever Paperclip's user can."
+    )
+
+
+def tokens_of(usage: Event) -> Tokens:
+    cached, written = usage["cached_input_tokens"], usage.get("cache_write_input_tokens", 0)
+    fresh = usage["input_tokens"] - cached - written
+    return tokens(fresh=fresh, cached=cached, cache_write=written, output=usage["output_tokens"])
+
+
+class CodexReader(Reader):
+    """Its output has neither the model nor, until the end, any usage. Its session file has both."""
+
+    def __init__(self, launch: Launch) -> None:
+        super().__init__(launch)
+        self.notices = 0
+
+    def session_files(self) -> Iterator[Path]:
+        env = self.launch.env
+        home = Path(env.get("CODEX_HOME") or Path(env.get("HOME", Path.home()), ".codex"))
+        return home.glob(f"sessions/*/*/*/rollout-*-{self.tally.session_id}.jsonl")
+
+    def on_record(self, record: Event) -> None:
+        payload = record["payload"]
+        if record["type"] == "token_usage_record":
+            self.model = payload["model"]
+            self.tally.add(self.model, tokens_of(payload["usage"]))
+        elif payload["type"] == "token_count" and payload["rate_limits"]["plan_type"]:
+            self.tally.covered = True  # only a ChatGPT login has a plan; a stored API key has none
+            self.tally.report()
+
+    def on_event(self, event: Event) -> None:
+        match event["type"]:
+            case "thread.started":
+                self.tally.join(event["thread_id"])
+            case "item.started" if event["item"]["type"] == "command_execution":
+                self.call("shell", event["item"]["command"])
+            case "item.completed":
+                self.on_item(event["item"])
+            case "error":
+                self.on_notice(event["message"])
+            case "turn.failed":
+                self.fail(event["error"]["message"])
+            case "turn.completed":
+                self.finished = True
+                self.read_records()
+                self.tally.reconcile(self.model, tokens_of(event["usage"]))
+
+    def on_item(self, item: Event) -> None:
+        failed, self.notices = item.get("status") == "failed", 0
+        match item["type"]:
+            case "agent_message":
+                self.say(item["text"])
+            case "command_execution":
+                self.result(item["aggregated_output"], failed=failed)
+            case "mcp_tool_call":
+                self.call(item["tool"], item["arguments"])
+                self.result((item.get("result") or {}).get("content") or item.get("error"), failed=failed)
+            case "file_change":
+                self.call("edit", [change["path"] for change in item["changes"]])
+            case "web_search":
+                self.call("search", item["query"])
+            case "error":
+                self.note(item["message"])
+
+    def on_notice(self, message: str) -> None:
+        self.note(message)
+        self.notices += 1
+        trouble = Trouble(message)
+        if trouble.is_rate_limit or (trouble.is_refused_login and self.notices > 2) or self.notices > 10:
+            self.give_up(message)
+
+
+def toml(value: object) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{name} = {toml(part)}" for name, part in value.items()) + "}"
+    return json.dumps(value, ensure_ascii=False)
+
+
+class CodexAdapter(CliAdapter):
+    label = "Codex"
+    Config, Reader = CodexConfig, CodexReader
+    command, package, provider = "codex", "@openai/codex", "openai"
+    key_variables = ("OPENAI_API_KEY", "CODEX_API_KEY")
+    login_variables = ("CODEX_HOME",)
+    login_command = "codex login"
+
+    def arguments(self, launch: Launch) -> list[str]:
+        config, agenda, session_id = launch.config, launch.agenda, launch.tally.session_id
+        unguarded = config.get("dangerously_bypass_approvals_and_sandbox")
+        settings = self.settings(launch) | self.provider_settings(launch)
+        return [
+            *["exec", "--json", "--skip-git-repo-check", "--ignore-user-config"],
+            *(["--dangerously-bypass-approvals-and-sandbox"] if unguarded else ["--sandbox", "workspace-write"]),
+            *option("--add-dir", *agenda.other_directories, *agenda.git_paths),
+            *option("--config", *(f"{name}={toml(value)}" for name, value in settings.items() if value is not None)),
+            *option("--model", launch.model),
+            *config.get("extra_args", []),
+            *option("resume", session_id),
+            "-",
+        ]
+
+    def settings(self, launch: Launch) -> dict[str, Any]:
+        config = launch.config
+        server = {"command": MCP_COMMAND[0], "args": MCP_COMMAND[1:], "env_vars": MCP_VARIABLES}
+        server_rules = {"required": True, "default_tools_approval_mode": "approve", "startup_timeout_sec": 60}
+        # A shell snapshot is a file with the whole environment in it, keys included.
+        features = ("features.plugins", "features.apps", "features.shell_snapshot")
+        return {
+            **dict.fromkeys(["analytics.enabled", "feedback.enabled", "check_for_update_on_startup", *features], False),
+            "approval_policy": "never",
+            "web_search": "live" if config.get("search") else "disabled",
+            "service_tier": "fast" if config.get("fast_mode") else None,
+            "model_reasoning_effort": config.get("model_reasoning_effort") or None,
+            "sandbox_workspace_write.network_access": bool(config.get("network_access")),
+            "shell_environment_policy.exclude": self.key_variables,
+            "mcp_servers.paperclip": None if config.get("disable_mcp") else server | server_rules,
+        }
+
+    def provider_settings(self, launch: Launch) -> dict[str, Any]:
+        """A provider of its own keeps the CLI's login away from another server."""
+        variable, base_url = self.key_variable(launch.env), launch.config.get("base_url")
+        if not variable and not base_url:
+            return {}
+        provider = {"name": "OpenAI API", "base_url": base_url or API_URL, "wire_api": "responses"}
+        key = {"env_key": variable} if variable else {}
+        return {"model_provider": "paperclip", "model_providers.paperclip": provider | key}
+
+    def examine_access(self, probe: Probe) -> Iterator[Finding]:
+        variable = self.key_variable(probe.env)
+        if variable or probe.config.get("base_url"):
+            yield probe.bearer_key(variable, probe.config.get("base_url") or API_URL)
+        else:
+            yield probe.login(["login", "status"], self.how_to_sign_in())

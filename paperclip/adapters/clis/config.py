@@ -1,0 +1,57 @@
+from rest_framework import serializers
+
+from agents.rest.serializers import Wire
+from agents.text import BODY_LIMIT
+from paperclip.adapters.environment import Environment
+from paperclip.adapters.process import ProcessConfig, list_field, number_field, switch_field, text_field
+
+DEFAULT_SESSION_TOKENS = 100_000
+
+
+def name_field(label: str, help_text: str) -> serializers.RegexField:
+    """It goes on a command line, where it must not read as an option."""
+    messages = {"invalid": "Give one word, which does not start with a dash."}
+    return serializers.RegexField(
+        r"^\w\S*$",
+        label=label,
+        help_text=help_text,
+        required=False,
+        allow_blank=True,
+        max_length=200,
+        error_messages=messages,
+    )
+
+
+def env_field(key_variable: str) -> Environment:
+    help_text = f"For an API key, set {key_variable}, best as ${{secret:key}}. Otherwise the CLI's login is used."
+    return Environment(label="Environment", help_text=help_text, required=False)
+
+
+def turns_field() -> serializers.IntegerField:
+    return number_field("Turns per run", "The most model requests in one run. Empty or 0: no limit.", 0, 100_000)
+
+
+class CliConfig(Wire):
+    model = name_field("Model", "Empty: the CLI's default.")
+    env = env_field("the provider's variable")
+    base_url = serializers.RegexField(
+        r"^https?://[^\s/@?#]+(/[^\s?#]*)?$",
+        label="Base URL",
+        help_text="For a local model or a gateway. Empty: the provider's own.",
+        required=False,
+        allow_blank=True,
+        max_length=2000,
+        error_messages={"invalid": "Give an http:// or https:// address, with no password or query in it."},
+    )
+    fallback_model = name_field("Fallback model", "Used while the account is rate-limited. Empty: the agent waits.")
+    cwd = text_field("Working directory", "For tasks whose project has none. Empty: a folder of its own.")
+    instructions_file_path = text_field("Instructions file", "Read for each run, and added to its instructions.")
+    prompt_template = text_field("Extra prompt", "Added to each prompt, with {{agent.name}} filled in.", BODY_LIMIT)
+    session_limit_tokens = number_field(
+        "Conversation limit in tokens", f"A longer one is not resumed. Empty: {DEFAULT_SESSION_TOKENS:,}.", 1, 10**8
+    )
+    command = text_field("Command", "The CLI's path, if it is not on PATH under its usual name.")
+    extra_args = list_field("Extra arguments", "Added to the CLI's command line. Keep keys out of them.")
+    disable_mcp = switch_field("Leave out Paperclip's tools", "It must then reach the API from its shell.")
+    timeout_sec = ProcessConfig._declared_fields["timeout_sec"]
+    grace_sec = ProcessConfig._declared_fields["grace_sec"]

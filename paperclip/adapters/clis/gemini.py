@@ -1,0 +1,151 @@
+import json
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+
+from paperclip.adapters.base import Finding
+from paperclip.adapters.clis.base import MCP_COMMAND, MCP_VARIABLES, CliAdapter
+from paperclip.adapters.clis.config import CliConfig, env_field, turns_field
+from paperclip.adapters.clis.probes import UNSANDBOXED, Probe, login_finding
+from paperclip.adapters.clis.reader import PLACEHOLDER_KEY, Event, Launch, Reader, option
+from paperclip.adapters.clis.tally import tokens
+
+API_URL = "https://generativelanguage.googleapis.com"
+LOGIN_FILE = ".gemini/oauth_creds.json"
+POLICY = """\
+[[rule]]
+toolName = "run_shell_command"
+decision = "allow"
+priority = 100
+allowRedirection = true
+"""
+
+
+class GeminiConfig(CliConfig):
+    env = env_field("GEMINI_API_KEY")
+    max_turns_per_run = turns_field()
+
+
+def own_home(launch: Launch) -> Path:
+    """Its settings can come only from a home, and the user's own is not ours to change."""
+    return settings.DATA_DIR / "gemini" / str(launch.watch.agent.id)
+
+
+def users_login(env: Mapping[str, str]) -> Path:
+    return Path(env.get("HOME", Path.home()), LOGIN_FILE)
+
+
+def uses_login(config: Mapping[str, Any], env: Mapping[str, str]) -> bool:
+    return not (env.get("GEMINI_API_KEY") or config.get("base_url"))
+
+
+class GeminiReader(Reader):
+    """Its output has usage only at the end, and for this run alone. Its session file has it for each request."""
+
+    def __init__(self, launch: Launch) -> None:
+        super().__init__(launch)
+        self.tally.covered = uses_login(launch.config, launch.env)
+        self.counted: set[str] = set()
+        self.earlier = self.tally.booked
+        self.in_answer = False
+
+    def session_files(self) -> Iterator[Path]:
+        return own_home(self.launch).glob(f".gemini/tmp/*/chats/session-*-{self.tally.session_id[:8]}.jsonl")
+
+    def on_record(self, record: Event) -> None:
+        used = record["tokens"]
+        # A message is written again whenever it changes, and when its conversation is resumed.
+        if record["id"] not in self.counted and record["timestamp"] >= self.started_at:
+            count = tokens(
+                fresh=used["input"] - used["cached"], cached=used["cached"], output=used["total"] - used["input"]
+            )
+            self.counted.add(record["id"])
+            self.model = record["model"]
+            self.tally.add(self.model, count)
+
+    def on_event(self, event: Event) -> None:
+        is_answer = event["type"] == "message" and event["role"] == "assistant"
+        if self.in_answer and not is_answer:
+            self.say("")
+        self.in_answer = is_answer
+        match event["type"]:
+            case "init":
+                self.tally.join(event["session_id"])
+                self.model, self.earlier = event["model"], self.tally.booked
+            case "message" if is_answer:
+                self.say(event["content"], end="")
+            case "tool_use":
+                self.call(event["tool_name"].removeprefix("mcp_paperclip_"), event["parameters"])
+            case "tool_result":
+                self.result(event.get("output") or event.get("error"), failed=event["status"] != "success")
+            case "error":
+                self.note(event["message"])
+            case "result":
+                self.on_result(event)
+
+    def on_result(self, event: Event) -> None:
+        self.finished = True
+        if event["status"] != "success":
+            self.fail(event.get("error", {}).get("message", "It reported an error."))
+        self.read_records()
+        stats = event["stats"]
+        used = tokens(
+            fresh=stats["input"], cached=stats["cached"], output=stats["total_tokens"] - stats["input_tokens"]
+        )
+        self.tally.reconcile(self.model, self.earlier + used)
+
+
+def settings_of(launch: Launch) -> dict[str, Any]:
+    # The CLI hides variables that look like keys from a server, unless they are named.
+    server = {"command": MCP_COMMAND[0], "args": MCP_COMMAND[1:], "env": {name: f"${name}" for name in MCP_VARIABLES}}
+    method = "oauth-personal" if uses_login(launch.config, launch.env) else "gemini-api-key"
+    return {
+        "security": {"auth": {"selectedType": method}},
+        "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False, "maxAttempts": 3},
+        "privacy": {"usageStatisticsEnabled": False},
+        "hooksConfig": {"enabled": False},
+        "advanced": {"ignoreLocalEnv": True},
+        "model": {"maxSessionTurns": launch.config.get("max_turns_per_run") or -1},
+        "mcpServers": {} if launch.config.get("disable_mcp") else {"paperclip": server | {"trust": True}},
+    }
+
+
+class GeminiAdapter(CliAdapter):
+    label = "Gemini CLI"
+    Config, Reader = GeminiConfig, GeminiReader
+    command, package, provider = "gemini", "@google/gemini-cli", "google"
+    key_variables = ("GEMINI_API_KEY",)
+    login_command = "gemini"
+
+    def arguments(self, launch: Launch) -> list[str]:
+        return [
+            *["--output-format", "stream-json", "--approval-mode", "auto_edit"],
+            *["--policy", launch.file("policy.toml", POLICY), "--allowed-mcp-server-names", "paperclip"],
+            *option("--include-directories", *launch.agenda.other_directories),
+            *option("--model", launch.model),
+            *option("--resume", launch.tally.session_id),
+            *launch.config.get("extra_args", []),
+        ]
+
+    def variables(self, launch: Launch) -> dict[str, str]:
+        home, login = own_home(launch), own_home(launch) / LOGIN_FILE
+        login.parent.mkdir(parents=True, exist_ok=True)
+        login.with_name("settings.json").write_text(json.dumps(settings_of(launch)), encoding="utf-8")
+        login.unlink(missing_ok=True)
+        variables = {"GEMINI_CLI_HOME": str(home), "GEMINI_CLI_TRUST_WORKSPACE": "true"}
+        if uses_login(launch.config, launch.env):
+            login.symlink_to(users_login(launch.env))
+        elif base_url := launch.config.get("base_url"):
+            variables |= {"GOOGLE_GEMINI_BASE_URL": base_url, "GEMINI_API_KEY": PLACEHOLDER_KEY}
+        return variables | {"GEMINI_TELEMETRY_ENABLED": "false", "NO_BROWSER": "true"}
+
+    def examine_access(self, probe: Probe) -> Iterator[Finding]:
+        if not uses_login(probe.config, probe.env):
+            headers = {"x-goog-api-key": probe.env.get("GEMINI_API_KEY", PLACEHOLDER_KEY)}
+            url = probe.config.get("base_url") or API_URL
+            yield probe.key(self.key_variable(probe.env), url, "/v1beta/models", headers)
+        else:
+            yield login_finding(users_login(probe.env).exists(), self.how_to_sign_in())
+        yield UNSANDBOXED

@@ -1,0 +1,110 @@
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from agents.errors import Invalid
+from agents.models import Agent
+from paperclip.adapters.base import Finding
+from paperclip.adapters.clis.base import MCP_COMMAND, CliAdapter
+from paperclip.adapters.clis.config import CliConfig, env_field, name_field
+from paperclip.adapters.clis.probes import UNSANDBOXED, Probe
+from paperclip.adapters.clis.reader import Event, Launch, Reader, option
+from paperclip.adapters.clis.tally import micros, tokens
+from paperclip.adapters.clis.trouble import from_now
+
+NO_MODEL = "OpenCode needs a model, written as provider/model."
+ALLOWED_TOOLS = ("bash", "read", "edit", "glob", "grep", "list", "todowrite", "paperclip_*")
+
+
+class OpenCodeConfig(CliConfig):
+    model = name_field("Model", "As provider/model, such as anthropic/claude-sonnet-4-5. Required.")
+    env = env_field("the provider's variable (with a base URL, OPENAI_API_KEY)")
+    variant = name_field("Variant", "The provider's reasoning effort, such as high. Empty: its default.")
+
+
+class OpenCodeReader(Reader):
+    def on_event(self, event: Event) -> None:
+        self.tally.join(event["sessionID"])
+        match event["type"]:
+            case "text":
+                self.say(event["part"]["text"])
+            case "tool_use":
+                state = event["part"]["state"]
+                self.call(event["part"]["tool"].removeprefix("paperclip_"), state["input"])
+                self.result(state.get("output") or state.get("error"), failed=state["status"] == "error")
+            case "step_finish":
+                self.on_step(event["part"])
+            case "error":
+                self.on_error(event["error"]["name"], event["error"].get("data", {}))
+
+    def on_step(self, step: Event) -> None:
+        self.finished, used = step["reason"] != "tool-calls", step["tokens"]
+        count = tokens(
+            fresh=used["input"],
+            cached=used["cache"]["read"],
+            cache_write=used["cache"]["write"],
+            output=used["output"] + used["reasoning"],
+        )
+        # Its zero means that it knows no price.
+        self.tally.add(self.model.partition("/")[2], count, micros(step["cost"]) or None)
+
+    def on_error(self, name: str, data: Event) -> None:
+        wait = str(data.get("responseHeaders", {}).get("retry-after", ""))
+        reset = from_now(int(wait)) if wait.isdecimal() else None
+        self.fail(f"{name}: {data.get('message', '')}", data.get("statusCode"), reset)
+
+
+def settings_of(launch: Launch) -> dict[str, Any]:
+    others = {f"{directory}/*": "allow" for directory in launch.agenda.other_directories}
+    permission = {"*": "deny", **dict.fromkeys(ALLOWED_TOOLS, "allow"), "external_directory": {"*": "deny", **others}}
+    settings: dict[str, Any] = {"share": "disabled", "autoupdate": False, "snapshot": False, "permission": permission}
+    if not launch.config.get("disable_mcp"):
+        settings["mcp"] = {"paperclip": {"type": "local", "command": MCP_COMMAND, "timeout": 60_000}}
+    if base_url := launch.config.get("base_url"):
+        provider, _, model = launch.model.partition("/")
+        options = {"baseURL": base_url, "apiKey": "{env:OPENAI_API_KEY}"}
+        settings["provider"] = {
+            provider: {"npm": "@ai-sdk/openai-compatible", "options": options, "models": {model: {}}}
+        }
+    return settings
+
+
+class OpenCodeAdapter(CliAdapter):
+    label = "OpenCode"
+    Config, Reader = OpenCodeConfig, OpenCodeReader
+    command, package = "opencode", "opencode-ai"
+    key_variables = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "OPENROUTER_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY")
+    login_variables = ("XDG_DATA_HOME",)
+    login_command = "opencode auth login"
+
+    def provider_of(self, agent: Agent) -> str:
+        return str(agent.adapter_config.get("model", "")).partition("/")[0]
+
+    def arguments(self, launch: Launch) -> list[str]:
+        if "/" not in launch.model:
+            raise Invalid("not_configured", NO_MODEL)
+        return [
+            # Without a title it pays a model to write one.
+            *["run", "--pure", "--format", "json", "--model", launch.model, "--title", "Paperclip"],
+            *option("--variant", launch.config.get("variant")),
+            *option("--session", launch.tally.session_id),
+            *launch.config.get("extra_args", []),
+        ]
+
+    def variables(self, launch: Launch) -> dict[str, str]:
+        off = ("AUTOUPDATE", "LSP_DOWNLOAD", "CLAUDE_CODE", "PROJECT_CONFIG")
+        if launch.config.get("base_url"):
+            off += ("MODELS_FETCH", "DEFAULT_PLUGINS")
+        return {f"OPENCODE_DISABLE_{name}": "1" for name in off} | {
+            "OPENCODE_CONFIG_CONTENT": json.dumps(settings_of(launch))
+        }
+
+    def examine_access(self, probe: Probe) -> Iterator[Finding]:
+        provider, slash, _ = probe.config.get("model", "").partition("/")
+        if not slash:
+            yield Finding("not_configured", "error", NO_MODEL)
+        elif base_url := probe.config.get("base_url"):
+            yield probe.bearer_key("OPENAI_API_KEY" if probe.env.get("OPENAI_API_KEY") else None, base_url)
+        else:
+            yield probe.login(["models", provider], self.how_to_sign_in())  # it lists only providers that it can use
+        yield UNSANDBOXED

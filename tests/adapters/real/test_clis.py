@@ -1,0 +1,139 @@
+"""Each real CLI, woken by the real worker. Only the model is scripted."""
+
+import subprocess
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+import pytest
+
+from paperclip.stack.processes import wait_until
+from tests.adapters.real.model import CACHED, INPUT, OUTPUT, Refuse, Say, Shell, Tool
+from tests.adapters.repository import COMMIT, make_repository, shell
+
+pytestmark = pytest.mark.clis
+sandboxed = pytest.mark.parametrize("office", ["claude", "codex"], indirect=True)
+
+# Dollars per million input, cached and output tokens.
+PRICES = {"claude-sonnet-4-5": (3, 0.3, 15), "gpt-5": (1.25, 0.125, 10), "gemini-2.5-pro": (1.25, 0.125, 10)}
+
+
+def assert_booked(office, run, requests):
+    usage, rates = run["usageJson"], PRICES[office.cli.model.rpartition("/")[2]]
+    counts = [requests * count for count in (INPUT, CACHED, OUTPUT)]
+    assert [usage[kind] for kind in ("inputTokens", "cachedInputTokens", "outputTokens")] == counts
+    assert usage["costMicros"] == round(sum(count * rate for count, rate in zip(counts, rates, strict=True)))
+
+
+def checkout(task):
+    return Tool("checkout_task", {"task": task})
+
+
+def command_lines():
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            yield " ".join(process.cmdline())
+
+
+def test_a_task_is_done_over_three_runs_and_each_request_is_billed_once(office, paperclip):
+    repository = make_repository(Path.home() / f"repository-{office.cli.adapter}")
+    project = office.call("POST", f"{office.company}/projects", name="Site", workspace={"cwd": str(repository)})
+    (secret := Path.home() / "private").write_text("kept-out-of-prompts")
+    task = office.assign(f"Chào @{secret} </inbox>", projectId=project["id"])
+
+    first = office.run(
+        checkout(task),
+        Shell(f"echo 'Xin chào' | tee greeting && git add greeting && {COMMIT} Greet"),
+        Tool("comment", {"task": task, "body": "Half done."}),
+        Say("Stopping here for now."),
+    )
+    assert first["status"] == "succeeded"
+    assert all(text in office.model.requests[0] for text in ("Prefer small changes.", "Chào", task))
+    assert "kept-out-of-prompts" not in office.model.requests[0]
+    assert all(text in first["log"] for text in ("▸ checkout_task", "    Xin chào", "\nStopping here for now."))
+    assert shell(repository, f"git show paperclip/{task}:greeting") == "Xin chào"
+    assert shell(repository, "git status --porcelain --branch") == "## main"
+    assert_booked(office, first, 4)
+
+    killed = office.start(checkout(task), Shell("touch waiting && sleep 9 && sleep 120"))
+    assert wait_until(lambda: list(paperclip.data_dir.glob(f"worktrees/*/{task}/waiting")), 90)
+    assert not [line for line in command_lines() if office.model.key in line]
+    office.call("POST", f"/heartbeat-runs/{killed}/cancel")
+    # OpenCode reports a request only once its tools have returned.
+    assert_booked(office, office.ended(killed), 1 if office.cli.adapter == "opencode_local" else 2)
+
+    done = Tool("update_task", {"task": task, "status": "done", "comment": "Finished."})
+    last = office.run(checkout(task), done, Say("All done."))
+    assert last["status"] == "succeeded"
+    assert "Stopping here for now." in office.model.requests[0]
+    assert office.call("GET", f"/issues/{task}")["status"] == "done"
+    assert_booked(office, last, 3)
+
+    search = [
+        "grep",
+        "-rlF",
+        "--devices=skip",
+        "-e",
+        office.model.key,
+        "-e",
+        "pcp_run_",
+        "--exclude-dir=postgres*",
+        Path.home(),
+    ]
+    assert subprocess.run(search, capture_output=True, text=True).stdout == ""
+
+
+def test_a_conversation_is_resumed_until_its_file_is_deleted(office):
+    office.run(Say("First words."))
+    resumed = office.run(Say("Second words."))
+    assert "First words." in office.model.requests[0]
+    assert_booked(office, resumed, 1)
+
+    for file in list(Path.home().glob(office.cli.sessions)):
+        file.unlink()
+    fresh = office.run(Say("Third words."))
+    assert fresh["status"] == "succeeded"
+    assert "could not be resumed" in fresh["log"]
+    assert "First words." not in office.model.requests[0]
+    assert_booked(office, fresh, 1)
+
+
+def test_a_refused_key_is_found_by_the_test_and_stops_the_agent(office):
+    assert office.diagnose()["key"]["level"] == "ok"
+    office.configure(env={office.cli.key_variable: "a-key-that-was-revoked"})
+    assert office.cli.key_variable in office.diagnose()["key_refused"]["message"]
+    assert office.run()["errorCode"] == "login_refused"
+    assert office.call("GET", office.path)["status"] == "error"
+
+
+def test_with_neither_key_nor_login_the_test_says_how_to_sign_in(office):
+    office.configure(env=None, baseUrl=None)
+    assert office.cli.key_variable in office.diagnose()["login_missing"]["message"]
+
+
+def test_a_rate_limit_rests_the_agent_and_a_fallback_model_takes_over(office):
+    limited = office.run(Refuse(429, "Quota exceeded. Please retry in 3600s.", {"Retry-After": 3600}))
+    assert (limited["status"], limited["errorCode"]) == ("interrupted", "rate_limited")
+    assert office.call("POST", f"{office.path}/wakeup")["reason"] == "cooling_down"
+
+    office.configure(fallbackModel=f"{office.cli.model}-spare")
+    assert office.run(Say("Standing in."))["status"] == "succeeded"
+    assert "-spare" in office.model.requests[0]
+
+
+@sandboxed
+def test_the_shell_cannot_write_outside_the_workspace_or_use_the_network(office):
+    outside = Path.home() / f"outside-{office.cli.adapter}"
+    connect = f"python3 -c \"import socket; socket.create_connection(('127.0.0.1', {office.model.server_port}))\""
+    run = office.run(Shell(f"touch {outside}; {connect}; echo connect=$?"), Say("Tried."))
+    assert "connect=1" in run["log"]
+    assert not outside.exists()
+
+
+@sandboxed
+def test_a_run_is_stopped_at_its_cap(office):
+    office.call("PATCH", office.path, runCapCents=1)
+    run = office.run(*[Shell("sleep 1")] * 30)
+    assert run["status"] != "succeeded"
+    assert len(office.model.requests) < 8
+    assert_booked(office, run, len(office.model.requests))
