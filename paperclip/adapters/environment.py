@@ -8,54 +8,77 @@ from django.conf import settings
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
+from agents.directory import as_uuid
 from paperclip.heartbeats.watch import Watch
+from paperclip.secrets.entries import Entry, with_plain_values
+from paperclip.secrets.masking import REDACTED
 
 INHERITED = (
     *("PATH", "HOME", "USER", "LOGNAME", "SHELL", "TERM", "TMPDIR", "TZ", "LANG", "LC_ALL", "LC_CTYPE"),
     *("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE"),
 )
-REDACTED = "***REDACTED***"
+# How a form, or anyone who prefers a string, refers to a secret: ${secret:key}, or ${secret:key@2} for a version.
+REFERENCE = re.compile(r"\$\{secret:([\w-]+)(?:@([0-9]{1,9}))?\}")
 
 
 @extend_schema_field({"type": "object", "additionalProperties": {}})
 class Environment(serializers.Field[Any, Any, Any, Any]):
-    """Names mapped to a string or to `{type: "plain", value}`, and stored in the second form."""
+    """Names mapped to a string or to an entry (see paperclip.secrets.entries), and stored as entries."""
+
+    NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+    NOUN = "a variable"
 
     def to_internal_value(self, data: Any) -> dict[str, Any]:
         if not isinstance(data, dict):
             raise serializers.ValidationError("Give an object that maps names to values.")
         return {name: self.entry(name, value) for name, value in data.items()}
 
-    def entry(self, name: str, value: Any) -> dict[str, Any]:
-        if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
-            raise serializers.ValidationError(f"“{name}” cannot be the name of a variable.")
+    def entry(self, name: str, value: Any) -> Entry:
+        if not self.NAME.fullmatch(name):
+            raise serializers.ValidationError(f"“{name}” cannot be the name of {self.NOUN}.")
+        if isinstance(value, dict) and value.get("type") == "secret_ref":
+            return reference(name, value)
+        if isinstance(value, str) and "${secret:" in value:
+            return written_reference(name, value)
         text = value.get("value") if isinstance(value, dict) and value.get("type") == "plain" else value
         if not isinstance(text, str):
-            raise serializers.ValidationError(f"The value of {name} must be a string.")
+            raise serializers.ValidationError(f"The value of {name} must be a string, or a secret_ref.")
         return {"type": "plain", "value": text}
 
     def to_representation(self, value: Any) -> Any:
         return value
 
 
+def reference(name: str, given: dict[str, Any]) -> Entry:
+    secret_id, version = as_uuid(str(given.get("secretId"))), given.get("version") or "latest"
+    if secret_id is None or not (version == "latest" or (type(version) is int and version > 0)):
+        raise serializers.ValidationError(f"{name} needs a secretId, and a version that is “latest” or a number.")
+    return {"type": "secret_ref", "secretId": str(secret_id), "version": version}
+
+
+def written_reference(name: str, text: str) -> Entry:
+    """It gains its id when the agent is saved."""
+    match = REFERENCE.fullmatch(text.strip())
+    if match is None:
+        raise serializers.ValidationError(f"Write a secret as ${{secret:key}}, and as the whole value of {name}.")
+    return {"type": "secret_ref", "key": match[1], "version": int(match[2] or 0) or "latest"}
+
+
+def entry_text(entry: Entry) -> str:
+    """The string that stands for an entry in a form."""
+    if entry["type"] == "plain":
+        return str(entry["value"])
+    pin = "" if entry["version"] == "latest" else f"@{entry['version']}"
+    return f"${{secret:{entry['key']}{pin}}}"
+
+
 def redacted(config: dict[str, Any]) -> dict[str, Any]:
-    if "env" not in config:
-        return config
-    return config | {"env": {name: entry | {"value": REDACTED} for name, entry in config["env"].items()}}
-
-
-def unredacted(config: dict[str, Any], stored: dict[str, Any]) -> dict[str, Any]:
-    """Saving what was read keeps the values that reading hid."""
-    if "env" not in config:
-        return config
-    known = stored.get("env", {})
-    kept = {name: known[name] for name, entry in config["env"].items() if entry["value"] == REDACTED and name in known}
-    return config | {"env": config["env"] | kept}
+    return with_plain_values(config, lambda path, value: REDACTED)
 
 
 def run_environment(watch: Watch) -> dict[str, str]:
     run, context = watch.run, watch.run.context
-    configured = {name: entry["value"] for name, entry in watch.agent.adapter_config.get("env", {}).items()}
+    configured = watch.keyring.values("env")
     own = {
         "API_URL": settings.API_URL,
         "API_KEY": watch.token,
@@ -64,6 +87,9 @@ def run_environment(watch: Watch) -> dict[str, str]:
         "RUN_ID": run.id,
         "WAKE_REASON": context["wakeReason"],
         "TASK_ID": context.get("taskId"),
+        "APPROVAL_ID": context.get("approvalId"),
+        "APPROVAL_STATUS": context.get("approvalStatus"),
+        "LINKED_ISSUE_IDS": ",".join(context.get("issueIds", [])),
         "WAKE_COMMENT_ID": context.get("wakeCommentId"),
     }
     inherited = {name: os.environ[name] for name in INHERITED if name in os.environ}

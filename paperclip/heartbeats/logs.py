@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from agents.models import Run, RunLogChunk
 from agents.rest.serializers import timestamp
+from paperclip.secrets.masking import Mask, MaskedStream
 
 LOG_LIMIT = 8 * 1024 * 1024
 EXCERPT_LENGTH = 2000
@@ -16,15 +17,27 @@ EXCERPT_LENGTH = 2000
 class RunLog:
     """Collects output, and writes it on `flush`. Past the limit only the last output is kept."""
 
-    def __init__(self, run: Run, start: int = 0) -> None:
+    def __init__(self, run: Run, start: int = 0, mask: Mask | None = None) -> None:
         self.run = run
         self.written = self.size = start
         self.lines: list[str] = []
         self.count = 0
         self.tails = {"stdout": "", "stderr": "", "system": ""}
+        self.masked = {stream: MaskedStream(mask or Mask()) for stream in self.tails}
 
     def write(self, stream: str, text: str) -> None:
+        self.keep(stream, self.masked[stream].feed(text))
+
+    def close(self) -> None:
+        """Let go of what was held back in case a secret followed."""
+        for stream, masked in self.masked.items():
+            self.keep(stream, masked.close())
+
+    def keep_tail(self, stream: str, text: str) -> None:
         self.tails[stream] = (self.tails[stream] + text[-EXCERPT_LENGTH:])[-EXCERPT_LENGTH:]
+
+    def keep(self, stream: str, text: str) -> None:
+        self.keep_tail(stream, text)
         if text and self.size < LOG_LIMIT:
             self.add_line(stream, text)
             if self.size >= LOG_LIMIT:

@@ -26,6 +26,7 @@ class Outcome:
 
 
 SUCCESS = Outcome(RunStatus.SUCCEEDED)
+LEFT_OPEN = Outcome(RunStatus.RUNNING)  # no ending: the run is now remote, and stays open until `finish`
 SHUTDOWN = Outcome(RunStatus.INTERRUPTED, "shutdown", "The worker was shut down.")
 LEASE_LOST = Outcome(RunStatus.FAILED, "lease_lost", "The run's lease ran out: nothing was heard from it in time.")
 

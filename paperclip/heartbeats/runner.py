@@ -7,10 +7,11 @@ import uuid
 
 from django.db import InterfaceError, OperationalError
 
+from agents.errors import Refusal
 from agents.models import Run
 from paperclip.adapters.registry import adapter_for
 from paperclip.heartbeats.admission import Admitted, admit, claim_queued
-from paperclip.heartbeats.outcome import Outcome, failure
+from paperclip.heartbeats.outcome import LEFT_OPEN, Outcome, failure
 from paperclip.heartbeats.settling import settle
 from paperclip.heartbeats.watch import Watch, release_connection, shutting_down
 
@@ -33,14 +34,19 @@ def attend(admitted: Admitted) -> None:
     release_connection()
     try:
         outcome = adapter_for(watch.agent.adapter_type).run(watch)
+    except Refusal as refusal:
+        outcome = failure(refusal.code, refusal.message)
     except Exception as error:
         logger.exception("The adapter of run %s crashed", watch.run.id)
         outcome = failure("adapter_crashed", f"The adapter crashed: {error}")
-    record_ending(watch, outcome)
+    if outcome is not LEFT_OPEN:
+        record_ending(watch, outcome)
 
 
 def record_ending(watch: Watch, outcome: Outcome) -> None:
     """If the database stays away for a whole lease, the sweep settles the run instead."""
+    watch.log.close()
+    outcome = dataclasses.replace(outcome, error=watch.mask.apply(outcome.error))
     excerpts = {f"{stream}_excerpt": watch.log.excerpt(stream) for stream in ("stdout", "stderr")}
     deadline = time.monotonic() + Run.LEASE.total_seconds()
     while True:

@@ -77,7 +77,8 @@ def finish_run(
             f"Comment on {name_some(silent)} before you finish: say where the work stands.",
             issueIds=[task.id for task in silent],
         )
-    if summary and run.remote:
+    # An HTTP agent may finish before its 202 has made the run remote. Any other worker is writing the log itself.
+    if summary and (run.remote or run.agent.adapter_type == "http"):
         append_log(run, "stdout", summary)
     outcome = (
         SUCCESS if status == RunStatus.SUCCEEDED else failure("agent_failed", error or "The agent reported a failure.")

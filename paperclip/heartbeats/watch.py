@@ -13,6 +13,7 @@ from paperclip.costs.usage import Usage
 from paperclip.heartbeats.admission import Admitted
 from paperclip.heartbeats.logs import RunLog
 from paperclip.heartbeats.outcome import LEASE_LOST, SHUTDOWN, Outcome
+from paperclip.secrets.keyring import Keyring
 
 logger = logging.getLogger(__name__)
 
@@ -36,7 +37,9 @@ class Watch:
     def __init__(self, admitted: Admitted) -> None:
         self.run, self.agent = admitted.run, admitted.run.agent
         self.token, self.inbox = admitted.token, admitted.inbox
-        self.log = RunLog(self.run)
+        self.keyring = Keyring(self.agent)
+        self.mask = self.keyring.mask(self.token)
+        self.log = RunLog(self.run, mask=self.mask)
         self.started = self.checked_in = self.renewed = time.monotonic()
         self.timeout_sec = float("inf")
         self.stop: Outcome | None = None

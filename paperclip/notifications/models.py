@@ -5,6 +5,7 @@ from django.utils import timezone
 from agents.db.base import Entity, Record
 from agents.db.fields import Line, Text
 from agents.models import Company, Notice
+from paperclip.secrets.encryption import EncryptedText
 
 URL_LIMIT = 2000
 
@@ -14,7 +15,7 @@ class Channel(Entity):
 
     company = models.ForeignKey(Company, models.PROTECT, related_name="channels")
     name = Line(max_length=100)
-    url = models.CharField(max_length=URL_LIMIT, editable=False, help_text="It holds credentials. Never show it.")
+    url = EncryptedText(editable=False, help_text="It holds credentials. Never show it.")
     service = Line(max_length=100, editable=False)
     enabled = models.BooleanField(default=True)
     removed_at = models.DateTimeField(null=True, editable=False)

@@ -57,8 +57,8 @@ class DataDir:
                 f"Cannot use {self.path} as the data directory ({error.strerror}); set PAPERCLIP_DATA_DIR."
             ) from error
 
-    def secret_key(self) -> str:
-        path = self.path / "secret-key"
+    def secret_key(self, name: str = "secret-key") -> str:
+        path = self.path / name
         with locks.take(self.run / "secret-key.lock", locks.EXCLUSIVE):
             if not path.exists():
                 write_private(path, secrets.token_urlsafe(50))

@@ -16,7 +16,7 @@ from paperclip.stack.redis import Redis
 from paperclip.stack.service import Service
 
 ADDRESSES = ("PAPERCLIP_API_URL", "PAPERCLIP_PUBLIC_URL")
-CONNECTIONS = ("DATABASE_URL", "REDIS_URL", "PAPERCLIP_SECRET_KEY")
+CONNECTIONS = ("DATABASE_URL", "REDIS_URL", "PAPERCLIP_SECRET_KEY", "PAPERCLIP_ENCRYPTION_KEY")
 
 
 def set_defaults(values: Mapping[str, str]) -> None:
@@ -106,6 +106,7 @@ def provide(data: DataDir) -> Iterator[dict[Service, BinaryIO]]:
                 "DJANGO_SETTINGS_MODULE": "paperclip.settings",
                 "PAPERCLIP_API_URL": Address().origin,
                 "PAPERCLIP_SECRET_KEY": data.secret_key(),
+                "PAPERCLIP_ENCRYPTION_KEY": data.secret_key("encryption-key"),
             }
         )
         yield embedded

@@ -1,0 +1,195 @@
+"""The `http` adapter: one signed request per heartbeat."""
+
+import asyncio
+import contextlib
+import re
+import ssl
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlsplit
+
+from django.conf import settings
+from django.utils import timezone
+from rest_framework import serializers
+
+from agents.actor import Actor
+from agents.db.locking import in_transaction
+from agents.models import Run, RunStatus
+from agents.rest.json import dumps
+from agents.rest.serializers import Wire, parse, render
+from paperclip.adapters.agenda import restore_mentions
+from paperclip.adapters.base import Adapter
+from paperclip.adapters.environment import Environment
+from paperclip.adapters.process import DEFAULT_TIMEOUT_SEC
+from paperclip.adapters.process_tree import POLL_SEC
+from paperclip.heartbeats.logs import append_log
+from paperclip.heartbeats.outcome import LEASE_LOST, LEFT_OPEN, SUCCESS, Outcome, failure
+from paperclip.heartbeats.settling import lock_run
+from paperclip.heartbeats.watch import Watch, release_connection
+from paperclip.secrets.masking import REDACTED, MaskedStream
+from paperclip.signing import signed_headers
+from tasks.api.serializers import InboxItemSerializer
+from tasks.inbox import show_inbox
+
+CONNECT_SEC = 10
+REPLY_LIMIT = 1024 * 1024
+SHORTEST_SIGNING_SECRET = 16
+HEADER_VALUE = re.compile(r"[\t -~]*")
+
+
+class Headers(Environment):
+    NAME = re.compile(r"(?!(content-length|transfer-encoding)$)[\w-]+", re.ASCII | re.IGNORECASE)
+    NOUN = "a header that you set"
+
+
+def validate_url(url: str) -> None:
+    with contextlib.suppress(ValueError):
+        parts = urlsplit(url)
+        if "@" in parts.netloc:
+            raise serializers.ValidationError("Put credentials in a header, where they are encrypted, not in the URL.")
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and len(url.split()) == 1:
+            return
+    raise serializers.ValidationError("Give an address that starts with http:// or https://.")
+
+
+def validate_signing_secret(secret: str) -> None:
+    if len(secret) < SHORTEST_SIGNING_SECRET and secret != REDACTED:
+        raise serializers.ValidationError(f"Use at least {SHORTEST_SIGNING_SECRET} characters.")
+
+
+class HttpConfig(Wire):
+    url = serializers.CharField(
+        required=False,
+        allow_blank=True,
+        max_length=2000,
+        validators=[validate_url],
+        label="URL",
+        help_text="Called at each heartbeat. It answers 200 when the work is done, or 202 and finishes the run later.",
+    )
+    method = serializers.ChoiceField(
+        ["POST", "PUT", "PATCH"], required=False, label="Method", help_text="POST, unless you choose another."
+    )
+    headers = Headers(required=False, label="Headers", help_text="A value can be a secret, as ${secret:key}.")
+    signing_secret = serializers.CharField(
+        required=False,
+        allow_blank=True,
+        validators=[validate_signing_secret],
+        label="Signing secret",
+        help_text="Signs each request. Leave it empty to use a generated one, which the Secrets page shows.",
+    )
+    payload_template = serializers.DictField(
+        required=False, label="Extra body fields", help_text="An object whose keys are added to each request."
+    )
+    timeout_ms = serializers.IntegerField(
+        required=False,
+        min_value=0,
+        max_value=86400 * 1000,
+        label="Timeout (milliseconds)",
+        help_text="How long to wait for the whole answer. 0: an hour.",
+    )
+
+
+@dataclass(frozen=True)
+class Reply:
+    status: int
+    body: bytes  # longer than REPLY_LIMIT if there was more
+
+
+class HttpAdapter(Adapter):
+    label = "HTTP (a signed request to your service)"
+    Config = HttpConfig
+
+    def run(self, watch: Watch) -> Outcome:
+        config = parse(self.Config, watch.agent.adapter_config)
+        if not config.get("url"):
+            return failure("not_configured", "The agent has no URL. Set adapterConfig.url.")
+        own = {name: value.strip() for name, value in watch.keyring.values("headers").items()}
+        if unfit := [name for name, value in own.items() if not HEADER_VALUE.fullmatch(value)]:
+            return failure("not_configured", f"The value of the header {unfit[0]} must be one line of ASCII.")
+        watch.timeout_sec = config.get("timeout_ms", 0) / 1000 or DEFAULT_TIMEOUT_SEC
+        secret = watch.keyring.signing_secret()
+        body = dumps(config.get("payload_template", {}) | payload(watch))
+        release_connection()
+        headers = {"User-Agent": "Paperclip", "Content-Type": "application/json"}, own, signed_headers(secret, body)
+        merged = {name.title(): value for some in headers for name, value in some.items()}
+        answer = wait_for(watch, config.get("method", "POST"), config["url"], merged, body)
+        return conclude(watch, answer)
+
+
+def payload(watch: Watch) -> dict[str, Any]:
+    run = watch.run
+    return {
+        "agentId": run.agent_id,
+        "companyId": run.company_id,
+        "runId": run.id,
+        "apiUrl": settings.PUBLIC_URL,
+        "apiKey": watch.token,
+        "context": run.context,
+        "inbox": [render(InboxItemSerializer, item) for item in show_inbox(Actor(agent=watch.agent, run=run))],
+    }
+
+
+async def exchange(method: str, url: str, headers: dict[str, str], body: bytes) -> Reply | Outcome:
+    import httpx  # late: only a worker with HTTP agents pays for its memory
+
+    # No proxy from the environment and no redirect: the token goes to the Board's address and nowhere else.
+    client = httpx.AsyncClient(
+        timeout=httpx.Timeout(None, connect=CONNECT_SEC), trust_env=False, verify=ssl.create_default_context()
+    )
+    headers = headers | {"Accept-Encoding": "identity"}  # a compressed reply would have no bound
+    try:
+        async with client, client.stream(method, url, headers=headers, content=body) as response:
+            received = bytearray()
+            async for chunk in response.aiter_raw():
+                received += chunk
+                if len(received) > REPLY_LIMIT:
+                    break
+            return Reply(response.status_code, bytes(received))
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        return failure("http_failed", f"The request to {urlsplit(url).netloc} failed: {str(error) or repr(error)}")
+
+
+def wait_for(watch: Watch, method: str, url: str, headers: dict[str, str], body: bytes) -> Reply | Outcome:
+    """The loop runs in slices, since Django refuses queries inside one. Leaving it drops the connection."""
+    with asyncio.Runner() as runner:
+        request = runner.get_loop().create_task(exchange(method, url, headers, body))
+        while True:
+            runner.run(asyncio.wait([request], timeout=POLL_SEC))
+            if request.done():
+                return request.result()
+            if stop := watch.check():
+                return stop
+
+
+@in_transaction
+def conclude(watch: Watch, answer: Reply | Outcome) -> Outcome:
+    """Under the run's lock, since the agent may be calling `finish` at this moment, or have done so."""
+    run = lock_run(watch.run)
+    outcome = outcome_of(answer) if isinstance(answer, Reply) else answer
+    if isinstance(answer, Reply):
+        text = text_of(answer, watch)
+        append_log(run, "stdout", text)
+        watch.log.keep_tail("stdout", text)
+    if not run.has_ended and outcome.status not in (RunStatus.SUCCEEDED, RunStatus.RUNNING):
+        restore_mentions(watch)
+    if outcome is not LEFT_OPEN:
+        return outcome
+    if not run.may_write:
+        return LEASE_LOST  # if it has ended, that ending stands and this one only frees the lease
+    run.set(remote=True, lease_expires_at=timezone.now() + Run.REMOTE_LEASE)
+    run.save_changes()
+    return LEFT_OPEN
+
+
+def text_of(reply: Reply, watch: Watch) -> str:
+    stream = MaskedStream(watch.mask)
+    text = stream.feed(reply.body.decode(errors="replace"))
+    # What the stream holds back at a cut may be the first half of a secret.
+    return text + ("\nThe reply is cut here, at 1 MB.\n" if len(reply.body) > REPLY_LIMIT else stream.close())
+
+
+def outcome_of(reply: Reply) -> Outcome:
+    if 200 <= reply.status < 300:
+        return LEFT_OPEN if reply.status == 202 else SUCCESS
+    advice = " Redirects are not followed: set the URL to the final address." if 300 <= reply.status < 400 else ""
+    return failure("http_status", f"The service answered with status {reply.status}.{advice}")

@@ -1,0 +1,74 @@
+"""What one agent has been given: its values in clear, and the mask that hides them."""
+
+import os
+import uuid
+from collections import defaultdict
+
+from django.db.models import F, QuerySet
+
+from agents.db.compiled import AnyOf, compiled
+from agents.errors import Invalid
+from agents.models import Agent
+from paperclip.secrets.encryption import Unreadable, derived_key, unseal
+from paperclip.secrets.entries import SIGNING_SECRET, Entry, entries, references
+from paperclip.secrets.masking import SHORTEST_CREDENTIAL, Mask
+from paperclip.secrets.models import SecretVersion
+
+
+@compiled
+def versions_of(company_id: uuid.UUID, secret_ids: list[uuid.UUID]) -> QuerySet[SecretVersion]:
+    return SecretVersion.objects.filter(AnyOf(F("secret_id"), secret_ids), secret__company_id=company_id)
+
+
+def generated_signing_secret(agent: Agent) -> str:
+    return derived_key(f"signing {agent.id}").hex()
+
+
+def could_be_credential(value: str) -> bool:
+    """Not a path on this machine, such as HOME or PATH: agents must be able to say where their work is."""
+    is_path = value.startswith("/") and os.path.exists(value.partition(os.pathsep)[0])
+    return len(value) >= SHORTEST_CREDENTIAL and not is_path
+
+
+class Keyring:
+    """Takes one query if the agent refers to secrets, and otherwise none."""
+
+    def __init__(self, agent: Agent) -> None:
+        self.agent, self.entries = agent, dict(entries(agent.adapter_config))
+        self.versions: dict[str, dict[int, str]] = defaultdict(dict)
+        if secret_ids := [uuid.UUID(entry["secretId"]) for entry in references(agent.adapter_config)]:
+            for version in versions_of(agent.company_id, secret_ids):
+                self.versions[str(version.secret_id)][version.number] = version.value
+
+    def version_number(self, reference: Entry) -> int:
+        latest = max(self.versions[reference["secretId"]], default=0)
+        return latest if reference["version"] == "latest" else int(reference["version"])
+
+    def value(self, path: str) -> str:
+        entry = self.entries[path]
+        if entry["type"] == "plain":
+            value = unseal(entry["value"])
+        else:
+            value = self.versions[entry["secretId"]].get(self.version_number(entry))
+        if value is None or isinstance(value, Unreadable):
+            raise Invalid(
+                "secret_unreadable",
+                f"The value of {path} cannot be decrypted with this machine's key. "
+                "Restore the encryption key that it was saved with, or enter the value again.",
+            )
+        return value
+
+    def values(self, key: str) -> dict[str, str]:
+        """The config's `env` or `headers`, in clear."""
+        return {name: self.value(f"{key}.{name}") for name in self.agent.adapter_config.get(key, {})}
+
+    def signing_secret(self) -> str:
+        return self.value(SIGNING_SECRET) if SIGNING_SECRET in self.entries else generated_signing_secret(self.agent)
+
+    def mask(self, token: str) -> Mask:
+        """Hides the agent's token too, and every version of its secrets."""
+        plain = [unseal(entry["value"]) or "" for entry in self.entries.values() if entry["type"] == "plain"]
+        stored = [value for versions in self.versions.values() for value in versions.values()]
+        readable = [value for value in stored if not isinstance(value, Unreadable)]
+        generated = [generated_signing_secret(self.agent)] if self.agent.adapter_type == "http" else []
+        return Mask([token, *generated, *readable, *filter(could_be_credential, plain)])
