@@ -1,0 +1,47 @@
+from django import forms
+from django.contrib.auth.forms import UsernameField
+from django.contrib.auth.validators import UnicodeUsernameValidator
+
+from agents.actor import person_name
+from agents.credentials import create_board_token, revoke_board_token
+from paperclip.dashboard.actions.base import Action
+from paperclip.dashboard.members import invite_again, invite_member, remove_member
+
+
+class Invite(Action):
+    name = UsernameField(max_length=150, validators=[UnicodeUsernameValidator()], label="Username")
+
+    def perform(self) -> None:
+        name = self.cleaned_data["name"]
+        self.secret = invite_member(actor=self.actor, company_id=self.viewer.company.id, username=name) or ""
+        if not self.secret:
+            self.say(f"{name} is on the Board, and signs in as before.")
+
+
+class InviteAgain(Action):
+    target = forms.IntegerField()
+
+    def perform(self) -> None:
+        user_id = self.cleaned_data["target"]
+        self.secret = invite_again(actor=self.actor, company_id=self.viewer.company.id, user_id=user_id)
+
+
+class RemoveMember(Action):
+    target = forms.IntegerField()
+
+    def perform(self) -> None:
+        user = remove_member(actor=self.actor, company_id=self.viewer.company.id, user_id=self.cleaned_data["target"])
+        self.say(f"{person_name(user)} has left the Board.")
+
+
+class MakeToken(Action):
+    name = forms.CharField(max_length=100)
+
+    def perform(self) -> None:
+        _, self.secret = create_board_token(self.viewer.user, self.cleaned_data["name"])
+
+
+class RevokeToken(Action):
+    def perform(self) -> None:
+        revoke_board_token(self.viewer.user, self.cleaned_data["target"])
+        self.say("The token no longer works.")

@@ -1,0 +1,164 @@
+import uuid
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+
+from agents.db.locking import in_transaction
+from agents.errors import Conflict, Invalid, Refusal
+from paperclip.dashboard.actions.base import Action
+from paperclip.dashboard.filters import NONE, TaskFilter
+from paperclip.dashboard.forms.tasks import assignment
+from tasks.checkout import checkout_task
+from tasks.editing import post_comment, require_unchanged, update_task
+from tasks.escalation import escalate_task
+from tasks.handover import take_over_and_finish
+from tasks.models import Priority, Status, Task
+from tasks.store import lock_task
+
+MOST_AT_ONCE, REFUSALS_SHOWN = 500, 3
+
+
+class TaskAction(Action):
+    """Refused if the task's status or assignee is no longer what the page showed."""
+
+    status = forms.ChoiceField(choices=Status.choices)
+    assignee_agent_id = forms.UUIDField(required=False)
+    assignee_user_id = forms.IntegerField(required=False)
+
+    guarded: tuple[str, ...] = ("status", "assignee_agent_id", "assignee_user_id")
+
+    def perform(self) -> None:
+        self.say(self.checked_change())
+
+    @in_transaction
+    def checked_change(self) -> str:
+        task = lock_task(self.actor, self.cleaned_data["target"])
+        require_unchanged(task, {name: self.cleaned_data[name] for name in self.guarded})
+        return self.change(task, {"actor": self.actor, "task_id": task.id, "comment": self.cleaned_data["comment"]})
+
+    def change(self, task: Task, request: dict[str, Any]) -> str:
+        """Call the service with `request`, and say what was done."""
+        raise NotImplementedError
+
+
+class Reply(TaskAction):
+    guarded = ()
+
+    def change(self, task: Task, request: dict[str, Any]) -> str:
+        post_comment(actor=self.actor, task_id=task.id, body=request["comment"])
+        return f"Commented on {task.identifier}."
+
+
+class Move(TaskAction):
+    to = forms.ChoiceField(choices=Status.choices)
+
+    def change(self, task: Task, request: dict[str, Any]) -> str:
+        if self.cleaned_data["to"] == Status.IN_PROGRESS:
+            task = checkout_task(actor=self.actor, task_id=task.id)
+        else:
+            task = update_task(**request, status=self.cleaned_data["to"]).task
+        return f"{task.identifier} moved to {task.get_status_display()}."
+
+
+class Escalate(TaskAction):
+    def change(self, task: Task, request: dict[str, Any]) -> str:
+        return f"{task.identifier} now waits on {escalate_task(**request).waiting_agent or 'the Board'}."
+
+
+class TakeOver(TaskAction):
+    def change(self, task: Task, request: dict[str, Any]) -> str:
+        take_over_and_finish(**request)
+        return f"{task.identifier} is done."
+
+
+class Reassign(TaskAction):
+    value = forms.ChoiceField(label="Assignee")
+
+    def full_clean(self) -> None:
+        self.offer("value", [*self.viewer.assignee_choices, (NONE, "Nobody")])
+        super().full_clean()
+
+    def change(self, task: Task, request: dict[str, Any]) -> str:
+        ref = self.cleaned_data["value"]
+        if ref == NONE:
+            # A task to do is always somebody's.
+            parked: dict[str, Any] = {"status": Status.BACKLOG} if task.status == Status.TODO else {}
+            update_task(**request, **assignment(""), **parked)
+            return f"{task.identifier} is unassigned."
+        update_task(**request, **assignment(ref))
+        return f"{task.identifier} is assigned to {dict(self.viewer.assignee_choices)[ref]}."
+
+
+class SetPriority(TaskAction):
+    value: forms.Field = forms.ChoiceField(choices=Priority.choices, label="Priority")
+    guarded, column = (), "priority"
+
+    def change(self, task: Task, request: dict[str, Any]) -> str:
+        update_task(**request, **{self.column: self.cleaned_data["value"]})
+        return f"Changed the {self.column.removesuffix('_id')} of {task.identifier}."
+
+
+class SetGoal(SetPriority):
+    value, column = forms.UUIDField(required=False), "goal_id"
+
+
+class SetProject(SetGoal):
+    column = "project_id"
+
+
+class Ids(forms.Field):
+    widget = forms.MultipleHiddenInput
+
+    def to_python(self, value: Any) -> list[uuid.UUID]:
+        return [forms.UUIDField().clean(item) for item in value or []]
+
+
+class Bulk(Action):
+    """Each task changes by itself, so one refusal holds up no other."""
+
+    target = Ids(required=False)
+    matching = forms.IntegerField(required=False, help_text="Every task of the filter, if there are still so many.")
+    assignee = forms.ChoiceField(required=False)
+    priority = forms.ChoiceField(choices=Priority.choices, required=False)
+    cancel = forms.BooleanField(required=False)
+
+    def full_clean(self) -> None:
+        self.offer("assignee", self.viewer.assignee_choices)
+        super().full_clean()
+
+    def chosen_ids(self) -> list[uuid.UUID]:
+        tasks, matching = self.viewer.company.tasks.all(), self.cleaned_data["matching"]
+        chosen = TaskFilter(self.viewer, tasks).rows if matching else tasks.filter(id__in=self.cleaned_data["target"])
+        ids = list(chosen.order_by("number").values_list("id", flat=True)[: MOST_AT_ONCE + 1])
+        if len(ids) > MOST_AT_ONCE:
+            raise Invalid("too_many", f"At most {MOST_AT_ONCE} tasks can change at once. Narrow the filter.")
+        if matching and len(ids) != matching:
+            raise Conflict("stale", f"The filter now matches {len(ids)} tasks, not {matching}. Look again.")
+        if not ids:
+            raise Invalid("nothing_selected", "Select some tasks first.")
+        return ids
+
+    def wanted(self) -> tuple[str, dict[str, Any]]:
+        asked = self.cleaned_data
+        if asked["assignee"]:
+            return "Reassigned", assignment(asked["assignee"])
+        if asked["priority"]:
+            return "Changed the priority of", {"priority": asked["priority"]}
+        if not (asked["cancel"] and asked["comment"]):
+            raise Invalid("comment_required", "Say why these tasks are cancelled.")
+        return "Cancelled", {"status": Status.CANCELLED, "comment": asked["comment"]}
+
+    def perform(self) -> None:
+        (verb, fields), ids, refusals = self.wanted(), self.chosen_ids(), []
+        for task_id in ids:
+            try:
+                update_task(actor=self.actor, task_id=task_id, **fields)
+            except Refusal as refusal:
+                refusals.append(refusal.message)
+        changed, reasons = len(ids) - len(refusals), " ".join(refusals[:REFUSALS_SHOWN])
+        if not changed:
+            raise Invalid("all_refused", f"Nothing was changed. {reasons}")
+        self.say(f"{verb} {changed} task{'s' * (changed != 1)}.")
+        if refusals:
+            self.say(f"{len(refusals)} did not change. {reasons}", messages.WARNING)

@@ -1,0 +1,58 @@
+"""Tasks as CSV."""
+
+import csv
+import io
+from collections.abc import Iterator
+from datetime import datetime
+
+from django.db.models import QuerySet
+from django.db.models.functions import Coalesce
+
+from tasks.models import Task
+
+COLUMNS = {
+    "Task": "identifier",
+    "Title": "title",
+    "Status": "status",
+    "Priority": "priority",
+    "Assignee": "assignee",
+    "Waiting on": "waits_on",
+    "Blocked because": "blocked_reason",
+    "Goal": "goal__title",
+    "Project": "project__name",
+    "Parent": "parent__identifier",
+    "Billing code": "billing_code",
+    "Created": "created_at",
+    "Updated": "updated_at",
+    "Completed": "completed_at",
+}
+# Spreadsheets in East Asian locales take the full-width forms too.
+FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
+BATCH = 2000
+
+
+def cell(value: str | datetime | None) -> str:
+    if isinstance(value, datetime):
+        return value.isoformat(timespec="seconds")
+    text = value or ""
+    return f"'{text}" if text.startswith(("\t", "\r")) or text.lstrip().startswith(FORMULA_STARTS) else text
+
+
+def as_csv(rows: list[list[str]]) -> str:
+    # Every cell is quoted, or a spreadsheet that splits on semicolons could find a formula inside one.
+    csv.writer(out := io.StringIO(), quoting=csv.QUOTE_ALL).writerows(rows)
+    return out.getvalue()
+
+
+def csv_chunks(tasks: QuerySet[Task]) -> Iterator[str]:
+    """In batches by number, so that memory stays flat and no cursor stays open while a slow client reads."""
+    yield "\N{BYTE ORDER MARK}" + as_csv([list(COLUMNS)])  # without the mark, Excel garbles accents
+    text = Task._meta.get_field("title")
+    named = tasks.annotate(
+        assignee=Coalesce("assignee_agent__name", "assignee_user__username", output_field=text),
+        waits_on=Coalesce("waiting_agent__name", "waiting_on", output_field=text),
+    )
+    rows, last = named.order_by("number").values_list("number", *COLUMNS.values()), 0
+    while batch := list(rows.filter(number__gt=last)[:BATCH]):
+        yield as_csv([[cell(value) for value in row[1:]] for row in batch])
+        last = batch[-1][0]

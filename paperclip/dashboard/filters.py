@@ -1,0 +1,112 @@
+"""The filters in a page's address."""
+
+import uuid
+from typing import Any
+
+import django_filters
+from django.db.models import Q, QuerySet
+
+from agents.models import Activity
+from agents.rest.lists import OneOf
+from paperclip.dashboard.viewer import Choices, Viewer
+from tasks.filters import serving_goal
+from tasks.models import Priority, Status, Task, WaitReason
+from tasks.search import matching
+
+NONE = "none"
+STUCK = Q(status=Status.BLOCKED) | Q(status__in=(Status.TODO, Status.IN_PROGRESS), waiting_reason=WaitReason.STALLED)
+
+
+class PageFilter(django_filters.FilterSet):
+    """An unknown value matches nothing, and the page says why: ignoring it would answer another question."""
+
+    def __init__(self, viewer: Viewer, rows: QuerySet[Any]) -> None:
+        super().__init__(viewer.request.GET, rows)
+        self.viewer, self.all_rows = viewer, rows
+        for name, choices in self.choices().items():
+            self.filters[name].extra["choices"] = choices
+
+    def choices(self) -> dict[str, Choices]:
+        return {}
+
+    @property
+    def rows(self) -> QuerySet[Any]:
+        rows: QuerySet[Any] = self.qs if not self.errors else self.all_rows.none()
+        return rows
+
+    @property
+    def is_active(self) -> bool:
+        return any(self.viewer.request.GET.get(name) for name in self.filters)
+
+
+def everyone(viewer: Viewer) -> Choices:
+    """Former agents too, since their work stays."""
+    return list((dict(viewer.assignee_choices) | {str(pk): agent.name for pk, agent in viewer.agents.items()}).items())
+
+
+class GoalFilter(PageFilter):
+    goal = django_filters.ChoiceFilter(method="serving", label="Goal", empty_label="All goals")
+
+    def choices(self) -> dict[str, Choices]:
+        return {"goal": [*self.viewer.goal_choices, (NONE, "No goal")]}
+
+    def serving(self, tasks: QuerySet[Task], name: str, goal: str) -> QuerySet[Task]:
+        return tasks.filter(goal=None) if goal == NONE else serving_goal(tasks, uuid.UUID(goal))
+
+
+class TaskFilter(GoalFilter):
+    q = django_filters.CharFilter(method="search", label="Search", max_length=500)
+    status = OneOf(choices=Status.choices, label="Status")
+    priority = OneOf(choices=Priority.choices, label="Priority")
+    assignee = OneOf(method="assigned_to", label="Assignee")
+    project = OneOf("project_id", label="Project")
+    billing_code = django_filters.CharFilter(label="Billing code", max_length=200)
+    parent = django_filters.CharFilter("parent__identifier", label="Subtasks of", max_length=24)
+    waiting = django_filters.ChoiceFilter(
+        method="waiting_for", label="Waiting", choices=[("you", "Needs you"), ("stuck", "Blocked or stalled")]
+    )
+
+    def choices(self) -> dict[str, Choices]:
+        assignees = [*everyone(self.viewer), (NONE, "Nobody")]
+        return super().choices() | {"assignee": assignees, "project": self.viewer.project_choices}
+
+    def search(self, tasks: QuerySet[Task], name: str, text: str) -> QuerySet[Task]:
+        return matching(tasks, text)
+
+    def assigned_to(self, tasks: QuerySet[Task], name: str, refs: list[str]) -> QuerySet[Task]:
+        agents = Q(assignee_agent__in=[ref for ref in refs if ref != NONE and not ref.isdigit()])
+        people = Q(assignee_user__in=[ref for ref in refs if ref.isdigit()])
+        return tasks.filter(agents | people | (Q(assignee_agent=None, assignee_user=None) if NONE in refs else Q()))
+
+    def waiting_for(self, tasks: QuerySet[Task], name: str, whom: str) -> QuerySet[Task]:
+        return tasks.filter(self.viewer.waits_on_me if whom == "you" else STUCK)
+
+
+class ActivityFilter(PageFilter):
+    ABOUT = [
+        ("issue", "Tasks"),
+        ("agent", "Agents"),
+        ("goal", "Goals"),
+        ("project", "Projects"),
+        ("company", "Company"),
+    ]
+
+    by = django_filters.ChoiceFilter(method="done_by", label="By")
+    about = django_filters.ChoiceFilter("entity_type", choices=ABOUT, label="About")
+    moved_to = OneOf("to_status", choices=Status.choices, label="Moved to")
+    task = django_filters.CharFilter(method="on_task", label="Task", max_length=24)
+    day = django_filters.DateFilter("created_at", lookup_expr="date", label="Day")
+    before = django_filters.NumberFilter("id", lookup_expr="lt", decimal_places=0, min_value=0, max_value=2**62)
+
+    def choices(self) -> dict[str, Choices]:
+        return {"by": [*everyone(self.viewer), ("system", "Paperclip")]}
+
+    def done_by(self, rows: QuerySet[Activity], name: str, ref: str) -> QuerySet[Activity]:
+        if ref == "system":
+            return rows.filter(agent=None, user=None)
+        return rows.filter(user_id=int(ref)) if ref.isdigit() else rows.filter(agent_id=uuid.UUID(ref))
+
+    def on_task(self, rows: QuerySet[Activity], name: str, identifier: str) -> QuerySet[Activity]:
+        return rows.filter(
+            entity_id__in=list(Task.objects.filter(identifier=identifier.upper()).values_list("id", flat=True))
+        )

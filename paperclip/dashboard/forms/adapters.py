@@ -1,0 +1,73 @@
+"""Form fields for an adapter's settings, made from its `Config` serializer."""
+
+import json
+import shlex
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from django import forms
+from django.utils.text import capfirst
+from rest_framework import serializers
+
+from paperclip.adapters.environment import Environment, entry_text
+from paperclip.dashboard.forms.base import Prose
+
+LABELS = {"cwd": "Working directory", "args": "Arguments", "env": "Environment"}
+LONGEST_LINE = 4096
+
+
+def same(value: Any) -> Any:
+    return value
+
+
+@dataclass
+class Setting:
+    """`show` turns a stored value into the field's, and `read` turns it back. `read` raises ValueError."""
+
+    field: forms.Field
+    show: Callable[[Any], Any] = same
+    read: Callable[[Any], Any] = same
+
+
+def show_environment(variables: dict[str, Any]) -> str:
+    return "\n".join(f"{name}={entry_text(entry)}" for name, entry in variables.items())
+
+
+def read_environment(text: str) -> dict[str, str]:
+    pairs = [line.partition("=") for line in text.splitlines() if line.strip()]
+    if not all(equals for _, equals, _ in pairs):
+        raise ValueError("Write each variable as NAME=value, on a line of its own")
+    return {name.strip(): value for name, _, value in pairs}
+
+
+def label_of(source: str) -> str:
+    return LABELS.get(source) or capfirst(source.removesuffix("_sec").replace("_", " ")) + (
+        " (seconds)" if source.endswith("_sec") else ""
+    )
+
+
+def setting_for(key: str, source: serializers.Field[Any, Any, Any, Any]) -> Setting:
+    """The serializer still validates: these only carry values to it."""
+    options: dict[str, Any] = {"required": False, "label": label_of(str(source.source or key))}
+
+    def helped(usual: str = "") -> dict[str, Any]:
+        return options | {"help_text": " ".join(filter(None, [str(source.help_text or ""), usual]))}
+
+    if isinstance(source, Environment):
+        hint = "One NAME=value a line. Saved values are hidden; leave them as they are to keep them."
+        return Setting(Prose(**helped(hint)), show_environment, read_environment)
+    if isinstance(source, serializers.ListField) and isinstance(source.child, serializers.CharField):
+        hint = "Separated by spaces. Put quotes around one that has spaces."
+        return Setting(Prose(rows=1, **helped(hint)), shlex.join, shlex.split)
+    if isinstance(source, serializers.BooleanField):
+        choices = [("", "Default"), ("true", "Yes"), ("false", "No")]
+        return Setting(forms.ChoiceField(choices=choices, **helped()), json.dumps, json.loads)
+    if isinstance(source, serializers.ChoiceField):
+        return Setting(forms.ChoiceField(choices=[("", "Default"), *source.choices.items()], **helped()))
+    if isinstance(source, serializers.IntegerField):
+        return Setting(forms.IntegerField(**helped()))
+    if isinstance(source, serializers.CharField):
+        is_long = (source.max_length or 0) > LONGEST_LINE
+        return Setting(Prose(**helped()) if is_long else forms.CharField(**helped()))
+    return Setting(Prose(rows=2, **helped("JSON.")), json.dumps, json.loads)

@@ -1,0 +1,101 @@
+from typing import Any
+
+from django import forms
+from rest_framework.exceptions import ValidationError
+
+from agents.models import Agent
+from paperclip.adapters.environment import redacted
+from paperclip.adapters.registry import ADAPTERS
+from paperclip.dashboard.forms.adapters import Setting, setting_for
+from paperclip.dashboard.forms.base import EditForm, Prose, Reference, column, time_zones
+from paperclip.staffing.services import SCHEDULE_FIELDS, hire_agent, update_agent
+
+LONGEST_INTERVAL = 366 * 86400
+
+
+class AgentForm(EditForm):
+    """Has the settings of every adapter, as `adapter.key`. Only those of the chosen one count."""
+
+    name = column(Agent, "name")
+    role = column(Agent, "role")
+    title = column(Agent, "title", label="Job title")
+    reports_to_id = Reference(label="Reports to")
+    capabilities = Prose(rows=2, label="What it is good at", help_text="Its colleagues read this when they delegate.")
+    instructions = Prose(rows=4, help_text="Only this agent and the Board see these.")
+    adapter_type = forms.ChoiceField(label="Runs as", initial="process")
+    timer_enabled = column(
+        Agent, "timer_enabled", label="Wake on a timer", help_text="With nothing to do, no run starts."
+    )
+    wake_on_demand = column(Agent, "wake_on_demand", label="Wake on events")
+    proactive = column(Agent, "proactive")
+    interval_sec = column(Agent, "interval_sec", label="Interval (seconds)", min_value=1, max_value=LONGEST_INTERVAL)
+    cron = column(Agent, "cron", label="Or a cron expression", help_text="Such as 0 9 * * 1-5.")
+    timezone = forms.ChoiceField(choices=time_zones, label="Time zone of the cron expression")
+
+    def prepare(self) -> None:
+        below = {str(pk) for pk, agent in self.viewer.agents.items() if self.row and self.row.includes(agent)}
+        managers = [choice for choice in self.viewer.agent_choices if choice[0] not in below]
+        self.offer("reports_to_id", managers, empty="The Board")
+        self.offer("adapter_type", [(name, adapter.label) for name, adapter in ADAPTERS.items()])
+        self.sources = {
+            f"{name}.{key}": source
+            for name, adapter in ADAPTERS.items()
+            for key, source in adapter.Config().fields.items()
+        }
+        self.settings = {name: setting_for(name.partition(".")[2], source) for name, source in self.sources.items()}
+        self.fields |= {name: setting.field for name, setting in self.settings.items()}
+        first = {"reports_to_id": managers[0][0]} if managers else {"role": "ceo"}
+        self.initial = {"timezone": self.viewer.company.timezone, **first}
+
+    def stored(self, name: str) -> Any:
+        if name not in self.settings:
+            return super().stored(name)
+        adapter_type, _, key = name.partition(".")
+        value = redacted(self.row.adapter_config).get(key) if adapter_type == self.row.adapter_type else None
+        return None if value is None else self.settings[name].show(value)
+
+    def clean(self) -> None:
+        super().clean()
+        chosen = self.cleaned_data.get("adapter_type")
+        # The service merges by key, so another adapter must not inherit what this one left unsaid.
+        given = self.cleaned_data if "adapter_type" in self.changes else self.changes
+        typed = {name: given[name] for name in self.settings if name in given and name.startswith(f"{chosen}.")}
+        self.changes = {name: value for name, value in self.changes.items() if name not in self.settings}
+        if config := {
+            name.partition(".")[2]: self.read(name, self.settings[name], text) for name, text in typed.items()
+        }:
+            self.changes["adapter_config"] = config
+
+    def read(self, name: str, setting: Setting, typed: Any) -> Any:
+        if typed in (None, ""):
+            return None
+        try:
+            value = setting.read(typed)
+            self.sources[name].run_validation(value)
+        except ValueError as error:
+            self.add_error(name, f"{error}.")
+        except ValidationError as error:
+            self.add_error(
+                name, [str(detail) for detail in error.detail] if isinstance(error.detail, list) else str(error.detail)
+            )
+        else:
+            return value
+        return None
+
+    @property
+    def profile(self) -> list[forms.BoundField]:
+        return self.some(["name", "role", "title", "reports_to_id", "capabilities", "instructions"])
+
+    @property
+    def schedule(self) -> list[forms.BoundField]:
+        return self.some(SCHEDULE_FIELDS)
+
+    @property
+    def adapters(self) -> dict[str, list[forms.BoundField]]:
+        return {kind: self.some(name for name in self.settings if name.startswith(f"{kind}.")) for kind in ADAPTERS}
+
+    def perform(self) -> None:
+        if self.row:
+            self.row = update_agent(actor=self.actor, agent_id=self.row.id, **self.changes)
+        else:
+            self.row = hire_agent(actor=self.actor, company_id=self.viewer.company.id, **self.changes)

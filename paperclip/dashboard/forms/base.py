@@ -1,0 +1,126 @@
+"""Forms that call a service, and show its refusal as their error."""
+
+import hashlib
+import json
+import zoneinfo
+from collections.abc import Iterable
+from functools import cache
+from typing import Any
+
+from django import forms
+from django.db import models
+from django.http import QueryDict
+
+from agents.errors import Refusal
+from agents.text import BODY_LIMIT, excerpt
+from paperclip.dashboard.viewer import Choices, Viewer
+
+
+class Prose(forms.CharField):
+    """Several lines. Browsers send each line break as two characters."""
+
+    def __init__(self, *, rows: int = 3, placeholder: str = "", **kwargs: Any) -> None:
+        widget = forms.Textarea({"rows": rows, "placeholder": placeholder})
+        defaults: dict[str, Any] = {"required": False, "max_length": BODY_LIMIT, "widget": widget}
+        super().__init__(**defaults | kwargs)
+
+    def to_python(self, value: Any) -> str:
+        return (super().to_python(value) or "").replace("\r\n", "\n")
+
+
+class Reference(forms.TypedChoiceField):
+    """The id of one of the company's rows, or None."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(required=False, empty_value=None, coerce=forms.UUIDField().clean, **kwargs)
+
+
+@cache
+def time_zones() -> Choices:
+    return [(zone, zone.replace("_", " ")) for zone in sorted(zoneinfo.available_timezones() - {"localtime"})]
+
+
+def column(model: type[models.Model], name: str, **kwargs: Any) -> forms.Field:
+    """The form field for a model's column, with its limits, default and help."""
+    field: Any = model._meta.get_field(name)
+    made: forms.Field = field.formfield(**kwargs)
+    # The column's own include the range that PostgreSQL can store.
+    made.validators += [validator for validator in field.validators if validator not in made.validators]
+    return made
+
+
+class ServiceForm(forms.Form):
+    template_name = "dashboard/parts/fields.html"
+
+    def perform(self) -> None:
+        raise NotImplementedError
+
+    def submit(self) -> bool:
+        if self.is_valid():
+            try:
+                self.perform()
+            except Refusal as refusal:
+                self.add_error(None, refusal.message)
+        return self.is_valid()
+
+    def some(self, names: Iterable[str]) -> list[forms.BoundField]:
+        return [self[name] for name in names if name in self.fields]
+
+
+class CompanyForm(ServiceForm):
+    def __init__(self, viewer: Viewer, data: QueryDict | None = None, **kwargs: Any) -> None:
+        super().__init__(data.copy() if data is not None else None, label_suffix="", **kwargs)
+        self.viewer, self.actor = viewer, viewer.actor
+
+    def offer(self, name: str, choices: Choices, *, empty: str | None = None) -> None:
+        field: Any = self.fields[name]
+        field.choices = [("", empty), *choices] if empty else choices
+
+
+def fingerprint(value: Any) -> str:
+    text = "" if value is None else str(value).replace("\r\n", "\n").strip()
+    return hashlib.sha256(text.encode()).hexdigest()[:12]
+
+
+class EditForm(CompanyForm):
+    """Saves only what the person changed, and never over a change that they have not seen.
+
+    The hidden field `seen` holds a fingerprint of each value that the form was filled from.
+    """
+
+    seen = forms.JSONField(required=False, widget=forms.HiddenInput)
+
+    def __init__(self, viewer: Viewer, row: Any = None) -> None:
+        request = viewer.request
+        super().__init__(viewer, request.POST if request.method == "POST" else None)
+        self.row = row
+        self.prepare()
+        if row is not None:
+            self.initial = {name: self.stored(name) for name in self.fields if name != "seen"}
+            self.initial["seen"] = {name: fingerprint(value) for name, value in self.initial.items()}
+
+    def prepare(self) -> None:
+        """Fill in choices, and add or drop fields."""
+
+    def stored(self, name: str) -> Any:
+        return getattr(self.row, name)
+
+    def clean(self) -> None:
+        seen = self.cleaned_data.pop("seen", None)
+        self.changes = dict(self.cleaned_data)
+        if self.row is None:
+            return
+        current = self.initial["seen"]
+        seen = current | seen if isinstance(seen, dict) else dict(current)
+        typed = {name: fingerprint(value) for name, value in self.cleaned_data.items()}
+        self.changes = {name: self.changes[name] for name in typed if typed[name] not in (seen[name], current[name])}
+        for name in self.changes:
+            if seen[name] != current[name]:
+                self.add_error(name, self.overtaken(name))
+                seen[name] = current[name]
+        self.data["seen"] = json.dumps(seen)  # type: ignore[index]
+
+    def overtaken(self, name: str) -> str:
+        value = str(self.initial[name] or "")
+        shown = dict(getattr(self.fields[name], "choices", [])).get(value, value)
+        return f"While you were editing, this became “{excerpt(shown, 300)}”. Save again to replace that."

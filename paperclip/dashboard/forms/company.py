@@ -1,0 +1,86 @@
+from typing import Any
+
+from django import forms
+from django.contrib.auth.models import User
+
+from agents.actor import Actor
+from agents.board import create_company, update_company
+from agents.models import Company
+from paperclip.dashboard.forms.base import EditForm, Prose, ServiceForm, column, time_zones
+
+LIMIT_LABELS = {
+    "max_idle_runs": "Idle runs",
+    "max_failed_runs": "Failed runs on a task",
+    "max_agent_wakes": "Wakes between agents",
+    "max_returns": "Returns before a higher manager",
+    "max_returns_before_board": "Returns before the Board",
+    "max_task_runs": "Runs on a task",
+    "max_delegation_depth": "Delegation depth",
+    "max_tasks_per_run": "Tasks per run",
+}
+LIMITS = [field.name for field in Company._meta.fields if field.name.startswith("max_")]
+
+
+class Prefix(forms.CharField):
+    def to_python(self, value: Any) -> str:
+        return (super().to_python(value) or "").upper()
+
+
+class NewCompany(ServiceForm):
+    name = column(Company, "name", label="Company name")
+    task_prefix = column(
+        Company,
+        "task_prefix",
+        form_class=Prefix,
+        required=False,
+        help_text="ACME gives ACME-1, ACME-2 and so on. It cannot change later. Left empty, it comes from the name.",
+    )
+    timezone = forms.ChoiceField(
+        choices=time_zones, initial="UTC", label="Time zone", widget=forms.Select({"data-local-zone": True})
+    )
+
+    def __init__(self, actor: Actor, data: Any) -> None:
+        super().__init__(data, label_suffix="")
+        self.actor = actor
+
+    def perform(self) -> None:
+        self.company = create_company(actor=self.actor, **self.cleaned_data)
+
+
+class CompanySettings(EditForm):
+    name = column(Company, "name")
+    status = column(Company, "status", help_text="Only an active company starts runs.")
+    description = Prose(rows=2)
+    timezone = forms.ChoiceField(
+        choices=time_zones, label="Time zone", help_text="For the digest and the charts' days."
+    )
+    digest_time = column(
+        Company, "digest_time", label="Daily digest", widget=forms.TimeInput({"type": "time"}, "%H:%M")
+    )
+    escalate_after_sec = column(Company, "escalate_after_sec", label="Escalate after (seconds)", min_value=1)
+    require_review = column(Company, "require_review", label="Review all work")
+
+    def prepare(self) -> None:
+        for name in LIMITS:
+            self.fields[name] = column(Company, name, min_value=1)
+            self.fields[name].label = LIMIT_LABELS.get(name, self.fields[name].label)
+
+    @property
+    def sections(self) -> dict[str, list[forms.BoundField]]:
+        return {
+            "General": self.some(["name", "status", "description", "timezone", "digest_time"]),
+            "Escalation and review": self.some(["escalate_after_sec", "require_review"]),
+            "Breakers": self.some(LIMITS),
+        }
+
+    def perform(self) -> None:
+        update_company(actor=self.actor, company_id=self.row.id, **self.changes)
+
+
+class Profile(forms.ModelForm[User]):
+    template_name = ServiceForm.template_name
+
+    class Meta:
+        model = User
+        fields = ["first_name", "last_name"]
+        labels = {"first_name": "Given name", "last_name": "Family name"}

@@ -1,0 +1,141 @@
+import re
+import uuid
+from typing import Any
+
+from django import forms
+
+from agents.errors import NotFound
+from agents.text import BODY_LIMIT
+from goals.services import default_goal_id
+from paperclip.dashboard.forms.base import EditForm, Prose, Reference, column
+from tasks.creation import create_task
+from tasks.editing import update_task
+from tasks.models import Task
+from tasks.store import task_id_of
+from tasks.waiting import blockers_of
+from tasks.warnings import Advice, is_vague, task_warnings
+
+BRIEF_PARTS = {"context": "Context", "result": "Expected result", "check": "How to check"}
+ONE_REVIEW = {
+    "mode": "normal",
+    "commentRequired": True,
+    "stages": [{"id": str(uuid.UUID(int=1)), "type": "review", "participants": []}],
+}
+MOST_BLOCKERS = 100
+
+
+def assignment(ref: str) -> dict[str, Any]:
+    """The service fields for one of `Viewer.assignee_choices`, or for nobody."""
+    if not ref:
+        return {"assignee_agent_id": None, "assignee_user_id": None, "offered_to_ids": []}
+    return {"assignee_user_id": int(ref)} if ref.isdigit() else {"assignee_agent_id": ref}
+
+
+class TaskForm(EditForm):
+    title = column(Task, "title")
+    billing_code = column(Task, "billing_code")
+    parent = forms.CharField(required=False, max_length=40, label="Subtask of", help_text="A task's identifier.")
+    blockers = forms.CharField(required=False, label="Blocked by", help_text="Identifiers, separated by commas.")
+    review = forms.BooleanField(required=False, label="Needs a review before it is done")
+
+    def clean_parent(self) -> str:
+        return self.known(self.cleaned_data["parent"].upper())
+
+    def clean_blockers(self) -> str:
+        identifiers = list(dict.fromkeys(re.findall(r"[^\s,;]+", self.cleaned_data["blockers"].upper())))
+        if len(identifiers) > MOST_BLOCKERS:
+            raise forms.ValidationError(f"A task can have at most {MOST_BLOCKERS} blockers.")
+        return ", ".join(map(self.known, identifiers))
+
+    def known(self, identifier: str) -> str:
+        try:
+            self.id_of(identifier)
+        except NotFound:
+            raise forms.ValidationError(f"There is no task “{identifier[:40]}”.") from None
+        return identifier
+
+    def id_of(self, identifier: str) -> uuid.UUID | None:
+        return task_id_of(self.actor, identifier) if identifier else None
+
+    def service_fields(self) -> dict[str, Any]:
+        fields = dict(self.changes)
+        if "parent" in fields:
+            fields["parent_id"] = self.id_of(fields.pop("parent"))
+        if "blockers" in fields:
+            fields["blocker_ids"] = [self.id_of(ref) for ref in fields.pop("blockers").split(", ") if ref]
+        if "review" in fields:
+            fields["execution_policy"] = ONE_REVIEW if fields.pop("review") else None
+        return fields
+
+
+class EditTask(TaskForm):
+    description = Prose(rows=14, label="Brief", help_text="Markdown.")
+    field_order = ["title", "description"]
+
+    def stored(self, name: str) -> Any:
+        if name == "parent":
+            return self.row.parent.identifier if self.row.parent else ""
+        if name == "blockers":
+            return ", ".join(blockers_of(self.row).values_list("identifier", flat=True))
+        return bool(self.row.execution_policy) if name == "review" else super().stored(name)
+
+    def perform(self) -> None:
+        fields = self.service_fields()
+        expected = {name: getattr(self.row, name) for name in fields if name != "blocker_ids"}
+        update_task(actor=self.actor, task_id=self.row.id, expected=expected, **fields)
+
+
+class NewTask(TaskForm):
+    assignee = forms.ChoiceField(required=False)
+    priority = column(Task, "priority")
+    goal_id = Reference(label="Goal")
+    context = Prose(label="Context", placeholder="Why this matters, and what the agent needs to know.")
+    result = Prose(label="Expected result", rows=2, placeholder="What exists when it is done.")
+    check = Prose(label="How to check", rows=2, placeholder="A test, a command or a page that proves it.")
+    project_id = Reference(label="Project")
+    offered_to_ids = forms.MultipleChoiceField(
+        required=False,
+        label="Or offer it to several agents",
+        help_text="The first to check it out gets it.",
+        widget=forms.CheckboxSelectMultiple,
+    )
+
+    def prepare(self) -> None:
+        viewer, asked = self.viewer, self.viewer.request.GET
+        self.offer("assignee", viewer.assignee_choices, empty="Nobody yet")
+        self.offer("goal_id", viewer.goal_choices, empty="The parent's" if "parent" in asked else "No goal")
+        self.offer("project_id", viewer.project_choices, empty="No project")
+        self.offer("offered_to_ids", viewer.agent_choices)
+        usual_goal = None if "parent" in asked else default_goal_id(viewer.company.id, None)
+        self.initial = {"goal_id": asked.get("goal") or usual_goal} | {n: asked.get(n) for n in ("assignee", "parent")}
+
+    @property
+    def extras(self) -> list[forms.BoundField]:
+        return self.some(["parent", "blockers", "project_id", "billing_code", "review", "offered_to_ids"])
+
+    @property
+    def brief(self) -> str:
+        parts = ((heading, self.cleaned_data.get(name)) for name, heading in BRIEF_PARTS.items())
+        return "\n\n".join(f"## {heading}\n\n{text}" for heading, text in parts if text)
+
+    def clean(self) -> None:
+        super().clean()
+        if self.changes.get("assignee") and self.changes.get("offered_to_ids"):
+            self.add_error(None, "Assign the task or offer it, not both.")
+        if len(self.brief) > BODY_LIMIT:
+            self.add_error(None, f"The brief has {len(self.brief):,} characters. The most is {BODY_LIMIT:,}.")
+
+    def warnings(self) -> list[Advice]:
+        """For the task as it is typed so far, valid or not."""
+        self.is_valid()
+        typed = self.cleaned_data
+        draft = Task(company=self.viewer.company, priority=typed.get("priority", ""))
+        draft.set(brief_is_vague=is_vague(self.brief), offered_to_ids=typed.get("offered_to_ids", []))
+        if typed.get("assignee"):
+            draft.set(**assignment(typed["assignee"]))
+        return task_warnings(draft, priority_set=True)
+
+    def perform(self) -> None:
+        fields = {name: value for name, value in self.service_fields().items() if name not in BRIEF_PARTS}
+        fields = assignment(fields.pop("assignee")) | fields
+        self.row = create_task(actor=self.actor, company_id=self.viewer.company.id, description=self.brief, **fields)

@@ -1,0 +1,74 @@
+"""Tasks in groups. Counting the groups first lets each page read only its own rows, from an index."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.db.models import Case, Count, QuerySet, When
+
+from paperclip.dashboard.viewer import ROW_FIELDS, Viewer
+from tasks.models import Priority, Status, Task
+from tasks.models.task import LIST_ORDER
+
+# What is stuck comes first, and what is over comes last.
+URGENCY = (
+    Status.BLOCKED,
+    Status.IN_REVIEW,
+    Status.IN_PROGRESS,
+    Status.TODO,
+    Status.BACKLOG,
+    Status.DONE,
+    Status.CANCELLED,
+)
+BY_URGENCY = Case(*[When(status=status, then=rank) for rank, status in enumerate(URGENCY)])
+GROUPINGS = {"status": "status", "goal": "goal_id", "priority": "priority"}
+
+
+@dataclass
+class Group:
+    column: str
+    key: Any
+    label: str
+    count: int
+    window: slice = field(default_factory=lambda: slice(0, 0))
+    tasks: list[Task] = field(default_factory=list)
+
+    @property
+    def order(self) -> list[Any]:
+        if self.column != "status":
+            return [BY_URGENCY, *LIST_ORDER]
+        return {Status.DONE: ["-completed_at"], Status.CANCELLED: ["-cancelled_at"]}.get(self.key, LIST_ORDER)
+
+    @property
+    def hidden(self) -> int:
+        return self.count - len(self.tasks)
+
+
+def count_groups(viewer: Viewer, tasks: QuerySet[Task], column: str) -> list[Group]:
+    counts = dict(tasks.values_list(column).annotate(count=Count("*")))
+    labels: dict[str, list[tuple[Any, str]]] = {
+        "status": [(status.value, status.label) for status in URGENCY],
+        "priority": list(Priority.choices),
+        "goal_id": [*((pk, goal.title) for pk, goal in viewer.goals.items()), (None, "No goal")],
+    }
+    return [Group(column, key, label, counts.get(key, 0)) for key, label in labels[column]]
+
+
+def open_windows(groups: list[Group], start: int, size: int) -> None:
+    """Give each group its share of the rows from `start`."""
+    for group in groups:
+        first = max(start, 0)
+        group.window = slice(first, max(min(start + size, group.count), first))
+        start -= group.count
+
+
+def fill(viewer: Viewer, groups: list[Group], tasks: QuerySet[Task]) -> list[Group]:
+    """Read every group's window in one query. Returns the groups that have rows."""
+    shown = {group.key: group for group in groups if group.window.stop > group.window.start}
+    parts = [
+        tasks.filter(**{group.column: key}).only(*ROW_FIELDS).order_by(*group.order, "id")[group.window]
+        for key, group in shown.items()
+    ]
+    rows = parts[0].union(*parts[1:], all=True) if len(parts) > 1 else parts[0] if parts else tasks.none()
+    for task in viewer.named(rows):
+        shown[getattr(task, groups[0].column)].tasks.append(task)
+    return list(shown.values())

@@ -1,0 +1,172 @@
+"""History rows as sentences, and a task's timeline."""
+
+import re
+import uuid
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from agents.actor import person_name
+from agents.models import Activity, Agent
+from paperclip.dashboard.viewer import Viewer
+from tasks.models import Comment, Status, Task
+
+# Each has a place for the thing that it is about.
+PHRASES = {
+    "issue.checked_out": "started {}",
+    "issue.comment_added": "commented on {}",
+    "issue.blockers_changed": "changed the blockers of {}",
+    "issue.breaker_tripped": "stopped the agents on {}",
+    "issue.checkout_bypass_refused": "tried to start {} without a checkout",
+    "issue.stage_approved": "approved a review stage of {}",
+    "agent.created": "hired {}",
+    "agent.woken": "woke {}",
+    "agent.key_created": "made a key for {}",
+    "agent.key_revoked": "revoked a key of {}",
+    "company.member_added": "added a Board member to {}",
+    "company.member_removed": "removed a Board member from {}",
+    "company.member_invited_again": "made a new invitation to {}",
+}
+MOVES = {
+    Status.DONE: "finished {}",
+    Status.BLOCKED: "blocked {}",
+    Status.CANCELLED: "cancelled {}",
+    Status.IN_REVIEW: "sent {} for review",
+    Status.BACKLOG: "moved {} to the backlog",
+}
+FIELD_NAMES = {"description": "brief", "executionPolicy": "review policy", "reportsToId": "manager"}
+ASSIGNMENT_KEYS = {"assigneeAgentId", "assigneeUserId", "offeredToIds"}
+GENERATED_NOTE = re.compile(r"(Checked out|Moved to [a-z ]+|Escalated|Released|Paused) by .{1,200}\.")
+RECENT_COMMENTS, EVENTS_PER_COMMENT = 40, 4
+
+
+@dataclass
+class Event:
+    """Reads as: actor, `before`, the entity, `after`."""
+
+    row: Activity
+    before: str
+    after: str
+    entity_url: str
+    run_url: str
+    note: str
+
+
+def describe(viewer: Viewer, row: Activity) -> Event:
+    before, _, after = phrase(viewer, row).partition("{}")
+    note = "" if GENERATED_NOTE.fullmatch(row.note) else row.note
+    return Event(row, before, after, entity_url(viewer, row), run_url(viewer, row), note)
+
+
+def phrase(viewer: Viewer, row: Activity) -> str:
+    changes = row.details.get("changes", {})
+    if row.action == "agent.created" and row.agent_id:
+        return "asked to hire {}"
+    if row.action in PHRASES:
+        return PHRASES[row.action]
+    if row.action == "issue.escalated":
+        return f"escalated {{}} to {row.details.get('toName', 'the next level')}"
+    if row.from_status:
+        return move_phrase(row)
+    if row.action.endswith(".updated") and changes:
+        return change_phrase(viewer, changes)
+    return row.action.partition(".")[2].replace("_", " ") + " {}"
+
+
+def move_phrase(row: Activity) -> str:
+    if row.from_status == Status.IN_REVIEW and row.to_status in (Status.DONE, Status.TODO):
+        return "approved {}" if row.to_status == Status.DONE else "asked for changes to {}"
+    if row.from_status in (Status.DONE, Status.CANCELLED):
+        return "reopened {}"
+    return MOVES.get(Status(row.to_status), "moved {} to To do")
+
+
+def change_phrase(viewer: Viewer, changes: dict[str, Any]) -> str:
+    new = {key: change.get("to") for key, change in changes.items()}
+    parts = [assignment_phrase(viewer, new)] if new.keys() & ASSIGNMENT_KEYS else []
+    if priority := new.get("priority"):
+        parts.append(f"made {{}} {priority} priority")
+    if others := [key for key in new if key not in {*ASSIGNMENT_KEYS, "priority"}]:
+        parts.append(f"changed the {', '.join(map(field_name, others))} of {{}}")
+    return " and ".join([parts[0], *(part.replace("{}", "it") for part in parts[1:])])
+
+
+def field_name(key: str) -> str:
+    return FIELD_NAMES.get(key) or re.sub("([A-Z])", r" \1", key.removesuffix("Id")).lower()
+
+
+def assignment_phrase(viewer: Viewer, new: dict[str, Any]) -> str:
+    def agent_name(ref: str) -> str:
+        return str(viewer.agents.get(uuid.UUID(ref), "an agent"))
+
+    if ref := new.get("assigneeAgentId"):
+        return f"assigned {{}} to {agent_name(ref)}"
+    if ref := new.get("assigneeUserId"):
+        person = viewer.people.get(int(ref))
+        return f"assigned {{}} to {person_name(person) if person else 'a former Board member'}"
+    if refs := new.get("offeredToIds"):
+        return f"offered {{}} to {', '.join(map(agent_name, refs))}"
+    return "unassigned {}"
+
+
+def entity_url(viewer: Viewer, row: Activity) -> str:
+    agent = viewer.agents.get(row.entity_id)
+    paths = {
+        "issue": f"issues/{row.entity_id}",
+        "agent": f"agents/{agent.url_key if agent else row.entity_id}",
+        "goal": f"goals/{row.entity_id}",
+        "project": f"issues?project={row.entity_id}",
+        "heartbeat": f"runs/{row.entity_id}",
+    }
+    identifier = row.entity_name.partition(" ")[0]
+    if row.entity_type == "issue" and identifier.startswith(f"{viewer.company.task_prefix}-"):
+        return f"{viewer.home}issues/{identifier}" + (f"#comment-{row.comment_id}" if row.comment_id else "")
+    return viewer.home + paths.get(row.entity_type, "settings")
+
+
+def author(viewer: Viewer, row: Activity | Comment) -> Agent | None:
+    return viewer.agents.get(row.agent_id) if row.agent_id else None
+
+
+def run_url(viewer: Viewer, row: Activity | Comment) -> str:
+    agent = author(viewer, row)
+    if row.run_id is None:
+        return ""
+    return f"{agent.get_absolute_url()}/runs/{row.run_id}" if agent else f"{viewer.home}runs/{row.run_id}"
+
+
+@dataclass
+class Entry:
+    """A comment with the changes that came with it, or one change alone."""
+
+    at: datetime
+    name: str
+    run_url: str
+    comment: Comment | None = None
+    events: list[Event] = field(default_factory=list)
+
+
+def timeline(viewer: Viewer, task: Task, *, whole: bool) -> tuple[list[Entry], bool]:
+    """Oldest first, and whether earlier entries were left out."""
+    comments = task.comments.select_related("user").order_by("-number")
+    history = Activity.objects.filter(entity_id=task.id).order_by("-id")
+    most_events = RECENT_COMMENTS * EVENTS_PER_COMMENT
+    if not whole:
+        comments, history = comments[:RECENT_COMMENTS], history[:most_events]
+    said = {comment.id: comment_entry(viewer, comment) for comment in comments}
+    entries = list(said.values())
+    for row in reversed(list(history)):
+        if row.comment_id not in said:
+            entries.append(Entry(row.created_at, row.actor_name, run_url(viewer, row), events=[describe(viewer, row)]))
+        elif row.action != "issue.comment_added":
+            said[row.comment_id].events.append(describe(viewer, row))
+    # Start where both lists are complete.
+    cuts = [min(entry.at for entry in said.values())] if 0 < len(said) < task.comment_count else []
+    cuts += [list(history)[-1].created_at] if not whole and len(history) == most_events else []
+    kept = (entry for entry in entries if not cuts or entry.at >= max(cuts))
+    return sorted(kept, key=lambda entry: entry.at), bool(cuts)
+
+
+def comment_entry(viewer: Viewer, comment: Comment) -> Entry:
+    name = person_name(comment.user) if comment.user else str(author(viewer, comment) or "Paperclip")
+    return Entry(comment.created_at, name, run_url(viewer, comment), comment)

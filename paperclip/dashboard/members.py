@@ -1,0 +1,64 @@
+"""Inviting and removing Board members. A sign-in link opens an account, so only new accounts get one."""
+
+import uuid
+
+from django.contrib.auth.models import User
+
+from agents.activity import record
+from agents.actor import Actor, operation, person_name
+from agents.board import add_member, board_member
+from agents.credentials import create_sign_in_link
+from agents.db.locking import advisory_lock
+from agents.errors import Conflict, Forbidden, Invalid
+from agents.models import Company, Member
+from tasks.models import OPEN
+
+
+@operation
+def invite_member(*, actor: Actor, company_id: uuid.UUID, username: str) -> str | None:
+    """Returns a sign-in link for a new account, and None for a colleague who has one."""
+    actor.require_board("invite Board members")
+    advisory_lock("accounts")
+    user = User.objects.filter(username__iexact=username).first()
+    if user is None:
+        user = User.objects.create_user(username)
+        add_member(actor=actor, company_id=company_id, user=user)
+        return create_sign_in_link(user)
+    # Anyone can register a name, so a stranger's account is never let in on its name alone.
+    is_colleague = actor.company_ids is None or actor.scope(user.memberships.all()).exists()
+    if not (is_colleague and user.is_active):
+        raise Conflict("username_taken", f"The username “{username}” is taken. Choose another.")
+    add_member(actor=actor, company_id=company_id, user=user)
+    return None
+
+
+@operation
+def invite_again(*, actor: Actor, company_id: uuid.UUID, user_id: int) -> str:
+    """A new link for someone who has never signed in, and whose account opens nothing that the actor cannot."""
+    company = actor.get(Company, company_id)
+    actor.require_board("invite Board members")
+    user = board_member(company_id, user_id)
+    memberships = user.memberships.all()
+    if user.last_login or user.is_superuser or actor.scope(memberships).count() < memberships.count():
+        raise Forbidden("account_in_use", f"{person_name(user)} has an account in use, so you cannot make its link.")
+    record(actor, "company.member_invited_again", company, note=person_name(user))
+    return create_sign_in_link(user)
+
+
+@operation
+def remove_member(*, actor: Actor, company_id: uuid.UUID, user_id: int) -> User:
+    """An account that is left with no company is closed, with its tokens and links."""
+    company = actor.get(Company, company_id)
+    actor.require_board("remove Board members")
+    advisory_lock("accounts")
+    user = board_member(company_id, user_id)
+    if user.is_superuser or user == actor.user:
+        raise Invalid("cannot_remove", "You cannot remove yourself, or an owner of this Paperclip.")
+    if company.tasks.filter(status__in=OPEN, assignee_user=user).exists():
+        raise Invalid("has_tasks", f"{person_name(user)} still has open tasks. Reassign them first.")
+    Member.objects.filter(company=company, user=user).delete()
+    if not user.memberships.exists():
+        user.is_active = False
+        user.save(update_fields=["is_active"])
+    record(actor, "company.member_removed", company, note=person_name(user))
+    return user

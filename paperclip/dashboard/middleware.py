@@ -1,0 +1,19 @@
+from django.http import HttpRequest, HttpResponseBase
+
+from paperclip.api.middleware import GetResponse
+
+POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; font-src 'self';"
+    " connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+# Swagger UI styles itself inline. It shows only our own schema.
+API_DOCS_POLICY = POLICY.replace("style-src 'self'", "style-src 'self' 'unsafe-inline'")
+
+
+def content_security_policy(get_response: GetResponse) -> GetResponse:
+    def middleware(request: HttpRequest) -> HttpResponseBase:
+        response = get_response(request)
+        response.setdefault("Content-Security-Policy", API_DOCS_POLICY if request.path_info == "/api/docs" else POLICY)
+        return response
+
+    return middleware

@@ -1,0 +1,64 @@
+"""What every page of a company does before its view: the poll, sign-in, the company check and any action."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from django.contrib.auth.views import redirect_to_login
+from django.core.exceptions import BadRequest
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, HttpResponseRedirect
+from django.utils import timezone
+from django.views.decorators.cache import cache_control
+from django.views.decorators.http import require_http_methods
+
+from agents.errors import NotFound
+from paperclip.dashboard import live
+from paperclip.dashboard.actions.registry import ACTIONS
+from paperclip.dashboard.viewer import Viewer
+
+View = Callable[..., HttpResponseBase]
+
+
+def company_page(*, is_live: bool = True, timers: bool = False) -> Callable[[View], View]:
+    """The view gets a `Viewer`. A live page follows changes (with `timers`, agents' next heartbeats too).
+
+    It also takes actions, posted to its own address, so that a refusal is shown where it was typed.
+    """
+
+    def decorate(view: View) -> View:
+        @functools.wraps(view)
+        @require_http_methods(["GET", "HEAD", "POST"])
+        @cache_control(private=True, no_cache=True)
+        def respond(request: HttpRequest, prefix: str, **path: Any) -> HttpResponseBase:
+            if live.is_poll(request) and live.is_unchanged(request):
+                return HttpResponse(status=204)
+            if not request.user.is_authenticated:
+                # A redirect would replace the page, and with it whatever was being typed.
+                in_background = "HX-Request" in request.headers
+                return HttpResponse(status=401) if in_background else redirect_to_login(request.get_full_path())
+            try:
+                viewer = Viewer(request, prefix)
+                if is_live and request.method == "POST" and act(viewer):
+                    return HttpResponseRedirect(request.get_full_path(), status=303)
+                if is_live:
+                    viewer.version = live.page_version(viewer.company.id, timers=timers, run_id=path.get("run_id"))
+                with timezone.override(viewer.company.timezone):
+                    return view(viewer, **path)
+            except NotFound as missing:
+                raise Http404(missing.message) from None
+
+        return respond
+
+    return decorate
+
+
+def act(viewer: Viewer) -> bool:
+    """Says whether the action is over. If not, the page shows its error or its secret."""
+    kind = ACTIONS.get(viewer.request.POST.get("do", ""))
+    if kind is None:
+        raise BadRequest("There is no such action.")
+    action = kind(viewer, viewer.request.POST)
+    if action.submit() and not action.secret:
+        return True
+    viewer.submitted = action
+    return False

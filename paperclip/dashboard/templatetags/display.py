@@ -1,0 +1,154 @@
+"""Small pieces that appear many times on a page. They are made in Python, which is faster than an include."""
+
+import functools
+import zlib
+from datetime import datetime, timedelta
+from typing import Any
+
+from django import template
+from django.contrib.auth.models import User
+from django.templatetags.static import static
+from django.utils import timezone
+from django.utils.html import format_html
+from django.utils.safestring import SafeString, mark_safe
+
+from agents.actor import person_name
+from agents.models import Company, Run
+from agents.text import excerpt
+from paperclip.dashboard import charts, markup
+from tasks.goal_progress import Progress
+from tasks.models import Priority, Status
+
+register = template.Library()
+
+HUES = 8
+DEEPEST_INDENT = 4
+# static/js/times.js keeps these fresh, by the same rule.
+UNITS = [("y", 365 * 86400), ("mo", 30 * 86400), ("d", 86400), ("h", 3600), ("m", 60), ("s", 1)]
+WAKE_REASONS = {
+    "heartbeat_timer": "Timer",
+    "manual": "Woken by the Board",
+    "issue_assigned": "Task assigned",
+    "issue_commented": "New comment",
+    "issue_comment_mentioned": "Mentioned",
+    "issue_escalated": "Task escalated",
+    "issue_stalled": "Task stalled",
+    "issue_status_changed": "Task moved",
+    "execution_review_requested": "Review requested",
+    "execution_changes_requested": "Changes requested",
+}
+
+
+@register.simple_tag
+@functools.cache
+def icon(name: str, label: str = "") -> SafeString:
+    meaning = format_html('role="img" aria-label="{}"', label) if label else mark_safe('aria-hidden="true"')
+    tooltip = format_html("<title>{}</title>", label) if label else ""
+    sprite = static("img/icons.svg")
+    return format_html('<svg class="icon i-{0}" {1}>{2}<use href="{3}#{0}"/></svg>', name, meaning, tooltip, sprite)
+
+
+@register.filter
+def status_icon(status: str) -> SafeString:
+    return icon(str(status), Status(status).label)
+
+
+@register.filter
+def priority_icon(priority: str) -> SafeString:
+    return icon(str(priority), f"{Priority(priority).label} priority")
+
+
+@register.filter
+def name(who: Any) -> str:
+    return person_name(who) if isinstance(who, User) else str(who)
+
+
+@register.filter
+def avatar(who: Any) -> SafeString:
+    full = name(who).removesuffix(" (you)")
+    words = full.split()
+    is_acronym = full.isupper() and len(full) <= 3  # or CEO, CTO and CMO would all be C
+    initials = words[0][0] + words[-1][0] if len(words) > 1 else full if is_acronym else full[:1]
+    hue = zlib.adler32(full.encode()) % HUES
+    html = '<span class="avatar hue-{} letters-{}" data-initials="{}" aria-hidden="true"></span>'
+    return format_html(html, hue, len(initials), initials.upper())
+
+
+@register.filter
+def span(length: timedelta | int) -> str:
+    seconds = int(abs(length.total_seconds()) if isinstance(length, timedelta) else length)
+    return next((f"{seconds // size}{unit}" for unit, size in UNITS if seconds >= size), "0s")
+
+
+@register.filter
+def exactly(seconds: int) -> str:
+    """A setting, with nothing rounded away."""
+    return next(f"{seconds // size}{unit}" for unit, size in UNITS[2:] if seconds % size == 0)
+
+
+@register.filter
+def when(moment: datetime | None, style: str = "ago") -> SafeString:
+    """`ago` gives “5m ago”, `age` “5m” and `due` “in 5m”. The exact time is its tooltip."""
+    if moment is None:
+        return mark_safe("never")
+    passed = timezone.now() - moment
+    text = {
+        "ago": "just now" if passed < timedelta(minutes=1) else f"{span(passed)} ago",
+        "age": span(passed),
+        "due": "now" if passed > -timedelta(seconds=1) else f"in {span(passed)}",
+    }[style]
+    exact = f"{timezone.localtime(moment):%Y-%m-%d %H:%M:%S %Z}"
+    stamp = moment.isoformat(timespec="milliseconds")
+    return format_html('<time datetime="{}" title="{}" data-style="{}">{}</time>', stamp, exact, style, text)
+
+
+@register.filter
+def duration(run: Run) -> str:
+    if not (run.started_at and run.finished_at):
+        return ""
+    seconds = (run.finished_at - run.started_at).total_seconds()
+    return f"{seconds:.1f}s" if seconds < 60 else f"{seconds // 60:.0f}m {seconds % 60 // 1:.0f}s"
+
+
+@register.filter
+def wake_reason(run: Run) -> str:
+    reason = str(run.context.get("wakeReason", run.source))
+    return WAKE_REASONS.get(reason) or reason.replace("issue", "task").replace("_", " ").capitalize()
+
+
+@register.filter
+def number(count: int) -> str:
+    return f"{count:,}"
+
+
+@register.filter
+def markdown(source: str, company: Company) -> SafeString:
+    return mark_safe(markup.to_html(source, company.task_prefix))
+
+
+@register.filter
+def plain(source: str) -> str:
+    return markup.to_plain(excerpt(source))
+
+
+@register.filter
+def depth(goal: Any, top: Any = None) -> int:
+    """Its indent, in a list that starts at `top`."""
+    return min(max(len(goal.ancestor_ids) - (len(top.ancestor_ids) if top else 0), 0), DEEPEST_INDENT)
+
+
+@register.inclusion_tag("dashboard/parts/bar.html")
+def progress_bar(progress: Progress) -> dict[str, Any]:
+    return {"segments": charts.segments(progress)}
+
+
+@register.filter
+def run_symbol(status: str) -> str:
+    symbols = {
+        "queued": "todo",
+        "running": "in_progress",
+        "succeeded": "done",
+        "failed": "failed",
+        "timed_out": "failed",
+    }
+    return symbols.get(status, "cancelled")

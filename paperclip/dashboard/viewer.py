@@ -1,0 +1,116 @@
+"""A Board member looking at one company, with the small lists that most pages need, each read once."""
+
+import uuid
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.db.models import Q, QuerySet, prefetch_related_objects
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from agents.actor import Actor, person_name
+from agents.board import board_of
+from agents.errors import NotFound
+from agents.models import Agent, AgentStatus, Company
+from goals.models import Goal, Project
+from tasks.models import ESCALATED, Party, Status, Task
+
+ACTIVE = (Status.TODO, Status.IN_PROGRESS, Status.IN_REVIEW, Status.BLOCKED)
+NEED_THE_BOARD = (AgentStatus.ERROR, AgentStatus.PENDING_APPROVAL)
+UNEMPLOYED = (AgentStatus.TERMINATED, AgentStatus.PENDING_APPROVAL)
+ROW_FIELDS = (
+    *("company", "identifier", "title", "status", "priority", "goal", "updated_at", "comment_count"),
+    *("assignee_agent", "assignee_user", "offered_to_ids", "checkout_run", "blocked_at", "blocked_reason"),
+    *("waiting_on", "waiting_agent", "waiting_reason", "waiting_since", "check_at"),
+)
+Choices = list[tuple[str, str]]
+
+
+def signed_in_user(request: HttpRequest) -> User:
+    assert isinstance(request.user, User)
+    return request.user
+
+
+def companies_of(actor: Actor) -> list[Company]:
+    return list(actor.scope(Company.objects.order_by("name"), "id"))
+
+
+class Viewer:
+    def __init__(self, request: HttpRequest, prefix: str) -> None:
+        self.request, self.user = request, signed_in_user(request)
+        self.actor = Actor(user=self.user)
+        self.companies = companies_of(self.actor)
+        company = next((company for company in self.companies if company.task_prefix == prefix), None)
+        if company is None:
+            raise NotFound("company")
+        self.company, self.home = company, company.get_absolute_url()
+        self.version = ""
+        self.submitted: Any = None  # an action that was refused, or that has a secret to show
+
+    def render(self, template: str, **context: Any) -> HttpResponse:
+        refused = any(form is not None and form.errors for form in (self.submitted, context.get("form")))
+        context |= {"viewer": self, "company": self.company, "home": self.home}
+        return render(self.request, f"dashboard/{template}.html", context, status=422 if refused else 200)
+
+    @cached_property
+    def agents(self) -> dict[uuid.UUID, Agent]:
+        """In the order of the org chart."""
+        found = self.company.agents.defer("instructions", "metadata", "adapter_config")
+        return {agent.id: agent for agent in sorted(found, key=lambda agent: agent.path)}
+
+    @cached_property
+    def goals(self) -> dict[uuid.UUID, Goal]:
+        """In tree order."""
+        return {goal.id: goal for goal in sorted(self.company.goals.defer("description"), key=lambda goal: goal.path)}
+
+    @cached_property
+    def projects(self) -> dict[uuid.UUID, Project]:
+        return {project.id: project for project in self.company.projects.defer("description").order_by("name")}
+
+    @cached_property
+    def people(self) -> dict[int, User]:
+        return {user.id: user for user in board_of(self.company.id)}
+
+    @cached_property
+    def agent_choices(self) -> Choices:
+        employed = (agent for agent in self.agents.values() if agent.status not in UNEMPLOYED)
+        return [(str(agent.id), agent.name) for agent in employed]
+
+    @cached_property
+    def assignee_choices(self) -> Choices:
+        people = [(str(pk), person_name(user) + " (you)" * (user == self.user)) for pk, user in self.people.items()]
+        return [*self.agent_choices, *people]
+
+    @cached_property
+    def goal_choices(self) -> Choices:
+        return [(str(pk), "\N{EM SPACE}" * len(goal.ancestor_ids) + goal.title) for pk, goal in self.goals.items()]
+
+    @cached_property
+    def project_choices(self) -> Choices:
+        return [(str(pk), project.name) for pk, project in self.projects.items()]
+
+    @property
+    def waits_on_me(self) -> Q:
+        escalated = Q(waiting_reason__in=ESCALATED, waiting_agent=None)
+        return Q(status__in=ACTIVE) & (escalated | Q(waiting_on=Party.USER, assignee_user=self.user))
+
+    @cached_property
+    def needs_me_count(self) -> int:
+        agents = sum(agent.status in NEED_THE_BOARD for agent in self.agents.values())
+        return agents + self.company.tasks.filter(self.waits_on_me).count()
+
+    def rows(self, tasks: QuerySet[Task], limit: int) -> list[Task]:
+        return self.named(tasks.only(*ROW_FIELDS)[:limit])
+
+    def named(self, tasks: Iterable[Task]) -> list[Task]:
+        """Attach the agents, people and goals that the tasks refer to, in a fixed number of queries."""
+        rows = list(tasks)
+        known: dict[str, dict[uuid.UUID, Any]] = {"assignee_agent": self.agents, "waiting_agent": self.agents}
+        for task in rows:
+            for field, by_id in (known | {"goal": self.goals}).items():
+                if related := by_id.get(getattr(task, f"{field}_id")):
+                    setattr(task, field, related)
+        prefetch_related_objects([task for task in rows if task.assignee_user_id], "assignee_user")
+        return rows

@@ -1,0 +1,80 @@
+import uuid
+from dataclasses import dataclass, field
+
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+
+from agents.directory import find
+from agents.errors import NotFound
+from agents.models import Agent, AgentStatus
+from paperclip.adapters.registry import ADAPTERS
+from paperclip.dashboard.forms.agents import AgentForm
+from paperclip.dashboard.grouping import BY_URGENCY
+from paperclip.dashboard.pages import company_page
+from paperclip.dashboard.viewer import ACTIVE, Viewer
+from paperclip.dashboard.views.overview import Desk, desks, some
+from paperclip.dashboard.views.runs import with_tasks
+from paperclip.dashboard.views.setup import saved
+from tasks.models.task import LIST_ORDER
+
+RUNS_PER_PAGE = 20
+
+
+@dataclass
+class Node:
+    desk: Desk
+    reports: list["Node"] = field(default_factory=list)
+
+
+def find_agent(viewer: Viewer, ref: str) -> Agent:
+    agent = find(viewer.actor, Agent, ref, viewer.company.id)
+    if agent.company_id != viewer.company.id:
+        raise NotFound("agent")
+    agent.company = viewer.company
+    return agent
+
+
+@company_page(timers=True)
+def org_chart(viewer: Viewer) -> HttpResponse:
+    nodes: dict[uuid.UUID | None, Node] = {
+        pk: Node(desk) for pk, desk in desks(viewer, viewer.company.tasks.all()).items()
+    }
+    roots: list[Node] = []
+    for node in nodes.values():
+        manager = nodes.get(node.desk.agent.reports_to_id)
+        (manager.reports if manager else roots).append(node)
+    former = [agent for agent in viewer.agents.values() if agent.status == AgentStatus.TERMINATED]
+    return viewer.render("agents/chart", roots=roots, count=len(nodes), former=former)
+
+
+@company_page(timers=True)
+def agent_page(viewer: Viewer, ref: str) -> HttpResponse:
+    agent = find_agent(viewer, ref)
+    runs = agent.runs.defer("stdout_excerpt", "stderr_excerpt").order_by("-created_at")
+    page = Paginator(runs, RUNS_PER_PAGE).get_page(viewer.request.GET.get("page"))
+    tasks = viewer.company.tasks.filter(assignee_agent=agent, status__in=ACTIVE).order_by(BY_URGENCY, *LIST_ORDER)
+    colleagues = viewer.agents.values()
+    return viewer.render(
+        "agents/agent",
+        agent=agent,
+        manager=viewer.agents.get(agent.reports_to_id) if agent.reports_to_id else None,
+        reports=[one for one in colleagues if one.reports_to_id == agent.id and one.status != AgentStatus.TERMINATED],
+        adapter=ADAPTERS.get(agent.adapter_type),
+        work=some(viewer, tasks),
+        page=page,
+        runs=with_tasks(list(page)),
+        keys=agent.keys.filter(revoked_at=None).order_by("created_at"),
+    )
+
+
+@company_page(is_live=False)
+def edit_agent(viewer: Viewer, ref: str = "") -> HttpResponse:
+    agent = find_agent(viewer, ref) if ref else None
+    form = AgentForm(viewer, agent)
+    if form.submit():
+        message, first_task = (
+            f"{'Saved' if agent else 'Hired'} {form.row}.",
+            f"issues/new?setup=1&assignee={form.row.id}",
+        )
+        return saved(viewer, message, form.row.get_absolute_url(), next_step=first_task)
+    return viewer.render("agents/edit", form=form, agent=agent)

@@ -1,0 +1,143 @@
+"""The 10am page."""
+
+import uuid
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+from django.db.models import Count, F, Q, QuerySet
+from django.http import HttpResponse
+from django.utils import timezone
+
+from agents.errors import NotFound
+from agents.models import Activity, Agent, AgentStatus
+from goals.models import GoalStatus
+from goals.services import with_sub_goals
+from paperclip.api.summary import count_by_status
+from paperclip.dashboard import charts, history, live
+from paperclip.dashboard.filters import NONE, STUCK, GoalFilter
+from paperclip.dashboard.models import Visit
+from paperclip.dashboard.pages import company_page
+from paperclip.dashboard.viewer import ACTIVE, NEED_THE_BOARD, Viewer
+from tasks.goal_progress import Progress, progress_of
+from tasks.models import ESCALATED, Comment, Status, Task, WaitReason
+from tasks.warnings import company_warnings
+
+MOST_STUCK, MOST_CHANGES = 10, 8
+FIRST_LOOK_BACK = timedelta(days=1)
+NEWS = {
+    "Done": Status.DONE,
+    "Blocked": Status.BLOCKED,
+    "Sent for review": Status.IN_REVIEW,
+    "Cancelled": Status.CANCELLED,
+}
+
+
+@dataclass
+class Some:
+    """The first rows of a list, and how many it has."""
+
+    tasks: list[Task]
+    count: int
+
+    @property
+    def has_more(self) -> bool:
+        return self.count > len(self.tasks)
+
+
+@dataclass
+class Desk:
+    """What an agent is on, and how much else it has."""
+
+    agent: Agent
+    task: Task | None
+    open_count: int
+
+
+@company_page(timers=True)
+def overview(viewer: Viewer) -> HttpResponse:
+    filters = GoalFilter(viewer, viewer.company.tasks.all())
+    if filters.errors:
+        raise NotFound("goal")
+    tasks, goal = filters.rows, viewer.request.GET.get("goal", "")
+    counts, days = count_by_status(tasks), charts.done_per_day(tasks)
+    team = [desk for desk in desks(viewer, tasks).values() if desk.open_count or not goal]
+    stopped = [desk.agent for desk in team if desk.agent.status in NEED_THE_BOARD]
+    mine = waiting_on_me(viewer, tasks)
+    return viewer.render(
+        "overview",
+        filters=filters,
+        goal_query=f"&goal={goal}" if goal else "",
+        counts=[(status, counts[status]) for status in Status],
+        is_new=not goal and not counts.total(),
+        mine=mine,
+        stopped=stopped,
+        needs_count=mine.count + len(stopped),
+        stuck=stuck_rows(viewer, tasks.exclude(viewer.waits_on_me)),
+        goals=goal_rows(viewer, goal),
+        team=[desk for desk in team if desk.agent.status != AgentStatus.PENDING_APPROVAL],
+        warnings=company_warnings(viewer.company, tasks),
+        days=days,
+        done_lately=sum(day.count for day in days),
+        changes=changes(viewer, tasks if goal else None),
+    )
+
+
+def some(viewer: Viewer, tasks: QuerySet[Task]) -> Some:
+    return Some(viewer.rows(tasks, MOST_STUCK), tasks.count())
+
+
+def waiting_on_me(viewer: Viewer, tasks: QuerySet[Task]) -> Some:
+    """A review has no reason of its own, so it shows the latest word in its thread."""
+    mine = some(viewer, tasks.filter(viewer.waits_on_me).order_by("priority_rank", "waiting_since"))
+    reviews = {task.id: task for task in mine.tasks if task.waiting_reason == WaitReason.REVIEW}
+    latest = Comment.objects.filter(task_id__in=list(reviews), number=F("task__comment_count"))
+    for task_id, body in latest.values_list("task_id", "body"):
+        reviews[task_id].blocked_reason = body
+    return mine
+
+
+def stuck_rows(viewer: Viewer, tasks: QuerySet[Task]) -> Some:
+    """Those that someone must answer come before those that wait on other tasks."""
+    is_escalated = tasks.filter(STUCK).alias(escalated=Q(waiting_reason__in=ESCALATED))
+    return some(viewer, is_escalated.order_by("-escalated", "priority_rank", "waiting_since"))
+
+
+def goal_rows(viewer: Viewer, goal: str) -> list[Progress]:
+    if goal == NONE:
+        return []
+    goals = viewer.company.goals.defer("description")
+    rows = progress_of(goals & with_sub_goals(uuid.UUID(goal)) if goal else goals)
+    return [row for row in rows if goal or row.goal.status != GoalStatus.CANCELLED]
+
+
+def desks(viewer: Viewer, tasks: QuerySet[Task]) -> dict[uuid.UUID, Desk]:
+    """Every agent that has not been terminated, in the order of the org chart."""
+    assigned = tasks.filter(status__in=ACTIVE, assignee_agent__isnull=False)
+    counts = dict(assigned.values_list("assignee_agent_id").annotate(count=Count("*")))
+    held_first: list[Any] = ["assignee_agent_id", F("checkout_run_id").desc(nulls_last=True), "priority_rank"]
+    started = assigned.filter(status=Status.IN_PROGRESS).order_by(*held_first).distinct("assignee_agent_id")
+    current = {task.assignee_agent_id: task for task in viewer.rows(started, len(viewer.agents))}
+    employed = (agent for agent in viewer.agents.values() if agent.status != AgentStatus.TERMINATED)
+    return {agent.id: Desk(agent, current.get(agent.id), counts.get(agent.id, 0)) for agent in employed}
+
+
+def changes(viewer: Viewer, tasks: QuerySet[Task] | None) -> dict[str, Any]:
+    """Since the last visit; on a first visit, over the last day."""
+    previous = Visit.previous(viewer.company, viewer.user, present=not live.is_poll(viewer.request))
+    rows = Activity.objects.filter(company=viewer.company).order_by("-id")
+    earlier = rows.filter(created_at__lt=previous or timezone.now() - FIRST_LOOK_BACK)
+    rows = rows.filter(id__gt=earlier.values_list("id", flat=True).first() or 0)
+    if tasks is not None:
+        rows = rows.filter(entity_id__in=tasks.values("id"))
+    moved = {label: Q(to_status=status) & ~Q(from_status="") for label, status in NEWS.items()}
+    kinds = {"New": Q(action="issue.created"), **moved}
+    totals = rows.aggregate(
+        **{f"n{n}": Count("entity_id", distinct=True, filter=q) for n, q in enumerate(kinds.values())}
+    )
+    news = rows.exclude(action__in=["issue.checked_out", "agent.woken"])[:MOST_CHANGES]
+    return {
+        "since": previous,
+        "totals": [(label, count) for label, count in zip(kinds, totals.values(), strict=True) if count],
+        "events": [history.describe(viewer, row) for row in news],
+    }

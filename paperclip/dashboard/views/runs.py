@@ -1,0 +1,63 @@
+import itertools
+import re
+import uuid
+from collections import defaultdict
+from operator import itemgetter
+
+from django.http import HttpResponse, StreamingHttpResponse
+from django.shortcuts import get_object_or_404, redirect
+
+from agents.models import Activity, Run
+from paperclip.dashboard import history
+from paperclip.dashboard.pages import company_page
+from paperclip.dashboard.viewer import Viewer
+from paperclip.heartbeats.logs import log_entries, log_size
+
+TAIL = 100_000
+MOST_EVENTS = 200
+TERMINAL_CODES = re.compile(r"\x1b\[[0-?]{0,40}[ -/]{0,4}[@-~]|[\x00-\x08\x0b-\x1f\ud800-\udfff]")
+
+
+def with_tasks(runs: list[Run]) -> list[tuple[Run, list[str]]]:
+    """Each run, with the names of the tasks that it touched."""
+    names: dict[uuid.UUID | None, dict[uuid.UUID, str]] = defaultdict(dict)
+    touched = Activity.objects.filter(run__in=runs, entity_type="issue").order_by("id")
+    for run_id, task_id, name in touched.values_list("run_id", "entity_id", "entity_name"):
+        names[run_id][task_id] = name
+    return [(run, list(names[run.id].values())) for run in runs]
+
+
+def log_tail(run: Run) -> tuple[list[tuple[str, str]], bool]:
+    """The end of the log as (stream, text), and whether more came before it."""
+    chunks = run.log_chunks.filter(end__gt=max(log_size(run) - TAIL, 0)).order_by("end")
+    offset = chunks.values_list("start", flat=True).first() or 0
+    streams = itertools.groupby(log_entries(run, offset), itemgetter("stream"))
+    parts = [(stream, "".join(entry["chunk"] for entry in entries)) for stream, entries in streams]
+    is_cut = offset > 0 or any(len(text) > TAIL for _, text in parts)
+    return [(stream, TERMINAL_CODES.sub("", text[-TAIL:])) for stream, text in parts], is_cut
+
+
+@company_page()
+def run_page(viewer: Viewer, ref: str, run_id: uuid.UUID) -> HttpResponse:
+    """The id alone finds the run, so a link outlives a change of the agent's name."""
+    run = get_object_or_404(viewer.company.runs, id=run_id)
+    run.agent = viewer.agents[run.agent_id]
+    rows = list(Activity.objects.filter(run=run).order_by("id")[:MOST_EVENTS])
+    touched = viewer.company.tasks.filter(id__in={row.entity_id for row in rows}).order_by("number")
+    log, is_cut = log_tail(run)
+    events = [history.describe(viewer, row) for row in rows]
+    return viewer.render(
+        "agents/run", run=run, log=log, is_cut=is_cut, events=events, tasks=viewer.rows(touched, MOST_EVENTS)
+    )
+
+
+@company_page(is_live=False)
+def run_link(viewer: Viewer, run_id: uuid.UUID) -> HttpResponse:
+    return redirect(get_object_or_404(viewer.company.runs, id=run_id))
+
+
+@company_page(is_live=False)
+def run_log(viewer: Viewer, run_id: uuid.UUID) -> StreamingHttpResponse:
+    run = get_object_or_404(viewer.company.runs, id=run_id)
+    text = (TERMINAL_CODES.sub("", entry["chunk"]) for entry in log_entries(run))
+    return StreamingHttpResponse(text, content_type="text/plain; charset=utf-8")

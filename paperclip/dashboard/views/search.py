@@ -1,0 +1,66 @@
+"""Ctrl-K: jump to a page, an agent, a goal or a task."""
+
+from dataclasses import dataclass
+
+from django.http import HttpResponse
+from django.urls import reverse
+
+from agents.text import fold
+from paperclip.dashboard.pages import company_page
+from paperclip.dashboard.viewer import Viewer
+from tasks.models import Task
+from tasks.search import matching, terms
+
+PAGES = [
+    ("overview", "Overview", ""),
+    ("inbox", "Needs you", "issues?waiting=you"),
+    ("tasks", "Tasks", "issues"),
+    ("board", "Board", "issues?view=board"),
+    ("plus", "New task", "issues/new"),
+    ("goal", "Goals", "goals"),
+    ("agents", "Agents", "agents"),
+    ("activity", "Activity", "activity"),
+    ("settings", "Settings", "settings"),
+    ("plus", "New goal", "goals/new"),
+    ("plus", "Hire an agent", "agents/new"),
+    ("agents", "Board members", "settings/members"),
+    ("person", "Your account and password", "settings/account"),
+]
+MOST_PLACES, MOST_TASKS, LONGEST_QUERY = 9, 8, 200
+
+
+@dataclass
+class Place:
+    icon: str
+    name: str
+    url: str
+    kind: str = ""
+
+
+def places(viewer: Viewer) -> list[Place]:
+    others = (company for company in viewer.companies if company != viewer.company)
+    return [
+        *(Place(icon, name, viewer.home + path) for icon, name, path in PAGES),
+        Place("admin", "Admin", reverse("admin:index")),
+        *(Place("person", agent.name, agent.get_absolute_url(), "Agent") for agent in viewer.agents.values()),
+        *(Place("goal", goal.title, goal.get_absolute_url(), "Goal") for goal in viewer.goals.values()),
+        *(Place("overview", company.name, company.get_absolute_url(), "Company") for company in others),
+    ]
+
+
+def found_tasks(viewer: Viewer, text: str) -> list[Task]:
+    """The task with that number or identifier, else the newest that have the words."""
+    tasks, prefix = viewer.company.tasks.all(), f"{viewer.company.task_prefix}-"
+    number = text.upper().removeprefix(prefix)
+    if number.isascii() and number.isdigit() and (exact := viewer.rows(tasks.filter(identifier=prefix + number), 1)):
+        return exact
+    return viewer.rows(matching(tasks, text).order_by("-number"), MOST_TASKS)
+
+
+@company_page(is_live=False)
+def search(viewer: Viewer) -> HttpResponse:
+    text = viewer.request.GET.get("q", "").strip()[:LONGEST_QUERY]
+    words = terms(text)
+    named = [place for place in places(viewer) if all(word in fold(place.name) for word in words)]
+    template = "parts/results" if "HX-Request" in viewer.request.headers else "search"
+    return viewer.render(template, text=text, places=named[:MOST_PLACES], tasks=found_tasks(viewer, text))

@@ -1,0 +1,108 @@
+"""One task: its page, and the forms that create and edit it."""
+
+from dataclasses import dataclass
+
+from django.http import HttpResponse
+from django.shortcuts import redirect
+
+from agents.errors import NotFound
+from paperclip.dashboard import history
+from paperclip.dashboard.forms.tasks import EditTask, NewTask
+from paperclip.dashboard.grouping import BY_URGENCY
+from paperclip.dashboard.pages import company_page
+from paperclip.dashboard.viewer import Viewer
+from paperclip.dashboard.views.setup import saved
+from tasks.models import Priority, Status, Task
+from tasks.moves import open_moves, person_must_explain
+from tasks.store import read_task
+from tasks.waiting import blockers_of, escalation_path, open_work
+from tasks.warnings import task_warnings
+
+MOST_LINKED = 50
+MOVE_LABELS = {
+    Status.IN_PROGRESS: "Start",
+    Status.DONE: "Mark done",
+    Status.IN_REVIEW: "Send for review",
+    Status.TODO: "Move to To do",
+    Status.BLOCKED: "Block",
+    Status.BACKLOG: "Move to backlog",
+    Status.CANCELLED: "Cancel",
+}
+SPECIAL_LABELS: dict[tuple[str, str], str] = {
+    (Status.IN_REVIEW, Status.DONE): "Approve",
+    (Status.IN_REVIEW, Status.TODO): "Request changes",
+    (Status.BLOCKED, Status.TODO): "Unblock",
+    (Status.DONE, Status.TODO): "Reopen",
+    (Status.CANCELLED, Status.TODO): "Reopen",
+}
+
+
+@dataclass
+class Move:
+    to: str
+    label: str
+    needs_reason: bool
+
+
+def find_task(viewer: Viewer, ref: str) -> Task:
+    task = read_task(viewer.actor, ref)
+    if task.company_id != viewer.company.id:
+        raise NotFound("task")
+    task.company = viewer.company
+    return viewer.named([task])[0]
+
+
+def moves_of(viewer: Viewer, task: Task) -> list[Move]:
+    legal = open_moves(task, viewer.actor)
+    return [
+        Move(to.value, SPECIAL_LABELS.get((task.status, to), label), person_must_explain(task, to))
+        for to, label in MOVE_LABELS.items()
+        if to in legal
+    ]
+
+
+@company_page()
+def task_page(viewer: Viewer, ref: str) -> HttpResponse:
+    task = find_task(viewer, ref)
+    entries, has_earlier = history.timeline(viewer, task, whole="history" in viewer.request.GET)
+    moves = moves_of(viewer, task)
+    linked = {
+        "Blocked by": blockers_of(task),
+        "Blocks": Task.objects.filter(dependencies__blocker=task).order_by("number"),
+        "Subtasks": task.subtasks.order_by(BY_URGENCY, "number"),
+    }
+    return viewer.render(
+        "tasks/task",
+        task=task,
+        entries=entries,
+        has_earlier=has_earlier,
+        moves=moves,
+        can_take_over=not (task.is_closed or open_work(task) or any(move.to == Status.DONE for move in moves)),
+        linked={title: viewer.rows(tasks, MOST_LINKED) for title, tasks in linked.items()} if task.has_links else {},
+        most_linked=MOST_LINKED,
+        parents=task.ancestors()[::-1],
+        escalation_path=escalation_path(task),
+        offered_to=[viewer.agents[pk] for pk in task.offered_to_ids if not task.is_assigned],
+        project=viewer.projects.get(task.project_id) if task.project_id else None,
+        warnings=task_warnings(task, priority_set=False),
+        priorities=Priority.choices,
+    )
+
+
+@company_page(is_live=False)
+def edit_task(viewer: Viewer, ref: str) -> HttpResponse:
+    task = find_task(viewer, ref)
+    form = EditTask(viewer, task)
+    return redirect(task) if form.submit() else viewer.render("tasks/edit", form=form, task=task)
+
+
+@company_page(is_live=False)
+def new_task(viewer: Viewer) -> HttpResponse:
+    """Warnings never refuse a task, but each is shown before it is saved: as you type, or else on the first try."""
+    form, request = NewTask(viewer), viewer.request
+    warnings = form.warnings() if form.is_bound else []
+    if "HX-Request" in request.headers:
+        return viewer.render("tasks/warnings", warnings=warnings)
+    if all(warning.code in request.POST.getlist("warned") for warning in warnings) and form.submit():
+        return saved(viewer, f"Created {form.row.identifier}.", form.row.get_absolute_url(), next_step="")
+    return viewer.render("tasks/new", form=form, warnings=warnings)

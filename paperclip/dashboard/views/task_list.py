@@ -1,0 +1,62 @@
+"""Tasks as a list, as a board and as CSV, under the same filters."""
+
+from django.core.paginator import Paginator
+from django.http import HttpResponse, HttpResponseBadRequest, HttpResponseBase, StreamingHttpResponse
+
+from paperclip.dashboard import grouping
+from paperclip.dashboard.actions.tasks import MOST_AT_ONCE
+from paperclip.dashboard.export import csv_chunks
+from paperclip.dashboard.filters import TaskFilter
+from paperclip.dashboard.pages import company_page
+from paperclip.dashboard.viewer import Viewer
+from tasks.models import Priority, Status
+
+PAGE_SIZE, CARDS_PER_COLUMN = 50, 15
+COLUMNS = (Status.BACKLOG, Status.TODO, Status.IN_PROGRESS, Status.BLOCKED, Status.IN_REVIEW, Status.DONE)
+
+
+@company_page()
+def task_list(viewer: Viewer) -> HttpResponse:
+    filters, asked = TaskFilter(viewer, viewer.company.tasks.all()), viewer.request.GET
+    if asked.get("view") == "board":
+        return board(viewer, filters)
+    group_by = asked.get("group", "") if asked.get("group") in grouping.GROUPINGS else "status"
+    tasks = filters.rows
+    groups = grouping.count_groups(viewer, tasks, grouping.GROUPINGS[group_by])
+    total = sum(group.count for group in groups)
+    page = Paginator(range(total), PAGE_SIZE).get_page(asked.get("page"))
+    grouping.open_windows(groups, (page.number - 1) * PAGE_SIZE, PAGE_SIZE)
+    return viewer.render(
+        "tasks/list",
+        filters=filters,
+        groups=grouping.fill(viewer, groups, tasks),
+        group_by=group_by,
+        groupings=list(grouping.GROUPINGS),
+        page=page,
+        total=total,
+        can_select_all=PAGE_SIZE < total <= MOST_AT_ONCE,
+        priorities=Priority.choices,
+        selected=viewer.request.POST.getlist("target"),
+    )
+
+
+def board(viewer: Viewer, filters: TaskFilter) -> HttpResponse:
+    """Cancelled tasks get a column only when the filter asks for them."""
+    tasks = filters.rows
+    wanted = filters.form.cleaned_data.get("status") if filters.is_valid() else None
+    by_status = {group.key: group for group in grouping.count_groups(viewer, tasks, "status")}
+    columns = [by_status[status] for status in (*COLUMNS, Status.CANCELLED) if status in (wanted or COLUMNS)]
+    for column in columns:
+        column.window = slice(0, min(column.count, CARDS_PER_COLUMN))
+    grouping.fill(viewer, columns, tasks)
+    return viewer.render("tasks/board", filters=filters, columns=columns, total=sum(one.count for one in columns))
+
+
+@company_page(is_live=False)
+def export(viewer: Viewer) -> HttpResponseBase:
+    filters = TaskFilter(viewer, viewer.company.tasks.all())
+    if filters.errors:
+        return HttpResponseBadRequest(filters.form.errors.as_text(), content_type="text/plain; charset=utf-8")
+    disposition = f'attachment; filename="{viewer.company.task_prefix}-tasks.csv"'
+    headers = {"Content-Type": "text/csv; charset=utf-8", "Content-Disposition": disposition}
+    return StreamingHttpResponse(csv_chunks(filters.rows), headers=headers)
