@@ -4,4 +4,5 @@ from django.urls import include, path
 urlpatterns = [
     path("api/", include("paperclip.api.urls")),
     path("admin/", admin.site.urls),
+    path("", include("paperclip.dashboard.urls")),
 ]
