@@ -11,6 +11,7 @@ from importlib.resources import files
 
 import pytest
 from django.conf import settings
+from django.db import connections
 from django.test import Client
 from playwright.sync_api import sync_playwright
 
@@ -46,6 +47,7 @@ def open_page(live_server, transactional_db, monkeypatch):
     with ExitStack() as stack:
         browser = stack.enter_context(sync_playwright()).chromium.launch(executable_path=path, args=QUIET)
         stack.callback(browser.close)
+        stack.callback(connections.close_all)  # inside that loop Django opens a second connection
 
         def open_one(user=None, **options):
             context = browser.new_context(**{"base_url": live_server.url, "viewport": WIDE, **options})
