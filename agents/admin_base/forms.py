@@ -1,0 +1,168 @@
+"""Forms that save through a service, send only what the person changed, and never overwrite newer work."""
+
+import copy
+import json
+from collections.abc import Callable, Iterable
+from decimal import Decimal
+from typing import Any, ClassVar
+
+from django import forms
+from django.db.models import Model, QuerySet
+from django.utils.crypto import salted_hmac
+
+from agents.actor import Actor
+from agents.db.base import column_names
+from agents.db.locking import in_transaction, lock_company
+from agents.errors import Conflict, Refusal
+from agents.models import Company
+from agents.text import excerpt
+
+MICROS_PER_DOLLAR = 1_000_000
+
+
+def fingerprint(value: Any) -> str:
+    """Keyed, because it reaches the page and may cover a secret."""
+    return salted_hmac(__name__, json.dumps(value, sort_keys=True, default=str), algorithm="sha256").hexdigest()[:16]
+
+
+def state_of(row: Model, columns: Iterable[str]) -> dict[str, Any]:
+    return {column: getattr(row, column) for column in columns}
+
+
+def comparable(value: Any, *, multiline: bool = False) -> Any:
+    """The same for a stored value and for what a browser sends back when nobody touches it."""
+    if isinstance(value, list | QuerySet):
+        return sorted(map(comparable, value))
+    if isinstance(value, dict):
+        return value or ""
+    if isinstance(value, Decimal):
+        value = value.normalize()
+    text = "" if value is None else str(value.pk if isinstance(value, Model) else value)
+    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\n", "\n" if multiline else "").strip()
+
+
+def mark(value: Any, state: dict[str, Any], *, multiline: bool = False) -> list[str]:
+    """What a field showed, and the stored values behind it."""
+    return [fingerprint(comparable(value, multiline=multiline)), fingerprint(state)]
+
+
+class ServiceForm(forms.ModelForm[Any]):
+    """The service has the last word on validity, so `is_valid` is what saves, and a refusal is a form error."""
+
+    create_service: ClassVar[Callable[..., Any]]
+    update_service: ClassVar[Callable[..., Any]]
+    # The columns behind a field, where that is not just the one of its own name.
+    COLUMNS: ClassVar[dict[str, tuple[str, ...]]] = {}
+    actor: Actor
+
+    loaded = forms.JSONField(widget=forms.HiddenInput, required=False)
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.adding = self.instance._state.adding
+        self.prepare()
+        editable = [name for name in self.fields if name != "loaded" and not self.adding]
+        self.states = {name: state_of(self.instance, self.columns(name)) for name in editable}
+        self.initial["loaded"] = {name: self.mark(name, self.initial.get(name)) for name in editable}
+
+    def prepare(self) -> None:
+        """Fill in the choices and initial values of fields that the model does not have."""
+
+    def companies(self) -> QuerySet[Company]:
+        """Those whose rows this form may refer to."""
+        own = self.actor.scope(Company.objects.order_by("name"), "id")
+        return own if self.adding else own.filter(id=self.instance.company_id)
+
+    def columns(self, name: str) -> tuple[str, ...]:
+        own = tuple(column_names(self.instance._meta.model) & {name, f"{name}_id"})
+        return self.COLUMNS.get(name, own)
+
+    def mark(self, name: str, value: Any) -> list[str]:
+        return mark(value, self.states[name], multiline=isinstance(self.fields[name].widget, forms.Textarea))
+
+    def is_valid(self) -> bool:
+        if super().is_valid():
+            try:
+                self.submit()
+            except Refusal as refusal:
+                self.add_error(None, refusal.message)
+        return not self.errors
+
+    def submit(self) -> None:
+        values = {name: value for name, value in self.cleaned_data.items() if name != "loaded"}
+        if self.adding:
+            self.instance = self.create(self.arguments(values))
+        elif (edited := self.edited(values)) and not self.errors:
+            expected = {column: value for name in edited for column, value in self.states[name].items()}
+            self.instance = self.update(self.arguments(edited), expected)
+
+    def edited(self, values: dict[str, Any]) -> dict[str, Any]:
+        """What the person changed. A field that has also changed underneath them gets an error."""
+        loaded, now = self.cleaned_data["loaded"], self.initial["loaded"]
+        try:
+            marks = {name: (loaded[name][0], loaded[name][1]) for name in values}
+        except (LookupError, TypeError):
+            raise Conflict("stale", "This form is out of date. Copy what you typed, and open it again.") from None
+        edited = {}
+        for name, (shown, state) in marks.items():
+            if self.mark(name, values[name])[0] not in (shown, now[name][0]):
+                edited[name] = values[name]
+                if state != now[name][1]:
+                    self.report_stale(name)
+                    loaded[name] = now[name]
+        # Now that they have been shown the newer value, saving again is a decision.
+        self.data = data = copy.copy(self.data)
+        data[self.add_prefix("loaded")] = json.dumps(loaded)  # type: ignore[index]
+        return edited
+
+    def report_stale(self, name: str) -> None:
+        now = excerpt(self.describe_stored(name), 2000) or "empty"
+        self.add_error(name, f"This changed after you opened the page. It is now: {now}. Save again to replace that.")
+
+    def describe_stored(self, name: str) -> str:
+        field, value = self.fields[name], self.initial.get(name)
+        if isinstance(field, forms.ModelChoiceField) and field.queryset is not None:
+            return ", ".join(map(str, field.queryset.filter(pk__in=value if isinstance(value, list) else [value])))
+        return "" if value is None else str(field.prepare_value(value))
+
+    def arguments(self, values: dict[str, Any]) -> dict[str, Any]:
+        """The form's values under the names that services use."""
+        related = {name for name in values if type(self.fields.get(name)) is forms.ModelChoiceField}
+        ids = {f"{name}_id": values[name] and values[name].pk for name in related}
+        return {name: value for name, value in values.items() if name not in related} | ids
+
+    def create(self, fields: dict[str, Any]) -> Any:
+        return type(self).create_service(actor=self.actor, **fields)
+
+    @in_transaction
+    def update(self, fields: dict[str, Any], expected: dict[str, Any]) -> Any:
+        row = self.instance
+        lock_company(row.company_id)
+        if state_of(self.actor.lock(type(row), row.pk), expected) != expected:
+            raise Conflict("stale", f"{row} changed while you were saving. Look again.")
+        return type(self).update_service(actor=self.actor, **{f"{row._meta.model_name}_id": row.pk}, **fields)
+
+
+class BudgetForm(ServiceForm):
+    COLUMNS = {"budget": ("budget_monthly_micros",)}
+
+    budget = forms.DecimalField(
+        label="Monthly budget",
+        min_value=0,
+        max_value=10**10,
+        decimal_places=2,
+        required=False,
+        help_text="In US dollars. Empty means no limit.",
+    )
+
+    def prepare(self) -> None:
+        self.fields["budget_monthly_tokens"].label = "Monthly tokens"
+        self.fields["budget_monthly_tokens"].required = True
+        micros = self.instance.budget_monthly_micros
+        self.initial["budget"] = round(Decimal(micros) / MICROS_PER_DOLLAR, 2) if micros else None
+
+    def arguments(self, values: dict[str, Any]) -> dict[str, Any]:
+        fields = super().arguments(values)
+        if "budget" in fields:
+            fields["budget_monthly_micros"] = int((fields.pop("budget") or 0) * MICROS_PER_DOLLAR)
+        return fields

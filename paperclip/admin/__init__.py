@@ -1,0 +1,3 @@
+from paperclip.admin import people, runs, staff
+
+__all__ = ["people", "runs", "staff"]

@@ -1,0 +1,52 @@
+from django.contrib import admin
+from django.utils.html import format_html
+
+from agents.admin_base.lists import BY_AGENT, BY_COMPANY, NOTHING, LogPaginator, filter_by, time_column
+from agents.admin_base.operations import Operation
+from agents.admin_base.options import BoardAdmin, list_url
+from agents.models import Run, RunStatus, WakeSource
+from agents.text import excerpt
+from paperclip.heartbeats.services import cancel_run
+
+CANCEL = Operation(
+    "cancel",
+    "Cancel run",
+    "cancelled",
+    lambda actor, run: cancel_run(actor=actor, run_id=run.id),
+    applies=lambda run: not run.has_ended,
+)
+
+
+@admin.register(Run)
+class RunAdmin(BoardAdmin):
+    summary = "Each heartbeat, and how it ended."
+    operations = [CANCEL]
+    paginator = LogPaginator
+    ordering = ["-id"]
+    sortable_by = ()
+    list_display = ["__str__", "agent", "state", "source", "began", "took", "problem"]
+    list_select_related = ["agent"]
+    list_filter = [
+        *[BY_COMPANY, filter_by("status", RunStatus.choices)],
+        *[BY_AGENT, filter_by("source", WakeSource.choices)],
+    ]
+    fields = ["agent", "state", "source", "began", "took", "exit_code", "error", "silent", "output"]
+
+    began = time_column("created_at", "began", sortable=False)
+
+    def took(self, run: Run) -> str:
+        if run.started_at is None or run.finished_at is None:
+            return NOTHING
+        minutes, seconds = divmod(round((run.finished_at - run.started_at).total_seconds()), 60)
+        return f"{minutes} min {seconds} s" if minutes else f"{seconds} s"
+
+    def problem(self, run: Run) -> str:
+        return excerpt(run.error, 120)
+
+    @admin.display(description="last output")
+    def output(self, run: Run) -> str:
+        text = f"{run.stdout_excerpt}\n{run.stderr_excerpt}".strip()
+        return format_html("<pre>{}</pre>", text) if text else NOTHING
+
+    def links(self, row: Run) -> dict[str, str]:
+        return super().links(row) | {"What it did": list_url("agents_activity", run=row.id)}

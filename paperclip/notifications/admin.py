@@ -1,0 +1,149 @@
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.utils.html import format_html
+
+from agents.admin_base.forms import ServiceForm
+from agents.admin_base.lists import (
+    BY_COMPANY,
+    NOTHING,
+    LogPaginator,
+    Options,
+    as_options,
+    badge,
+    filter_by,
+    in_view,
+    time_column,
+    when,
+)
+from agents.admin_base.operations import Confirmation, Operation
+from agents.admin_base.options import BoardAdmin, list_url
+from agents.text import excerpt
+from paperclip.notifications import services
+from paperclip.notifications.models import URL_LIMIT, Channel, Delivery, DeliveryStatus
+
+
+class ChannelForm(ServiceForm):
+    create_service = services.create_channel
+    update_service = services.update_channel
+    COLUMNS = {"address": ("url",)}
+
+    # A password box, so that a page with errors does not carry it back.
+    address = forms.CharField(
+        label="Apprise URL",
+        max_length=URL_LIMIT,
+        widget=forms.PasswordInput({"class": "vTextField", "autocomplete": "new-password"}),
+        help_text="Such as slack://TokenA/TokenB/TokenC, tgram://BotToken/ChatID or mailtos://user:password@example.com."
+        " It is never shown again.",
+    )
+
+    def prepare(self) -> None:
+        if not self.adding:
+            self.fields["address"].required = False
+            self.fields["address"].help_text = f"Leave this empty to keep {self.instance.masked_url}"
+
+    def describe_stored(self, name: str) -> str:
+        return "another URL" if name == "address" else super().describe_stored(name)
+
+    def arguments(self, values: dict[str, Any]) -> dict[str, Any]:
+        return {"url" if name == "address" else name: value for name, value in super().arguments(values).items()}
+
+    def update(self, fields: dict[str, Any], expected: dict[str, Any]) -> Channel:
+        """Without the company's lock: checking a URL takes a moment, and no agent edits channels."""
+        return services.update_channel(actor=self.actor, channel_id=self.instance.id, **fields)
+
+
+@admin.register(Channel)
+class ChannelAdmin(BoardAdmin):
+    summary = "Where the Board is told: email, Slack, Telegram and more."
+    form = ChannelForm
+    operations = [
+        Operation(
+            "test", "Send a test", "test sent", lambda actor, row: services.send_test(actor=actor, channel_id=row.id)
+        ),
+        Operation(
+            "remove",
+            "Remove",
+            "removed",
+            lambda actor, row: services.remove_channel(actor=actor, channel_id=row.id),
+            form=Confirmation,
+            explanation="The URL is erased, and waiting messages are cancelled. The delivery log stays.",
+            on_page=False,
+            is_drastic=True,
+        ),
+    ]
+    ordering = ["name"]
+    list_display = ["name", "service", "state", "last_sent", "problem", "company"]
+    list_select_related = ["company"]
+    list_filter = [BY_COMPANY]
+    fields = ["company", "name", "address", "enabled", "service", "state", "last_sent", "last_error"]
+    readonly_fields = ["service", "state", "last_sent", "last_error"]
+
+    last_sent = time_column("last_sent_at", "last sent")
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Channel]:
+        return super().get_queryset(request).filter(removed_at=None)
+
+    @admin.display(description="status")
+    def state(self, row: Channel) -> str:
+        if not row.enabled:
+            return badge("cancelled", "Off")
+        if row.failures:
+            return badge("failed", "Failing")
+        return badge("active", "Working") if row.last_sent_at else badge("todo", "Untested")
+
+    def problem(self, channel: Channel) -> str:
+        return excerpt(channel.last_error, 200)
+
+    def links(self, row: Channel) -> dict[str, str]:
+        return super().links(row) | {"Deliveries": list_url("notifications_delivery", channel=row.id)}
+
+
+def channel_options(request: HttpRequest) -> Options:
+    return as_options(in_view(request, Channel.objects.filter(removed_at=None).order_by("name")))
+
+
+@admin.register(Delivery)
+class DeliveryAdmin(BoardAdmin):
+    summary = "Each message, and whether it arrived."
+    operations = [
+        Operation(
+            "retry",
+            "Retry",
+            "queued",
+            lambda actor, row: services.retry_delivery(actor=actor, delivery_id=row.id),
+            applies=lambda row: row.status != DeliveryStatus.SENT,
+        )
+    ]
+    paginator = LogPaginator
+    ordering = ["-id"]
+    sortable_by = ()
+    list_display = ["message", "channel", "state", "attempts", "created", "next_attempt", "problem"]
+    list_select_related = ["notice", "channel"]
+    list_filter = [BY_COMPANY, filter_by("status", DeliveryStatus.choices), filter_by("channel", channel_options)]
+    fields = ["message", "text", "sent_to", "state", "attempts", "created", "sent", "next_attempt", "last_error"]
+
+    sent = time_column("sent_at", "sent")
+
+    def message(self, delivery: Delivery) -> str:
+        return excerpt(delivery.notice.title, 100)
+
+    def text(self, delivery: Delivery) -> str:
+        return format_html('<div class="prose">{}</div>', delivery.notice.body)
+
+    @admin.display(description="channel")
+    def sent_to(self, delivery: Delivery) -> str:
+        return delivery.channel.name
+
+    def next_attempt(self, delivery: Delivery) -> str:
+        due = delivery.next_attempt_at
+        return when(max(due, delivery.channel.resting_until or due)) if due else NOTHING
+
+    def problem(self, delivery: Delivery) -> str:
+        return excerpt(delivery.last_error, 200)
+
+    def links(self, row: Delivery) -> dict[str, str]:
+        return {"Open in dashboard": row.notice.path}

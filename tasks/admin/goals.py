@@ -1,0 +1,108 @@
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.contrib.admin.views.main import ChangeList
+from django.http import HttpRequest
+from django.utils import timezone
+from django.utils.html import format_html
+
+from agents.admin_base.forms import BudgetForm, ServiceForm
+from agents.admin_base.lists import BY_COMPANY, filter_by
+from agents.admin_base.options import BoardAdmin, list_url
+from goals import services
+from goals.models import Goal, GoalLevel, GoalStatus, Project, ProjectStatus
+from tasks.goal_progress import progress_of, update_goal
+
+
+class GoalForm(ServiceForm):
+    create_service = services.create_goal
+    update_service = update_goal
+
+
+class GoalList(ChangeList):
+    def get_results(self, request: HttpRequest) -> None:
+        super().get_results(request)
+        self.result_list = list(self.result_list)
+        goals = Goal.objects.filter(company_id__in={goal.company_id for goal in self.result_list})
+        progress = {one.goal.id: one for one in progress_of(goals.only("ancestor_ids"))}
+        for goal in self.result_list:
+            goal.progress = progress[goal.id]
+
+
+@admin.register(Goal)
+class GoalAdmin(BoardAdmin):
+    summary = "What the work is for, and how far it has come."
+    form = GoalForm
+    ordering = ["ancestor_ids__len", "title"]
+    list_display = ["title", "state", "progress", "parent", "owner_agent", "company"]
+    list_select_related = ["company", "parent", "owner_agent"]
+    list_filter = [BY_COMPANY, filter_by("status", GoalStatus.choices), filter_by("level", GoalLevel.choices)]
+    search_fields = ["title"]
+    fields = ["company", "title", "description", "status", "level", "parent", "owner_agent"]
+    autocomplete_fields = ["parent", "owner_agent"]
+
+    def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[ChangeList]:
+        return GoalList
+
+    def progress(self, goal: Any) -> str | None:
+        done, total = goal.progress.done, goal.progress.total
+        cell = '<a href="{}"><progress value="{}" max="{}" aria-hidden="true"></progress> {} of {} done</a>'
+        return format_html(cell, list_url("tasks_task", goal=goal.id), done, total, done, total) if total else None
+
+    def links(self, row: Goal) -> dict[str, str]:
+        return super().links(row) | {"Tasks": list_url("tasks_task", goal=row.id)}
+
+
+class ProjectForm(BudgetForm):
+    create_service = services.create_project
+    update_service = services.update_project
+    COLUMNS = BudgetForm.COLUMNS | {"goals": ("goal_ids",), "archived": ("archived_at",)}
+
+    goals = forms.ModelMultipleChoiceField(
+        Goal.objects.none(),
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+        help_text="Its new tasks serve the goal that was ticked first, unless they say otherwise.",
+    )
+    archived = forms.BooleanField(required=False)
+
+    class Meta:
+        widgets = {"target_date": forms.DateInput({"type": "date"}, "%Y-%m-%d")}
+
+    def prepare(self) -> None:
+        super().prepare()
+        goals: Any = self.fields["goals"]
+        goals.queryset = Goal.objects.filter(company__in=self.companies()).order_by("title")
+        self.initial.update(goals=self.instance.goal_ids, archived=self.instance.archived_at is not None)
+
+    def arguments(self, values: dict[str, Any]) -> dict[str, Any]:
+        fields = super().arguments(values)
+        if "goals" in fields:
+            ticked = [goal.id for goal in fields.pop("goals")]
+            fields["goal_ids"] = [pk for pk in dict.fromkeys([*self.instance.goal_ids, *ticked]) if pk in ticked]
+        if "archived" in fields:
+            fields["archived_at"] = timezone.now() if fields.pop("archived") else None
+        return fields
+
+
+@admin.register(Project)
+class ProjectAdmin(BoardAdmin):
+    summary = "Groups of tasks, with a lead and a date."
+    form = ProjectForm
+    ordering = ["name"]
+    list_display = ["name", "state", "lead_agent", "target_date", "company"]
+    list_select_related = ["company", "lead_agent"]
+    list_filter = [BY_COMPANY, filter_by("status", ProjectStatus.choices)]
+    search_fields = ["name"]
+    fieldsets = [
+        (
+            None,
+            {"fields": ["company", "name", "description", "status", "lead_agent", "target_date", "goals", "archived"]},
+        ),
+        ("Budget", {"fields": ["budget", "budget_monthly_tokens"]}),
+    ]
+    autocomplete_fields = ["lead_agent"]
+
+    def links(self, row: Project) -> dict[str, str]:
+        return super().links(row) | {"Tasks": list_url("tasks_task", project=row.id)}

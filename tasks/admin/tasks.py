@@ -1,0 +1,193 @@
+import uuid
+from typing import Any
+
+from django.contrib import admin, messages
+from django.contrib.admin.views.main import ChangeList
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.utils.html import format_html, format_html_join
+
+from agents.actor import Actor
+from agents.admin import describe_activity
+from agents.admin_base.lists import (
+    BY_COMPANY,
+    NOTHING,
+    Filter,
+    Options,
+    agent_options,
+    as_options,
+    filter_by,
+    in_view,
+    link,
+    time_column,
+    when,
+)
+from agents.admin_base.options import BoardAdmin
+from agents.admin_base.site import actor_of
+from agents.db.compiled import by_ids
+from agents.models import Activity, Agent
+from goals.models import Goal, Project
+from tasks.admin.assignees import current_assignee
+from tasks.admin.forms import TaskForm, standing
+from tasks.admin.operations import OPERATIONS
+from tasks.admin.rows import TaskList, Unsaved, edited_tasks, save_rows
+from tasks.filters import serving_goal
+from tasks.models import ESCALATED, OPEN, Party, Priority, Status, Task
+from tasks.search import matching
+from tasks.waiting import blockers_of
+
+RECENT = 30
+
+
+class StatusFilter(Filter):
+    title = parameter_name = column = "status"
+
+    def options(self, request: HttpRequest) -> Options:
+        return [("open", "Open"), ("board", "Needs the Board"), *Status.choices]
+
+    def narrow(self, rows: QuerySet[Task], value: str) -> QuerySet[Task]:
+        if value == "board":
+            return rows.filter(waiting_reason__in=ESCALATED, waiting_agent=None)
+        return rows.filter(status__in=OPEN if value == "open" else [value])
+
+
+class AgentFilter(Filter):
+    title = parameter_name = "agent"
+
+    def options(self, request: HttpRequest) -> Options:
+        return [*agent_options(request), ("people", "A person"), ("none", "Nobody")]
+
+    def narrow(self, rows: QuerySet[Task], value: str) -> QuerySet[Task]:
+        if value in ("people", "none"):
+            return rows.filter(assignee_agent=None, assignee_user__isnull=value == "none")
+        return rows.filter(assignee_agent_id=uuid.UUID(value))
+
+
+class GoalFilter(Filter):
+    title = parameter_name = "goal"
+
+    def options(self, request: HttpRequest) -> Options:
+        goals = in_view(request, Goal.objects.only("title", "ancestor_ids", "company__task_prefix"))
+        in_tree_order = sorted(goals, key=lambda goal: goal.path)
+        indented = as_options(in_tree_order, lambda goal: "\N{EN SPACE}" * len(goal.ancestor_ids) + goal.title)
+        return [*indented, ("none", "No goal")]
+
+    def narrow(self, rows: QuerySet[Task], value: str) -> QuerySet[Task]:
+        return rows.filter(goal=None) if value == "none" else serving_goal(rows, uuid.UUID(value))
+
+
+def project_options(request: HttpRequest) -> Options:
+    projects = in_view(request, Project.objects.only("name", "company__task_prefix").order_by("name"))
+    return [*as_options(projects), ("none", "No project")]
+
+
+@admin.register(Task)
+class TaskAdmin(BoardAdmin):
+    summary = "Reassign and prioritise in place, or many at once."
+    form = TaskForm
+    operations = OPERATIONS
+    ordering = ["-id"]
+    list_display = ["name", "state", "assignee_editor", "priority_editor", "goal_title", "updated"]
+    list_select_related = ["assignee_agent", "assignee_user", "goal"]
+    list_filter = [
+        *[BY_COMPANY, StatusFilter, AgentFilter, GoalFilter],
+        *[filter_by("priority", Priority.choices), filter_by("project", project_options)],
+    ]
+    search_fields = ["title"]  # turns the box on: see get_search_results
+    autocomplete_fields = ["goal", "project", "parent"]
+    readonly_fields = ["state", "waits", "offered_to", "checkout_run", "subtask_list", "blockers", "created"]
+    fieldsets = [
+        (None, {"fields": ["title", "state", "waits", "assignee", "priority", "goal", "description"]}),
+        ("Links", {"fields": ["company", "project", "parent", "billing_code", "subtask_list", "blockers"]}),
+        ("Checkout", {"fields": ["offered_to", "checkout_run", "created"]}),
+    ]
+
+    updated = time_column("updated_at", "updated")
+
+    def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[ChangeList]:
+        return TaskList
+
+    def get_list_display(self, request: HttpRequest) -> Any:
+        return [*self.list_display[:4], "problems"] if hasattr(request, "unsaved_rows") else self.list_display
+
+    def get_search_results(
+        self, request: HttpRequest, queryset: QuerySet[Task], search_term: str
+    ) -> tuple[QuerySet[Task], bool]:
+        if not (text := search_term.strip()):
+            return queryset, False
+        named = queryset.filter(identifier=text.upper())
+        return named if "-" in text and text.isprintable() and named.exists() else matching(queryset, text), False
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        if request.method == "POST" and "_save" in request.POST:
+            tasks = edited_tasks(self.get_queryset(request), request.POST)
+            try:
+                save_rows(actor_of(request), tasks, request.POST)
+            except Unsaved as unsaved:
+                vars(request)["unsaved_rows"] = unsaved.forms
+                extra_context = {"unsaved": True}
+            else:
+                messages.success(request, f"Saved {self.counted(len(tasks))}." if tasks else "Nothing was changed.")
+                return HttpResponseRedirect(request.get_full_path())
+        return super().changelist_view(request, extra_context)
+
+    def describe(self, row: Task) -> str:
+        return f"{standing(row)}, {row.priority} priority"
+
+    @admin.display(description="task", ordering="id")
+    def name(self, task: Any) -> str:
+        return format_html(
+            '<span class="identifier">{0}</span> <span title="{1}">{1}</span>', task.identifier, task.title
+        )
+
+    @admin.display(description="problem")
+    def problems(self, task: Any) -> str:
+        return format_html_join("", '<p class="row-error">{}</p>', ([error] for error in task.errors))
+
+    @admin.display(description="assignee")
+    def assignee_editor(self, task: Any) -> Any:
+        return task.assignee_editor
+
+    @admin.display(description="priority", ordering="priority_rank")
+    def priority_editor(self, task: Any) -> Any:
+        return task.priority_editor
+
+    @admin.display(description="goal")
+    def goal_title(self, task: Task) -> str:
+        return format_html('<span title="{0}">{0}</span>', task.goal) if task.goal else NOTHING
+
+    @admin.display(description="waits on")
+    def waits(self, task: Task) -> str:
+        if task.is_closed:
+            return NOTHING
+        others = {Party.BOARD: "The Board", Party.TASKS: "Other tasks", Party.USER: current_assignee(task)[1]}
+        party = task.waiting_agent or others.get(Party(task.waiting_on), "Those that it is offered to")
+        escalates = (
+            format_html("; escalates {}", when(task.escalates_at)) if task.is_escalated and task.escalates_at else ""
+        )
+        return format_html("{} (since {}{}). {}", party, when(task.waiting_since), escalates, task.blocked_reason)
+
+    def offered_to(self, task: Task) -> str:
+        return ", ".join(agent.name for agent in by_ids(Agent, task.offered_to_ids)) or NOTHING
+
+    @admin.display(description="subtasks")
+    def subtask_list(self, task: Task) -> str:
+        return self.listed(Task.objects.filter(parent=task).order_by("number"))
+
+    @admin.display(description="blocked by")
+    def blockers(self, task: Task) -> str:
+        return self.listed(blockers_of(task))
+
+    def listed(self, tasks: QuerySet[Task]) -> str:
+        found = list(tasks.only("identifier", "title", "status")[: RECENT + 1])
+        lines = [(self.state(task), link(self.url("change", task.id), task)) for task in found[:RECENT]]
+        more = [("", "…and more, in the dashboard.")] * (len(found) > RECENT)
+        return format_html_join("", "<div>{} {}</div>", lines + more) or NOTHING
+
+    def render_change_form(self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
+        if task := context["original"]:
+            comments = task.comments.select_related("agent", "user").order_by("-number")[:RECENT]
+            history = Activity.objects.filter(entity_id=task.id).order_by("-id")[:RECENT]
+            context["comments"] = [(Actor(c.user, c.agent).name, when(c.created_at), c) for c in comments]
+            context["history"] = [(when(entry.created_at), describe_activity(entry), entry) for entry in history]
+        return super().render_change_form(request, context, *args, **kwargs)

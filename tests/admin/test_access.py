@@ -1,0 +1,128 @@
+"""What holds for every model in the admin."""
+
+import pytest
+from django.contrib import admin
+from django.contrib.auth.models import User
+from django.db import connection
+from django.test import Client
+from django.test.utils import CaptureQueriesContext
+from django.urls import reverse
+
+from agents.activity import notify_board
+from agents.admin_base.options import BoardAdmin
+from agents.board import add_member
+from agents.credentials import create_agent_key
+from paperclip.notifications.outbox import fan_out
+from tasks.models import Task
+from tests.admin.support import TASKS, Admin
+from tests.notifications.support import add_channel
+from tests.world import ok
+
+FILLED_APPS = ("agents", "goals", "tasks", "notifications")
+
+
+def fill(world, name):
+    """One more row of each model in those apps."""
+    agent = world.hire(name, world.cto)
+    goal = world.goal(name, ownerAgentId=str(agent.id), parentId=world.goal(name)["id"])
+    project = ok(world.board.post("{C}/projects", name=name, leadAgentId=str(agent.id)))
+    person = User.objects.create_user(name)
+    add_member(actor=world.actor, company_id=world.company.id, user=person)
+    world.finish(agent, world.task(agent, title=name, goalId=goal["id"], projectId=project["id"]))
+    world.task(title=name, assigneeUserId=str(person.id))
+    create_agent_key(actor=world.actor, agent_id=agent.id, name=name)
+    add_channel(world, name=name)
+    notify_board(world.company, "blocked", name)
+    fan_out()
+
+
+def board_admins():
+    reverse("admin:index")  # loads them
+    return [one for one in admin.site._registry.values() if one.model is not User]
+
+
+def rows_of(model_admin, world):
+    return model_admin.model.objects.filter(**{model_admin.company_column: world.company.id})
+
+
+def queries_for(board, address):
+    with CaptureQueriesContext(connection) as queries:
+        board.open(address)
+    return len(queries)
+
+
+def test_every_admin_passes_djangos_checks():
+    assert [problem for one in board_admins() for problem in one.check()] == []
+
+
+def test_a_member_sees_every_page_of_their_own_company_and_nothing_of_another(world, other_world, board):
+    fill(world, "ours")
+    fill(other_world, "theirs")
+    for one in [one for one in board_admins() if one.opts.app_label in FILLED_APPS]:
+        ours, theirs = rows_of(one, world).first(), rows_of(one, other_world).first()
+        addresses = [one.url("changelist"), one.url("change", ours.pk), one.url("history", ours.pk)]
+        addresses += [one.url("change", theirs.pk)]
+        addresses += [f"{one.url('changelist')}?company={other_world.company.id}"] * bool(one.list_filter)
+        addresses += [one.url("add")] * hasattr(one.form, "create_service")
+        html = "".join(board.open(address).html for address in addresses)
+        assert not [word for word in ("theirs", "Globex", "glx-board", str(other_world.cto.id)) if word in html], one
+        assert board.client.get(one.url("history", theirs.pk)).status_code == 404
+        assert board.client.post(one.url("delete", ours.pk), {"post": "yes"}).status_code == 403
+        for operation in one.operations:
+            assert board.client.post(one.url("operate", operation.name), {"rows": theirs.pk}).status_code == 404
+
+
+def test_another_companys_rows_cannot_be_found_or_chosen(world, other_world, board):
+    world.goal("Launch ours")
+    goal, task = other_world.goal("Launch theirs"), world.task()
+    found = board.client.get("/admin/autocomplete/?app_label=tasks&model_name=task&field_name=goal&term=launch")
+    assert [result["text"] for result in found.json()["results"]] == ["Launch ours"]
+    form = board.open(TASKS, task)
+    assert "Select a valid choice" in form.save(goal=goal["id"])
+    assert "This company has no agent" in form.save(assignee=f"agent:{other_world.cto.id}")
+
+
+def test_history_runs_and_deliveries_cannot_be_edited(world, board):
+    fill(world, "ours")
+    for one in board_admins():
+        if one.model.__name__ in ("Activity", "Run", "Delivery"):
+            assert board.client.post(one.url("change", rows_of(one, world).first().pk)).status_code == 403
+            assert board.client.get(one.url("add")).status_code == 403
+
+
+def test_only_board_members_get_in(world):
+    outsider = Admin(User.objects.create_user("outsider", is_staff=True)).client
+    for client, destination in [(Client(), f"/login?next={TASKS}"), (outsider, "/")]:
+        assert client.get(client.get(TASKS).url).url == destination
+
+
+def test_only_superusers_manage_users(world, board):
+    users, root = "/admin/auth/user/", Admin(User.objects.create_superuser("root"))
+    for address in (users, f"{users}add/", f"{users}{world.user.id}/password/"):
+        assert board.client.get(address).status_code == 403
+        root.open(address)
+    task = world.task(assigneeUserId=str(world.user.id))
+    assert "still has ACME-1" in root.open(users, world.user).save(is_active=[])
+    ok(world.board.assign(task, world.cto))
+    root.open(users, world.user).save(is_active=[])
+    assert board.client.get(TASKS).status_code == 302
+
+
+@pytest.mark.parametrize("query", ["status=nonsense", "agent=%00", "p=99", "o=x", "goal=1"])
+def test_a_bad_address_falls_back_to_the_list(world, board, query):
+    world.task()
+    assert "ACME-1" in board.open(f"{TASKS}?{query}")
+
+
+def test_query_counts_do_not_grow_with_the_rows(world, board, monkeypatch):
+    monkeypatch.setattr(BoardAdmin, "list_per_page", 500)  # a second page costs one query more
+    parent, counts = world.task(world.cto), []
+    addresses = [one.url("changelist") for one in board_admins()] + [f"{TASKS}{parent['id']}/change/"]
+    for names in (["a"], ["b", "c", "d"]):
+        for name in names:
+            fill(world, name)
+            ok(world.board.say(parent, name))
+            world.task(world.backend, parentId=parent["id"])
+        counts.append({address: queries_for(board, address) for address in addresses})
+    assert counts[0] == counts[1]
+    assert Task.objects.count() == 13
