@@ -5,5 +5,6 @@ app.config_from_object("django.conf:settings", namespace="CELERY")
 # Lower layers send jobs by name through the default app, from any thread.
 app.set_default()
 app.autodiscover_tasks(
-    ["paperclip.heartbeats", "paperclip.adapters", "paperclip.costs", "paperclip.notifications"], related_name="jobs"
+    ["paperclip.heartbeats", "paperclip.adapters", "paperclip.costs", "paperclip.routines", "paperclip.notifications"],
+    related_name="jobs",
 )

@@ -5,6 +5,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import environ
+from django.conf import global_settings
 
 env = environ.Env()
 
@@ -52,6 +53,7 @@ INSTALLED_APPS = [
     "paperclip.costs",
     "paperclip.dashboard",
     "paperclip.approvals",
+    "paperclip.routines",
     "paperclip.notifications",
     "paperclip.secrets",
 ]
@@ -91,6 +93,13 @@ TEMPLATES = [
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [ASSETS / "static"]
 WHITENOISE_USE_FINDERS = True
+
+MEDIA_ROOT = DATA_DIR / "files"
+FILE_UPLOAD_PERMISSIONS, FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o600, 0o700
+if bucket := env.str("PAPERCLIP_S3_BUCKET", ""):
+    STORAGES = global_settings.STORAGES | {
+        "default": {"BACKEND": "storages.backends.s3.S3Storage", "OPTIONS": {"bucket_name": bucket}}
+    }
 
 database: dict[str, Any] = env.db_url("DATABASE_URL", "postgres:///paperclip")
 database.setdefault("OPTIONS", {}).update(server_side_binding=True, prepare_threshold=2)
@@ -162,6 +171,7 @@ CELERY_BEAT_SCHEDULE = {
         "heartbeats.sweep": 1,
         "heartbeats.tidy": 60,
         "adapters.tidy": 3600,
+        "routines.tick": 2,
         "costs.stop_overspent_runs": 1,
         "costs.resume_funded_agents": 60,
         "notifications.tick": 2,

@@ -29,10 +29,11 @@ def create_task(
     blocks_parent: bool = False,
     **fields: Any,
 ) -> Task:
-    """`fields` are those of `update_task`."""
+    """`fields` are those of `update_task`, and `origin_id`."""
     task = Task(company=actor.get(Company, company_id))
     task.set(created_by_agent_id=actor.agent_id, created_by_user_id=actor.user_id, created_by_run_id=actor.run_id)
     fields = {name: value for name, value in fields.items() if value}
+    task.origin_id = fields.get("origin_id")
     set_details(task, actor, fields)
     require_open_parent(task)
     inherit(task)

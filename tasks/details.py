@@ -7,12 +7,12 @@ from agents.db.locking import lock_company
 from agents.errors import Invalid
 from goals.models import Goal, Project
 from tasks.dependencies import serves, set_parent
-from tasks.models import Task
+from tasks.models import Label, Task
 from tasks.store import lock_another
 from tasks.warnings import is_vague
 
 PLAIN_FIELDS = ("title", "description", "priority", "billing_code")
-DETAIL_FIELDS = (*PLAIN_FIELDS, "project_id", "goal_id", "parent_id")
+DETAIL_FIELDS = (*PLAIN_FIELDS, "project_id", "goal_id", "parent_id", "label_ids")
 
 
 def set_details(task: Task, actor: Actor, fields: dict[str, Any]) -> None:
@@ -23,6 +23,10 @@ def set_details(task: Task, actor: Actor, fields: dict[str, Any]) -> None:
         raise Invalid("billing_code_required", "A cross-team task always has a billing code.")
     if "project_id" in fields:
         task.project = referenced(Project, task.company_id, fields["project_id"])
+    if "label_ids" in fields:
+        task.label_ids = list(dict.fromkeys(fields["label_ids"]))
+        for label_id in task.label_ids:
+            referenced(Label, task.company_id, label_id)
     if "parent_id" in fields:
         set_parent(task, actor, fields["parent_id"])
     if "goal_id" in fields:

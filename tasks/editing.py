@@ -1,12 +1,13 @@
 """Updating a task: one request may edit, reassign, comment and move, all or nothing."""
 
 import uuid
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from agents.activity import describe_changes
 from agents.actor import Actor, operation
+from agents.db.locking import in_transaction
 from agents.errors import Conflict, Invalid
 from agents.models import Agent
 from tasks import assignment, moves, permissions
@@ -17,6 +18,7 @@ from tasks.cancellation import cancel_descendants
 from tasks.dependencies import realign_goals, reconsider, require_open_parent, set_blockers, update_waiters
 from tasks.details import DETAIL_FIELDS, set_details
 from tasks.lifecycle import Why, log
+from tasks.materials.attachments import attach_to_comment
 from tasks.models import CLOSED, Comment, Status, Task
 from tasks.review import set_policy
 from tasks.search import index_brief
@@ -55,10 +57,15 @@ def update_task(*, actor: Actor, task_id: uuid.UUID, **request: Any) -> Update:
         raise
 
 
-def post_comment(*, actor: Actor, task_id: uuid.UUID, body: str, reopen: bool = False) -> Comment:
+@in_transaction
+def post_comment(
+    *, actor: Actor, task_id: uuid.UUID, body: str, reopen: bool = False, attachment_ids: Sequence[uuid.UUID] = ()
+) -> Comment:
     comment = update_task(actor=actor, task_id=task_id, comment=body, reopen=reopen).comment
     if comment is None:
         raise Invalid("comment_required", "A comment cannot be empty.")
+    if attachment_ids:
+        attach_to_comment(comment, attachment_ids)
     return comment
 
 
@@ -98,7 +105,7 @@ def apply_update(
     said = say(task, actor, comment, leaving=bool(to or new_owner)) if comment.strip() else Said()
     why: Why = said.comment or ""
     if to or hands_up:
-        note = f"Moved to {to.label.lower()} by {actor.name}." if to else ""
+        note = f"Moved to “{to.label}” by {actor.name}." if to else ""
         required = to is not None and moves.person_must_explain(task, to)
         why = moves.explanation(task, actor, said.comment, note, required=required)
     changes, relinked = edit(task, actor, fields, new_owner)

@@ -33,6 +33,12 @@ class TaskFilter(django_filters.FilterSet):
     projectId = IdOrNull("project_id")
     parentId = IdOrNull("parent_id")
     descendantOf = django_filters.UUIDFilter(method="below")
+    labelId = django_filters.UUIDFilter(method="labelled")
+    originId = django_filters.UUIDFilter("origin_id")
+    originKind = django_filters.ChoiceFilter(
+        method="made_by", choices=[(k, k) for k in ("manual", "routine_execution")]
+    )
+    includeRoutineExecutions = django_filters.BooleanFilter(method="with_routines", help_text="True by default.")
     billingCode = django_filters.CharFilter("billing_code")
     updatedSince = django_filters.IsoDateTimeFilter("updated_at", lookup_expr="gte")
     q = django_filters.CharFilter(method="search", max_length=500, help_text="Words in the brief or in a comment.")
@@ -49,6 +55,15 @@ class TaskFilter(django_filters.FilterSet):
 
     def below(self, tasks: QuerySet[Task], name: str, task_id: uuid.UUID) -> QuerySet[Task]:
         return tasks.filter(parent__isnull=False, ancestor_ids__contains=[task_id])
+
+    def labelled(self, tasks: QuerySet[Task], name: str, label_id: uuid.UUID) -> QuerySet[Task]:
+        return tasks.filter(label_ids__contains=[label_id])
+
+    def made_by(self, tasks: QuerySet[Task], name: str, kind: str) -> QuerySet[Task]:
+        return tasks.filter(origin_id__isnull=kind == "manual")
+
+    def with_routines(self, tasks: QuerySet[Task], name: str, wanted: bool) -> QuerySet[Task]:
+        return tasks if wanted else tasks.filter(origin_id=None)
 
     def search(self, tasks: QuerySet[Task], name: str, text: str) -> QuerySet[Task]:
         return matching(tasks, text)

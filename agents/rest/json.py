@@ -27,24 +27,32 @@ def check_storable(value: Any, depth: int = 0) -> None:
             check_storable(item, depth + 1)
 
 
+def read_limited(stream: IO[bytes]) -> bytes:
+    limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+    body = stream.read(limit + 1)
+    if len(body) > limit:
+        raise TooLarge("body_too_large", f"A JSON body can be at most {limit // 2**20} MB.")
+    return body
+
+
+def decode_object(body: bytes) -> dict[str, Any]:
+    try:
+        data = orjson.loads(body)
+    except orjson.JSONDecodeError as error:
+        raise Malformed("malformed_json", f"The body is not UTF-8 JSON: {error}.") from None
+    if not isinstance(data, dict):
+        raise Malformed("malformed_json", "The body must be a JSON object.")
+    check_storable(data)
+    return data
+
+
 class JSONParser(BaseParser):
     media_type = "application/json"
 
     def parse(
         self, stream: IO[Any], media_type: str | None = None, parser_context: Mapping[str, Any] | None = None
     ) -> Any:
-        limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
-        body = stream.read(limit + 1)
-        if len(body) > limit:
-            raise TooLarge("body_too_large", f"A JSON body can be at most {limit // 2**20} MB.")
-        try:
-            data = orjson.loads(body)
-        except orjson.JSONDecodeError as error:
-            raise Malformed("malformed_json", f"The body is not UTF-8 JSON: {error}.") from None
-        if not isinstance(data, dict):
-            raise Malformed("malformed_json", "The body must be a JSON object.")
-        check_storable(data)
-        return data
+        return decode_object(read_limited(stream))
 
 
 class JSONRenderer(BaseRenderer):

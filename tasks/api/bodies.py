@@ -14,7 +14,7 @@ from tasks.models import Status, Task
 
 MOST_LINKS = 100
 # Ignoring one of these would leave the caller believing that something had been done.
-UNSUPPORTED = ("hiddenAt", "interrupt", "labelIds", "attachmentIds", "initialPlan")
+UNSUPPORTED = ("hiddenAt", "interrupt", "initialPlan")
 
 
 def refuse_unsupported(data: Any, names: tuple[str, ...] = UNSUPPORTED) -> None:
@@ -85,6 +85,7 @@ class TaskBody(ModelWire):
     blocked_by_issue_ids = serializers.ListField(
         source="blocker_ids", child=serializers.UUIDField(), required=False, max_length=MOST_LINKS
     )
+    label_ids = serializers.ListField(child=serializers.UUIDField(), required=False, max_length=20)
     execution_policy = Policy(required=False, allow_null=True)
 
     class Meta:
@@ -101,7 +102,7 @@ class TaskBody(ModelWire):
                 "billing_code",
             ],
             *["assignee_agent_id", "assignee_user_id", "offered_to_agent_ids"],
-            *["blocked_by_issue_ids", "execution_policy"],
+            *["blocked_by_issue_ids", "execution_policy", "label_ids"],
         ]
 
     def to_internal_value(self, data: Any) -> Any:
@@ -154,6 +155,7 @@ class Reason(Wire):
 
 class CommentBody(Wire):
     body = serializers.CharField(max_length=BODY_LIMIT)
+    attachment_ids = serializers.ListField(child=serializers.UUIDField(), required=False, max_length=20)
     reopen = serializers.BooleanField(required=False, help_text="The Board reopens a closed task with this comment.")
 
     def to_internal_value(self, data: Any) -> Any:

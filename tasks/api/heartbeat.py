@@ -13,7 +13,9 @@ from tasks.api.comments import comment_on
 from tasks.api.serializers import HeartbeatContext, InboxItemSerializer, comment_cursor
 from tasks.api.tasks import TASK
 from tasks.inbox import InboxItem, show_inbox
-from tasks.models import Comment
+from tasks.materials.access import listed
+from tasks.materials.documents import summaries_of
+from tasks.models import Attachment, Comment
 from tasks.moves import open_moves
 from tasks.store import read_task
 
@@ -49,6 +51,8 @@ def get_heartbeat_context(call: Call, ref: str) -> SimpleNamespace:
         project=task.project,
         comments=comments,
         comment_cursor=comment_cursor(task, comments[-1] if comments else None),
+        attachments=listed(Attachment, task),
+        documents=summaries_of(task),
         wake_comment=comment_on(task.comments.all(), wake_comment_id) if wake_comment_id else None,
         last_run=actor.run.context.get("lastRun") if actor.run else None,
         moves=open_moves(task, actor),

@@ -7,15 +7,20 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from agents.api.serializers import ENTITY_FIELDS
+from agents.db.compiled import by_ids
 from agents.rest.serializers import ModelWire, Timestamp, UserId, Wire, render, timestamp
 from goals.serializers import GoalSerializer, ProjectSerializer
+from tasks.api import material_serializers as materials
 from tasks.inbox import ACTIONS, InboxItem, action_of
-from tasks.models import Comment, Party, Status, Task, WaitReason
+from tasks.materials.access import listed
+from tasks.materials.documents import documents_of, summaries_of
+from tasks.models import Comment, Label, Party, Status, Task, WaitReason, WorkProduct
 from tasks.review import stages
 from tasks.waiting import blockers_of
 
 LIST_DESCRIPTION_LENGTH = 1200
 MOST_LINKED = 200
+LABEL_KEYS = ("id", "name", "color")
 
 
 class TaskLink(ModelWire):
@@ -40,6 +45,8 @@ class TaskSerializer(ModelWire):
     waiting_on = serializers.SerializerMethodField()
     execution_state = serializers.SerializerMethodField()
     last_activity_at = Timestamp(source="updated_at")
+    origin_kind = serializers.CharField()
+    labels = serializers.SerializerMethodField()
 
     class Meta:
         model = Task
@@ -63,12 +70,15 @@ class TaskSerializer(ModelWire):
                 "completed_at",
                 "cancelled_at",
             ],
-            "last_activity_at",
+            *["last_activity_at", "origin_kind", "origin_id", "label_ids", "labels"],
         ]
 
     @extend_schema_field(WaitingOn(allow_null=True))
     def get_waiting_on(self, task: Task) -> dict[str, Any] | None:
         return render(WaitingOn, task) if task.waiting_on else None
+
+    def get_labels(self, task: Task) -> list[dict[str, Any]]:
+        return [{name: getattr(label, name) for name in LABEL_KEYS} for label in by_ids(Label, task.label_ids)]
 
     def get_execution_state(self, task: Task) -> dict[str, Any] | None:
         pending, policy = task.status == Status.IN_REVIEW, stages(task)
@@ -105,7 +115,7 @@ def party(agent_id: uuid.UUID | None, user_id: int | None = None) -> dict[str, A
 
 
 class TaskListItem(TaskSerializer):
-    """Needs `description_start`, which spares reading long briefs whole."""
+    """Needs `description_start`, which spares reading long briefs whole, and `label_list`."""
 
     description = serializers.SerializerMethodField()
     description_truncated = serializers.SerializerMethodField()
@@ -113,6 +123,9 @@ class TaskListItem(TaskSerializer):
     class Meta:
         model = Task
         fields = [*TaskSerializer.Meta.fields, "description_truncated"]
+
+    def get_labels(self, task: Any) -> list[dict[str, Any]]:
+        return list(task.label_list)
 
     def get_description(self, task: Any) -> str | None:
         return task.description_start[:LIST_DESCRIPTION_LENGTH] or None
@@ -151,10 +164,29 @@ class TaskDetail(LinkedTask):
     ancestors = serializers.SerializerMethodField()
     goal = GoalSerializer(allow_null=True)
     project = ProjectSerializer(allow_null=True)
+    plan_document = serializers.SerializerMethodField()
+    document_summaries = serializers.SerializerMethodField()
+    work_products = serializers.SerializerMethodField()
 
     class Meta:
         model = Task
-        fields = [*LinkedTask.Meta.fields, "ancestors", "goal", "project"]
+        fields = [
+            *LinkedTask.Meta.fields,
+            *["ancestors", "goal", "project", "plan_document", "document_summaries", "work_products"],
+        ]
+
+    @extend_schema_field(materials.DocumentSerializer(allow_null=True))
+    def get_plan_document(self, task: Task) -> dict[str, Any] | None:
+        plan = documents_of(task).filter(key="plan").first() if task.has_materials else None
+        return render(materials.DocumentSerializer, plan) if plan else None
+
+    @extend_schema_field(materials.DocumentSummary(many=True))
+    def get_document_summaries(self, task: Task) -> list[dict[str, Any]]:
+        return [render(materials.DocumentSummary, document) for document in summaries_of(task)]
+
+    @extend_schema_field(materials.WorkProductSerializer(many=True))
+    def get_work_products(self, task: Task) -> list[dict[str, Any]]:
+        return [render(materials.WorkProductSerializer, product) for product in listed(WorkProduct, task)]
 
     @extend_schema_field(TaskLink(many=True))
     def get_ancestors(self, task: Task) -> list[dict[str, Any]]:
@@ -241,6 +273,8 @@ class HeartbeatContext(Wire):
     project = ProjectSerializer(allow_null=True)
     comments = CommentSerializer(many=True, help_text="The latest ones, oldest first.")
     comment_cursor = CommentCursor()
+    attachments = materials.AttachmentSerializer(many=True)
+    documents = materials.DocumentSummary(many=True)
     wake_comment = CommentSerializer(allow_null=True)
     last_run = serializers.JSONField(allow_null=True, help_text="How the caller's previous run ended.")
     moves = serializers.ListField(

@@ -1,10 +1,12 @@
 import uuid
 from typing import Any, NoReturn
 
-from django.db.models import QuerySet
-from django.db.models.functions import Left
+from django.contrib.postgres.expressions import ArraySubquery
+from django.db.models import F, OuterRef, QuerySet
+from django.db.models.functions import JSONObject, Left
 from rest_framework.response import Response
 
+from agents.db.compiled import AnyOf
 from agents.errors import Invalid
 from agents.models import Company
 from agents.rest.routing import COMPANY, Call, api
@@ -12,7 +14,7 @@ from agents.rest.serializers import extended, render
 from tasks import checkout, creation, editing, escalation, handover
 from tasks.api import bodies, serializers
 from tasks.filters import TaskFilter
-from tasks.models import Task
+from tasks.models import Label, Task
 from tasks.models.task import LIST_ORDER
 from tasks.permissions import visible_to
 from tasks.store import read_task, task_id_of
@@ -28,7 +30,9 @@ def list_tasks(call: Call, company_id: uuid.UUID) -> QuerySet[Task]:
     company = call.actor.get(Company, company_id)
     tasks = visible_to(call.actor, Task.objects.filter(company_id=company.id)).order_by(*LIST_ORDER, "id")
     start = Left("description", serializers.LIST_DESCRIPTION_LENGTH + 1)
-    return tasks.defer("description").annotate(description_start=start)
+    labels = Label.objects.filter(AnyOf(F("id"), OuterRef("label_ids"))).order_by("name")
+    label_list = ArraySubquery(labels.values(json=JSONObject(**{key: key for key in serializers.LABEL_KEYS})))
+    return tasks.defer("description").annotate(description_start=start, label_list=label_list)
 
 
 def created(call: Call, company_id: uuid.UUID, **fields: Any) -> Task:

@@ -1,4 +1,5 @@
 from tasks.models.choices import CLOSED, ESCALATED, OPEN, Party, Priority, Status, WaitReason
+from tasks.models.materials import Attachment, Document, Label, Revision, WorkProduct
 from tasks.models.task import Dependency, Task, TaskWords
 from tasks.models.thread import Comment, Mention
 
@@ -6,13 +7,18 @@ __all__ = [
     "CLOSED",
     "ESCALATED",
     "OPEN",
+    "Attachment",
     "Comment",
     "Dependency",
+    "Document",
+    "Label",
     "Mention",
     "Party",
     "Priority",
+    "Revision",
     "Status",
     "Task",
     "TaskWords",
     "WaitReason",
+    "WorkProduct",
 ]

@@ -46,12 +46,15 @@ class Task(TreeNode):
     project = models.ForeignKey(Project, related_name="tasks", **OPTIONAL)
     parent = models.ForeignKey("self", related_name="subtasks", **OPTIONAL)
     has_links = models.BooleanField(default=False, help_text="It has had a parent, subtask, blocker or waiter.")
+    has_materials = models.BooleanField(default=False, db_default=False, help_text="It has had a document or file.")
+    label_ids = IdList(db_default=[])
     comment_count = models.PositiveIntegerField(default=0)
 
     # Where it came from
     created_by_agent = models.ForeignKey(Agent, related_name="+", **OPTIONAL)
     created_by_user = models.ForeignKey(User, related_name="+", **OPTIONAL)
     created_by_run = models.ForeignKey(Run, related_name="+", **OPTIONAL)
+    origin_id = models.UUIDField(null=True, blank=True, help_text="The routine that made it.")
     request_depth = models.PositiveIntegerField(default=0)
     billing_code = Line(max_length=200, blank=True)
     requester = models.ForeignKey(Agent, related_name="+", help_text="Who sent it into another team.", **OPTIONAL)
@@ -135,6 +138,7 @@ class Task(TreeNode):
             index_where_set("parent"),
             index_where_set("created_by_agent", "created_by_run"),
             index_where_set("check_at"),
+            index_where_set("origin_id", "status"),
             models.Index(fields=["company", "completed_at"], condition=Q(completed_at__isnull=False), name="task_done"),
             models.Index(fields=["assignee_agent", "company"], condition=Q(ready=True), name="task_ready"),
             models.Index(
@@ -163,6 +167,10 @@ class Task(TreeNode):
     @property
     def is_somebodys(self) -> bool:
         return self.is_assigned or bool(self.offered_to_ids)
+
+    @property
+    def origin_kind(self) -> str:
+        return "routine_execution" if self.origin_id else "manual"
 
     @property
     def is_cross_team(self) -> bool:

@@ -139,7 +139,7 @@ def test_people_explain_only_blocks_cancels_reopenings_and_requested_changes(wor
     for status in ("blocked", "cancelled"):
         assert refused(world.board.edit(task, status=status)) == (422, "comment_required")
     ok(world.board.edit(task, status="backlog"))
-    assert world.moves(task)[-1]["details"]["comment"] == "Moved to backlog by acme-board."
+    assert world.moves(task)[-1]["details"]["comment"] == "Moved to “Backlog” by acme-board."
     ok(world.board.move(task, "cancelled"))
     assert refused(world.board.edit(task, status="todo")) == (422, "comment_required")
     in_review = world.finish(world.backend, world.task(world.backend), "in_review")

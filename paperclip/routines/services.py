@@ -1,0 +1,161 @@
+"""Editing routines and their triggers.
+
+A routine spends money for ever, so an agent may only propose one: whatever it makes or changes is paused
+until the Board turns it on.
+"""
+
+import secrets
+import uuid
+from typing import Any
+
+from django.conf import settings
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from agents.activity import notify_board, record, save_and_record
+from agents.actor import Actor, operation, referenced
+from agents.db.locking import lock_company
+from agents.directory import employed_agent
+from agents.errors import Forbidden, Invalid
+from agents.models import Company
+from agents.schedule import next_cron_time
+from goals.models import Goal, Project
+from paperclip.routines.models import Routine, RoutineStatus, Trigger, TriggerKind
+from tasks.models import Task
+from tasks.permissions import require_editor, require_reader
+
+
+def visible_routines(actor: Actor, routines: QuerySet[Routine]) -> QuerySet[Routine]:
+    if actor.agent is None or actor.agent.is_ceo:
+        return actor.scope(routines)
+    return routines.filter(Q(assignee_agent=actor.agent) | Q(assignee_agent__ancestor_ids__contains=[actor.agent.id]))
+
+
+def require_owner(actor: Actor, routine: Routine) -> None:
+    if actor.agent and not actor.agent.is_ceo and not actor.agent.includes(routine.assignee_agent):
+        raise Forbidden("not_yours", "An agent's routines are assigned to itself or its reports.")
+
+
+def read_routine(actor: Actor, routine_id: uuid.UUID) -> Routine:
+    routine = actor.get(Routine, routine_id)
+    require_owner(actor, routine)
+    return routine
+
+
+def lock_own(actor: Actor, routine_id: uuid.UUID) -> Routine:
+    lock_company(read_routine(actor, routine_id).company_id)
+    return actor.lock(Routine, routine_id)
+
+
+def edit_routine(routine: Routine, actor: Actor, fields: dict[str, Any]) -> None:
+    if agent_id := fields.get("assignee_agent_id"):
+        employed_agent(routine.company_id, agent_id)
+    referenced(Project, routine.company_id, fields.get("project_id"))
+    referenced(Goal, routine.company_id, fields.get("goal_id"))
+    if parent := referenced(Task, routine.company_id, fields.get("parent_task_id")):
+        require_reader(actor, parent)
+        require_editor(actor, parent)
+    routine.set(**fields)
+    require_owner(actor, routine)
+    if routine.assignee_agent_id is None and routine.status == RoutineStatus.ACTIVE:
+        raise Invalid("assignee_required", "An active routine needs an assignee. Give one, or pause it.")
+
+
+def hold_for_board(routine: Routine, actor: Actor) -> None:
+    if actor.agent and routine.status == RoutineStatus.ACTIVE:
+        routine.status = RoutineStatus.PAUSED
+        notify_board(
+            routine, "routine", f"{actor.name} proposes a routine: {routine}", "It is paused until you turn it on."
+        )
+
+
+@operation
+def create_routine(*, actor: Actor, company_id: uuid.UUID, **fields: Any) -> Routine:
+    routine = Routine(company=actor.get(Company, company_id), assignee_agent_id=actor.agent_id)
+    edit_routine(routine, actor, fields)
+    hold_for_board(routine, actor)
+    routine.save()
+    record(actor, "routine.created", routine)
+    return routine
+
+
+@operation
+def update_routine(*, actor: Actor, routine_id: uuid.UUID, **fields: Any) -> Routine:
+    routine = lock_own(actor, routine_id)
+    edit_routine(routine, actor, fields)
+    if routine.changes():
+        hold_for_board(routine, actor)
+    save_and_record(actor, "routine.updated", routine, {*fields, "status"} - {"description"}, hidden=["description"])
+    return routine
+
+
+def webhook_url(trigger: Trigger) -> str:
+    return f"{settings.PUBLIC_URL}/api/routine-triggers/public/{trigger.public_id}/fire"
+
+
+def edit_trigger(trigger: Trigger, routine: Routine, actor: Actor, fields: dict[str, Any]) -> None:
+    trigger.set(**fields)
+    if trigger.kind == TriggerKind.WEBHOOK:
+        actor.require_board("open a routine to the outside")
+    if trigger.kind == TriggerKind.SCHEDULE:
+        if not trigger.cron_expression:
+            raise Invalid("cron_required", "A schedule needs a cronExpression, such as “0 9 * * 1”.")
+        if trigger._state.adding or trigger.changes().keys() & {"cron_expression", "timezone", "enabled"}:
+            due = next_cron_time(trigger.cron_expression, trigger.timezone, timezone.now())
+            trigger.next_run_at = due if trigger.enabled else None
+    hold_for_board(routine, actor)
+    routine.save_changes()
+
+
+def new_secret(trigger: Trigger) -> None:
+    trigger.secret = secrets.token_hex(24)
+
+
+@operation
+def create_trigger(*, actor: Actor, routine_id: uuid.UUID, **fields: Any) -> Trigger:
+    routine = lock_own(actor, routine_id)
+    trigger = Trigger(company_id=routine.company_id, routine=routine)
+    edit_trigger(trigger, routine, actor, fields)
+    if trigger.kind == TriggerKind.WEBHOOK:
+        trigger.public_id = secrets.token_hex(24)
+        new_secret(trigger)
+    trigger.save()
+    record(actor, "routine.trigger_created", routine, note=str(trigger))
+    return trigger
+
+
+def lock_trigger(actor: Actor, trigger_id: uuid.UUID) -> Trigger:
+    routine = lock_own(actor, actor.get(Trigger, trigger_id).routine_id)
+    trigger = actor.lock(Trigger, trigger_id)
+    trigger.routine = routine
+    return trigger
+
+
+@operation
+def update_trigger(*, actor: Actor, trigger_id: uuid.UUID, **fields: Any) -> Trigger:
+    trigger = lock_trigger(actor, trigger_id)
+    if fields.get("kind", trigger.kind) != trigger.kind:
+        raise Invalid("kind_fixed", "A trigger keeps its kind. Add another.")
+    edit_trigger(trigger, trigger.routine, actor, fields)
+    trigger.save_changes()
+    record(actor, "routine.trigger_updated", trigger.routine, note=str(trigger))
+    return trigger
+
+
+@operation
+def rotate_secret(*, actor: Actor, trigger_id: uuid.UUID) -> Trigger:
+    trigger = lock_trigger(actor, trigger_id)
+    actor.require_board("make secrets")
+    if trigger.kind != TriggerKind.WEBHOOK:
+        raise Invalid("not_a_webhook", "Only a webhook has a secret.")
+    new_secret(trigger)
+    trigger.save_changes()
+    record(actor, "routine.secret_rotated", trigger.routine, note=str(trigger))
+    return trigger
+
+
+@operation
+def remove_trigger(*, actor: Actor, trigger_id: uuid.UUID) -> None:
+    trigger = lock_trigger(actor, trigger_id)
+    record(actor, "routine.trigger_removed", trigger.routine, note=str(trigger))
+    trigger.delete()

@@ -1,0 +1,129 @@
+import uuid
+from collections.abc import Mapping
+from typing import IO, Any
+
+from django.db.models import QuerySet
+from django.http import FileResponse
+from rest_framework.parsers import MultiPartParser
+from rest_framework.response import Response
+
+from agents.errors import NotFound
+from agents.models import Company
+from agents.rest.routing import COMPANY, Call, api
+from agents.rest.serializers import Ok, render
+from tasks.api import material_serializers as wire
+from tasks.api.tasks import TASK
+from tasks.materials import attachments, documents, labels
+from tasks.materials.access import kept
+from tasks.models import Attachment, Document, Label, Revision, WorkProduct
+from tasks.store import read_task, task_id_of
+
+DOCUMENT = f"{TASK}/documents/<str:key>"
+MULTIPART_OVERHEAD = 64 * 1024
+
+
+class BoundedUpload(MultiPartParser):
+    def parse(
+        self, stream: IO[Any], media_type: str | None = None, parser_context: Mapping[str, Any] | None = None
+    ) -> Any:
+        """Refuses by the stated length, before any of it is written to disk."""
+        assert parser_context is not None
+        if int(parser_context["request"].META["CONTENT_LENGTH"]) > attachments.SIZE_LIMIT + MULTIPART_OVERHEAD:
+            raise attachments.too_large()
+        return super().parse(stream, media_type, parser_context)
+
+
+@api.get(f"{TASK}/documents", reply=wire.DocumentSerializer, page=200)
+def list_documents(call: Call, ref: str) -> QuerySet[Document]:
+    return documents.documents_of(read_task(call.actor, ref))
+
+
+@api.get(DOCUMENT, reply=wire.DocumentSerializer)
+def get_document(call: Call, ref: str, key: str) -> Document:
+    return documents.find_document(read_task(call.actor, ref), key)
+
+
+@api.route("put", DOCUMENT, body=wire.DocumentBody, reply=wire.DocumentSerializer)
+def put_document(call: Call, ref: str, key: str) -> Response:
+    """201 for a new document. 409 if `baseRevisionId` is not its latest revision."""
+    call.body.pop("format", None)
+    document, is_new = documents.put_document(
+        actor=call.actor, task_id=task_id_of(call.actor, ref), key=key, **call.body
+    )
+    return Response(render(wire.DocumentSerializer, document), 201 if is_new else 200)
+
+
+@api.delete(DOCUMENT, reply=Ok)
+def remove_document(call: Call, ref: str, key: str) -> dict[str, bool]:
+    """Its revisions are kept, and come back if the key is written again."""
+    documents.remove_document(actor=call.actor, task_id=task_id_of(call.actor, ref), key=key)
+    return {"ok": True}
+
+
+@api.get(f"{DOCUMENT}/revisions", reply=wire.RevisionSerializer, page=50)
+def list_revisions(call: Call, ref: str, key: str) -> QuerySet[Revision]:
+    """Newest first."""
+    return get_document(call, ref, key).revisions.order_by("-number")
+
+
+@api.post(f"{DOCUMENT}/revisions/<uuid:revision_id>/restore", reply=wire.DocumentSerializer)
+def restore_revision(call: Call, ref: str, key: str, revision_id: uuid.UUID) -> Document:
+    task_id = task_id_of(call.actor, ref)
+    return documents.restore_revision(actor=call.actor, task_id=task_id, key=key, revision_id=revision_id)
+
+
+@api.post(
+    f"{COMPANY}/{TASK}/attachments",
+    body=wire.Upload,
+    parser=BoundedUpload,
+    reply=wire.AttachmentSerializer,
+    status=201,
+    repeatable=False,
+)
+def attach_file(call: Call, company_id: uuid.UUID, ref: str) -> Attachment:
+    task = read_task(call.actor, ref)
+    if task.company_id != company_id:
+        raise NotFound("task")
+    return attachments.attach_file(actor=call.actor, task=task, **call.body)
+
+
+@api.get(f"{TASK}/attachments", reply=wire.AttachmentSerializer, page=200)
+def list_attachments(call: Call, ref: str) -> QuerySet[Attachment]:
+    return kept(Attachment, read_task(call.actor, ref))
+
+
+@api.get("attachments/<uuid:attachment_id>/content", query=wire.Download)
+def get_attachment_content(call: Call, attachment_id: uuid.UUID) -> FileResponse:
+    """The bytes. Only plain text and common images are shown in a browser; the rest is a download."""
+    return attachments.serve(attachments.read_attachment(call.actor, attachment_id), **call.query)
+
+
+@api.delete("attachments/<uuid:attachment_id>", reply=Ok)
+def remove_attachment(call: Call, attachment_id: uuid.UUID) -> dict[str, bool]:
+    attachments.remove_attachment(actor=call.actor, attachment_id=attachment_id)
+    return {"ok": True}
+
+
+@api.get(f"{TASK}/work-products", reply=wire.WorkProductSerializer, page=200)
+def list_work_products(call: Call, ref: str) -> QuerySet[WorkProduct]:
+    return kept(WorkProduct, read_task(call.actor, ref))
+
+
+@api.post(f"{TASK}/work-products", body=wire.WorkProductBody, reply=wire.WorkProductSerializer, status=201)
+def add_work_product(call: Call, ref: str) -> WorkProduct:
+    return attachments.add_work_product(actor=call.actor, task_id=task_id_of(call.actor, ref), **call.body)
+
+
+@api.get(f"{COMPANY}/labels", reply=wire.LabelSerializer, page=500)
+def list_labels(call: Call, company_id: uuid.UUID) -> QuerySet[Label]:
+    return call.actor.get(Company, company_id).labels.order_by("name")
+
+
+@api.post(f"{COMPANY}/labels", body=wire.LabelBody, reply=wire.LabelSerializer, status=201)
+def create_label(call: Call, company_id: uuid.UUID) -> Label:
+    return labels.create_label(actor=call.actor, company_id=company_id, **call.body)
+
+
+@api.patch("labels/<uuid:label_id>", body=wire.LabelBody, reply=wire.LabelSerializer)
+def update_label(call: Call, label_id: uuid.UUID) -> Label:
+    return labels.update_label(actor=call.actor, label_id=label_id, **call.body)

@@ -1,0 +1,1 @@
+"""What is kept with a task: documents, attachments, work products and labels."""
