@@ -4,7 +4,7 @@ PYTHON ?= $(shell for name in python3 python3.11 python3.12 python3.13 python3.1
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo run test test-slow test-clis lint install lock
+.PHONY: demo run test test-slow bench test-clis lint install lock
 
 demo: $(INSTALLED)
 	@exec $(BIN)/paperclip demo $(ARGS)
@@ -21,6 +21,10 @@ test-slow: $(INSTALLED)
 # Linux only. Needs unshare, ip, git, bubblewrap and socat; it downloads Node.js and the CLIs once.
 test-clis: $(INSTALLED)
 	$(BIN)/python -m tests.adapters.real $(ARGS)
+
+# Timings need a quiet machine, so CI leaves these out.
+bench: $(INSTALLED)
+	$(BIN)/pytest -q -s tests/benchmarks/bench_pages.py $(ARGS)
 
 # The drift check runs on a scratch database, never on yours.
 lint: $(INSTALLED)

@@ -50,8 +50,6 @@ def column(model: type[models.Model], name: str, **kwargs: Any) -> forms.Field:
 
 
 class ServiceForm(forms.Form):
-    template_name = "dashboard/parts/fields.html"
-
     def perform(self) -> None:
         raise NotImplementedError
 

@@ -78,8 +78,6 @@ class CompanySettings(EditForm):
 
 
 class Profile(forms.ModelForm[User]):
-    template_name = ServiceForm.template_name
-
     class Meta:
         model = User
         fields = ["first_name", "last_name"]

@@ -13,7 +13,7 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 
 from agents.actor import person_name
-from agents.models import Company, Run
+from agents.models import Agent, Company, Run
 from agents.text import excerpt
 from paperclip.dashboard import charts, markup
 from tasks.goal_progress import Progress
@@ -72,6 +72,12 @@ def avatar(who: Any) -> SafeString:
     hue = zlib.adler32(full.encode()) % HUES
     html = '<span class="avatar hue-{} letters-{}" data-initials="{}" aria-hidden="true"></span>'
     return format_html(html, hue, len(initials), initials.upper())
+
+
+@register.filter
+def job(agent: Agent) -> str:
+    """Its title or its role, whichever does not just repeat its name."""
+    return next((text for text in (agent.title, agent.get_role_display()) if text and text != agent.name), "Agent")
 
 
 @register.filter

@@ -1,0 +1,9 @@
+import pytest
+
+from tests.browser import open_page, page  # noqa: F401
+from tests.pages.support import Member
+
+
+@pytest.fixture
+def board(world):
+    return Member(world.user)

@@ -1,0 +1,109 @@
+import re
+
+import pytest
+from django.contrib.auth.models import User
+from django.db import OperationalError
+from django.test import Client
+
+from agents.credentials import create_sign_in_link
+from agents.models import Company, Member
+from tests.pages.support import Member as SignedIn
+from tests.pages.support import addresses, crowd
+
+PASSWORD = "a long and unusual phrase"
+
+
+def link_in(response):
+    return re.search(r"/login/[0-9a-f]+", response.text)[0]
+
+
+def test_a_preview_does_not_spend_a_link_and_a_click_does(world):
+    link = create_sign_in_link(world.user)
+    previewer, person, latecomer = Client(), Client(), Client()
+    assert previewer.get(link).status_code == 200
+    assert previewer.get("/ACME/").url == "/login?next=/ACME/"
+    assert person.post(link, follow=True).redirect_chain[-1][0] == "/ACME/"
+    assert latecomer.post(link).status_code == 410
+
+
+def test_a_password_set_after_a_link_signs_in(world):
+    client = Client()
+    client.post(create_sign_in_link(world.user))
+    typed = {"save": "password", "new_password1": PASSWORD, "new_password2": PASSWORD}
+    assert client.post("/ACME/settings/account", typed).status_code == 302
+    assert client.post("/ACME/settings/account", typed).status_code == 422  # now it wants the old one
+    client.post("/logout")
+    assert client.get("/ACME/").status_code == 302
+    reply = client.post("/login", {"username": world.user.username, "password": PASSWORD, "next": "/ACME/goals"})
+    assert reply.url == "/ACME/goals"
+
+
+def test_every_page_is_closed_to_strangers_and_to_other_companies(world, other_world):
+    task, outsider = crowd(world), SignedIn(other_world.user)
+    for url in addresses(task).values():
+        assert Client().get(url).url.startswith("/login?next="), url
+        assert outsider.get(url).status_code == 404, url
+        if str(task.goal_id) in url or task.identifier in url or "/runs/" in url:
+            assert outsider.get(url.replace("/ACME/", "/GLX/")).status_code == 404, url
+
+
+def test_an_action_cannot_reach_another_company(world, other_world):
+    task, outsider = world.blocked(world.backend), SignedIn(other_world.user)
+    for form in (
+        {"do": "reply", "target": task["id"], "status": "blocked", "comment": "Hello"},
+        {"do": "pause", "target": world.backend.id},
+        {"do": "bulk", "target": task["id"], "priority": "low"},
+        {"do": "invite_again", "target": world.user.id},
+    ):
+        assert outsider.post("/GLX/", form).status_code == 422
+    assert len(world.comments(task)) == 1
+    assert (world.fresh(world.backend).status, world.read(task)["priority"]) == ("idle", "medium")
+
+
+def test_set_up_leads_from_nothing_to_an_assigned_task(db):
+    client = SignedIn(User.objects.create_user("founder"))
+    url = client.get("/").url
+    brief = "Customers cannot sign in after the last release, so find out why and fix it."
+    steps = [{"name": "Công ty Đông Á"}, {"title": "Launch"}, {"name": "Ada", "process.command": "true"}]
+    for typed in [*steps, {"title": "First", "context": brief}]:
+        url = client.submit(url, typed).redirect_chain[-1][0]
+    task = Company.objects.get().tasks.get()
+    assert (url, task.status, task.goal.title, task.assignee_agent.name) == ("/CON/", "todo", "Launch", "Ada")
+    assert task.assignee_agent.adapter_config == {"command": "true"}
+
+
+def test_a_database_error_is_not_taken_for_a_first_start(board, monkeypatch):
+    def fail(actor):
+        raise OperationalError
+
+    monkeypatch.setattr("paperclip.dashboard.views.access.companies_of", fail)
+    board.raise_request_exception = False
+    response = board.get("/")
+    assert response.status_code == 500
+    assert "Something went wrong" in response.text
+
+
+def test_an_invited_member_gets_in_and_a_removed_one_does_not(world, board):
+    guest = Client()
+    guest.post(link_in(board.submit("/ACME/settings/members", {"name": "lan"}, do="invite")))
+    assert guest.get("/ACME/").status_code == 200
+    task = world.task(assigneeUserId=str(User.objects.get(username="lan").id))
+    assert "still has open tasks" in board.submit("/ACME/settings/members", do="remove_member").text
+    world.board.assign(task, world.cto)
+    board.submit("/ACME/settings/members", do="remove_member")
+    assert guest.get("/setup").url.startswith("/login")
+
+
+def test_an_invitation_never_opens_an_account_that_exists(world, other_world, board):
+    response = board.submit("/ACME/settings/members", {"name": other_world.user.username}, do="invite")
+    assert (response.status_code, "/login/" in response.text) == (422, False)
+    Member.objects.create(company=world.company, user=other_world.user)
+    response = board.submit("/ACME/settings/members", do="invite_again")
+    assert (response.status_code, "/login/" in response.text) == (422, False)
+
+
+@pytest.mark.parametrize("url", ["/login", "/ACME/", "/admin/", "/nowhere"])
+def test_the_content_security_policy_is_strict(board, url):
+    policy = board.get(url)["Content-Security-Policy"]
+    assert "default-src 'none'" in policy
+    assert "unsafe" not in policy

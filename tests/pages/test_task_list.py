@@ -1,0 +1,81 @@
+import csv
+import io
+
+import pytest
+
+from tasks.models import Task
+from tests.benchmarks.seed import seed
+from tests.pages.support import crowd
+from tests.world import ok
+
+
+def listed(board, query=""):
+    return [task.identifier for group in board.get(f"/ACME/issues?{query}").context["groups"] for task in group.tasks]
+
+
+def test_each_filter_finds_its_tasks(world, board):
+    task = crowd(world)
+    expected = {
+        "status=blocked&status=in_review": [1, 3, 4],
+        f"goal={task.goal_id}": [1, 2, 4, 5, 6],
+        f"assignee={world.backend.id}&assignee={world.user.id}": [3, 7],
+        "assignee=none": [6, 8],
+        "priority=critical": [1],
+        f"project={task.project_id}": [1, 2],
+        "billing_code=growth": [5],
+        "q=loi+dang+nhap": [1, 9],
+        "waiting=you": [1, 4, 7],
+        "waiting=stuck&priority=medium": [3],
+        "parent=ACME-1": [2],
+    }
+    assert {query: sorted(int(name[5:]) for name in listed(board, query)) for query in expected} == expected
+
+
+@pytest.mark.parametrize("query", ["status=nonsense", "goal=7", "assignee=%00", "project=x", "q=" + "a" * 501])
+def test_a_bad_filter_matches_nothing_and_says_so(world, board, query):
+    world.task()
+    response = board.get(f"/ACME/issues?{query}")
+    assert (response.context["total"], 'role="alert"' in response.text) == (0, True)
+    assert board.get(f"/ACME/issues.csv?{query}").status_code == 400
+
+
+@pytest.mark.parametrize("group", ["status", "goal", "priority"])
+def test_the_pages_hold_every_task_once(world, board, group):
+    seed(world, 130, thread=1)
+    found = [name for page in (1, 2, 3) for name in listed(board, f"group={group}&page={page}")]
+    assert sorted(found) == sorted(Task.objects.values_list("identifier", flat=True))
+
+
+def test_one_refusal_holds_up_no_other_task(world, board):
+    open_task, closed = world.task(world.backend), world.task(world.backend)
+    world.finish(world.backend, closed)
+    response = board.submit("/ACME/issues", {"target": [open_task["id"], closed["id"]], "assignee": world.cto.id})
+    assert "Reassigned 1 task." in response.text
+    assert "ACME-2 is done" in response.text
+    assert "issue_assigned" in world.wakes(world.cto)
+
+
+def test_cancelling_many_needs_a_reason(world, board):
+    task = world.task()
+    assert board.submit("/ACME/issues", {"target": task["id"], "cancel": "1"}).status_code == 422
+    board.submit("/ACME/issues", {"target": task["id"], "cancel": "1", "comment": "Out of scope."})
+    assert (world.status(task), world.comments(task)[0]["body"]) == ("cancelled", "Out of scope.")
+
+
+def test_select_all_follows_the_filter_unless_it_has_grown(world, board):
+    tasks = [world.task(world.backend), world.task(world.backend), world.task(world.frontend)]
+    url = f"/ACME/issues?assignee={world.backend.id}"
+    assert "now matches 2 tasks, not 1" in board.submit(url, {"matching": 1, "priority": "low"}).text
+    board.submit(url, {"matching": 2, "priority": "low"})
+    assert [world.read(task)["priority"] for task in tasks] == ["low", "low", "medium"]
+
+
+def test_exported_cells_cannot_become_formulas(world, board, monkeypatch):
+    monkeypatch.setattr("paperclip.dashboard.export.BATCH", 2)
+    for title in ["=1+1", "+1", "-1", "@SUM(A1)", 'Đăng "nhập"; =1']:
+        ok(world.board.create(world.backend, title=title))
+    world.task(title="Filtered out")
+    text = b"".join(board.get("/ACME/issues.csv?status=todo").streaming_content).decode("utf-8-sig")
+    rows = list(csv.DictReader(io.StringIO(text)))
+    assert [row["Title"] for row in rows] == ["'=1+1", "'+1", "'-1", "'@SUM(A1)", 'Đăng "nhập"; =1']
+    assert {row["Assignee"] for row in rows} == {"Backend"}
