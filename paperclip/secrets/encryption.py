@@ -62,5 +62,5 @@ class EncryptedText(models.TextField[str, str]):
             text.stored = stored
         return text
 
-    def get_prep_value(self, value: str) -> str:
+    def get_prep_value(self, value: Any) -> str:
         return value.stored if isinstance(value, Unreadable) else seal(value)

@@ -78,7 +78,9 @@ def create_secret(
 
 def require_unique(secret: Secret, secrets: QuerySet[Secret]) -> None:
     if twin := (secrets.filter(key=secret.key) | secrets.filter(name=secret.name)).exclude(id=secret.id).first():
-        raise Conflict("secret_exists", f"There is already a secret “{twin}”. Give it a new value, or choose another name.")
+        raise Conflict(
+            "secret_exists", f"There is already a secret “{twin}”. Give it a new value, or choose another name."
+        )
 
 
 @sensitive_variables()
