@@ -5,12 +5,12 @@ that their actor may make. One in eight goes to an arbitrary actor.
 """
 
 from collections import Counter
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 from django.db import connection, transaction
 from hypothesis import note
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from agents.actor import Actor
 from agents.errors import Refusal
@@ -36,6 +36,18 @@ from tests.world import Clock, World
 
 STOPPABLE = ("todo", "in_progress", "blocked")
 dice = st.randoms(use_true_random=True)  # seeded by Hypothesis; uniform, where its own draws favour the first choice
+
+
+def given_a_task(fits=lambda task: True):
+    return precondition(lambda machine: any(map(fits, machine.state.open)))
+
+
+def is_releasable(task):
+    return task.is_assigned and task.status in STOPPABLE
+
+
+def is_with_a_manager(task):
+    return task.is_escalated and task.waiting_agent_id
 
 
 class Company(RuleBasedStateMachine):
@@ -64,8 +76,11 @@ class Company(RuleBasedStateMachine):
                 create_goal(actor=self.board, company_id=self.company.id, title=title, parent_id=dice.choice(goals)).id
             )
         self.everything_holds()
-        for _ in range(3):
+        for _ in range(5):
             self.create(dice)
+            self.everything_holds()
+        for status in ("in_review", "blocked"):
+            self.work(dice, status)
             self.everything_holds()
 
     @invariant()
@@ -114,6 +129,9 @@ class Company(RuleBasedStateMachine):
             run = admit(agent_id).run
         return Actor(agent=Agent.objects.get(id=agent_id), run=run)
 
+    def can_be_taken(self, task):
+        return task.ready and all(self.state.agents[taker].can_run for taker in self.state.takers(task))
+
     def worker_id(self, dice, task):
         return dice.choice(sorted(self.state.takers(task), key=lambda pk: str(self.state.agents[pk])) or [None])
 
@@ -147,6 +165,7 @@ class Company(RuleBasedStateMachine):
             fields["blocker_ids"] = [self.some_task(dice).id]
         self.attempt(create_task, actor, company_id=self.company.id, title="Fix it", **fields)
 
+    @given_a_task()
     @rule(dice=dice)
     def delegate(self, dice):
         parent = self.some_task(dice)
@@ -156,14 +175,16 @@ class Company(RuleBasedStateMachine):
             create_task, actor, "delegate", company_id=self.company.id, title="Part", parent_id=parent.id, **fields
         )
 
+    @precondition(lambda self: any(map(self.can_be_taken, self.state.open)))
     @rule(dice=dice)
     def check_out(self, dice):
-        task = self.some_task(dice, lambda task: task.ready)
+        task = self.some_task(dice, self.can_be_taken)
         self.on_task(checkout_task, self.actor(dice, self.worker_id(dice, task)), task)
 
+    @precondition(lambda self: any(map(self.can_be_taken, self.state.open)))
     @rule(dice=dice, status=st.sampled_from(["done", "blocked", "in_review", "todo"]))
     def work(self, dice, status):
-        task = self.some_task(dice, lambda task: task.ready)
+        task = self.some_task(dice, self.can_be_taken)
         actor = self.actor(dice, self.worker_id(dice, task))
         if self.on_task(checkout_task, actor, task):
             self.everything_holds()
@@ -173,9 +194,22 @@ class Company(RuleBasedStateMachine):
             self.on_task(update_task, actor, task, "work", status=status, comment="So.", unblock_descriptor=owner)
 
     @rule(dice=dice)
+    def cut_a_corner(self, dice):
+        """Assignees call done whatever is in review or still waits on other tasks."""
+        for task in sorted(self.state.open, key=lambda task: task.number):
+            if task.assignee_agent_id and (task.status == "in_review" or self.state.awaited(task)):
+                actor = self.actor(dice, task.assignee_agent_id)
+                with suppress(Refusal):
+                    if task.status != "in_review":
+                        checkout_task(actor=actor, task_id=task.id)
+                    update_task(actor=actor, task_id=task.id, status="done", comment="Good enough.")
+                    note(f"  {actor.name} calls {task.identifier} done")
+
+    @given_a_task(lambda task: task.is_escalated)
+    @rule(dice=dice)
     def decide(self, dice):
         task = self.some_task(dice, lambda task: task.is_escalated)
-        actor = self.actor(dice, task.waiting_agent_id)
+        actor = self.actor(dice, *[task.waiting_agent_id] * 4, task.assignee_agent_id)
         status = dice.choice(["done", "todo"] if task.status == "in_review" else [None, None, "todo"])
         self.on_task(update_task, actor, task, "decide", status=status, comment="Decided.")
 
@@ -187,6 +221,7 @@ class Company(RuleBasedStateMachine):
         also = self.assignment(dice, actor) if dice.random() < 0.2 else {}
         self.on_task(update_task, actor, task, "steer", status=status, comment="Change of plan.", **also)
 
+    @given_a_task()
     @rule(dice=dice)
     def reassign(self, dice):
         task = self.some_task(dice)
@@ -203,23 +238,19 @@ class Company(RuleBasedStateMachine):
         body = dice.choice(["Any news?", f"@{self.some_agent(dice).url_key} what do you think?"])
         self.on_task(update_task, actor, task, "comment", comment=body)
 
+    @given_a_task(is_releasable)
     @rule(dice=dice)
     def release(self, dice):
-        task = self.some_task(dice, lambda task: task.is_assigned and task.status in STOPPABLE)
+        task = self.some_task(dice, is_releasable)
         self.on_task(release_task, self.actor(dice, task.assignee_agent_id), task, comment="Not for me.")
 
+    @given_a_task(is_with_a_manager)
     @rule(dice=dice)
     def escalate(self, dice):
-        task = self.some_task(dice, lambda task: task.is_escalated and task.waiting_agent_id)
-        if not task.is_escalated:
-            self.on_task(update_task, self.board, task, "steer", status="blocked", comment="Hold on.")
-        self.on_task(
-            escalate_task,
-            self.actor(dice, task.waiting_agent_id if task.is_escalated else None),
-            task,
-            comment="Above me.",
-        )
+        task = self.some_task(dice, is_with_a_manager)
+        self.on_task(escalate_task, self.actor(dice, task.waiting_agent_id), task, comment="Above me.")
 
+    @given_a_task()
     @rule(dice=dice, field=st.sampled_from(["blocker_ids", "parent_id", "goal_id", "execution_policy"]))
     def relink(self, dice, field):
         task = self.some_task(dice)

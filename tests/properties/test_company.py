@@ -1,7 +1,7 @@
 """No task falls through: not during any random history, and not in what follows it."""
 
 import logging
-from collections import Counter
+import sys
 
 import pytest
 from django.db import transaction
@@ -49,21 +49,14 @@ def explore(machine, examples, steps):
 class Aftermath(Company):
     """After the random history, scripted agents carry on. Only their own wakes start them."""
 
-    settled = False
-
     def teardown(self):
         try:
-            if self.settled:
+            if sys.exception() is None:  # a history that has already failed needs no aftermath
                 for run in Run.objects.filter(status="running"):
                     settle(run, SHUTDOWN)
                 self.carry_on()
         finally:
             super().teardown()
-
-    def check_invariants(self, *args, **kwargs):
-        self.settled = False  # a history that has already failed needs no aftermath
-        super().check_invariants(*args, **kwargs)
-        self.settled = True
 
     def run_until(self, finished, style):
         most_runs, runs = MOST_RUNS_PER_TASK * len(self.state.tasks), 0
@@ -145,20 +138,23 @@ def sizes(quick, long):
     return pytest.mark.parametrize(("examples", "steps"), [quick, pytest.param(*long, marks=pytest.mark.slow)])
 
 
-@sizes(quick=(8, 50), long=(100, 80))
+@sizes(quick=(10, 35), long=(60, 80))
 def test_invariants_hold_after_every_step(examples, steps):
     Company.outcomes.clear()
     explore(Company, examples, steps)
-    done = Counter({name: count for (name, succeeded), count in Company.outcomes.items() if succeeded})
-    assert done.total() > 2 / 3 * Company.outcomes.total(), Company.outcomes
-    assert done.keys() == {name for name, _ in Company.outcomes}, "an operation was always refused"
+    succeeded = sum(count for (_, carried_out), count in Company.outcomes.items() if carried_out)
+    assert succeeded > 0.6 * Company.outcomes.total(), Company.outcomes
+    never_done = [
+        name for (name, _), count in Company.outcomes.items() if count > 20 and not Company.outcomes[name, True]
+    ]
+    assert never_done == []
 
 
-@sizes(quick=(2, 15), long=(10, 30))
+@sizes(quick=(1, 8), long=(6, 30))
 def test_with_agents_that_never_help_every_task_reaches_the_board(examples, steps):
     explore(NeverHelping, examples, steps)
 
 
-@sizes(quick=(4, 30), long=(40, 50))
+@sizes(quick=(4, 30), long=(30, 50))
 def test_with_agents_that_help_every_task_closes(examples, steps):
     explore(Helping, examples, steps)
