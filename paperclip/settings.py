@@ -124,6 +124,9 @@ AUTH_PASSWORD_VALIDATORS = [
 
 DATA_UPLOAD_MAX_MEMORY_SIZE = 2 * 1024 * 1024
 
+# Like the JSON parser below, it masks what an agent sends.
+UPLOAD_PARSER = "paperclip.secrets.uploads.MaskingUpload"
+
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
         "agents.rest.authentication.BearerAuthentication",

@@ -71,12 +71,16 @@ class MaskedStream:
 
     def __init__(self, mask: Mask) -> None:
         self.mask, self.held = mask, ""
+        self.has_masked = False
 
     def feed(self, chunk: str) -> str:
         text = self.held + chunk
         ready, self.held = self.mask.split(text, self.mask.undecided_from(text))
+        self.has_masked |= ready + self.held != text
         return ready
 
     def close(self) -> str:
         rest, self.held = self.held, ""
-        return self.mask.apply(rest)
+        ready = self.mask.apply(rest)
+        self.has_masked |= ready != rest
+        return ready

@@ -1,4 +1,4 @@
-"""Everything that an agent writes arrives as a JSON body, so this is where its secrets are taken out."""
+"""All the text that an agent writes arrives as a JSON body, so this is where its secrets are taken out."""
 
 from collections.abc import Mapping
 from typing import IO, Any
@@ -20,14 +20,19 @@ def masked(value: Any, mask: Mask, key: str = "") -> Any:
     return mask.apply(value)
 
 
+def callers_mask(parser_context: Mapping[str, Any] | None) -> Mask | None:
+    """None unless the caller is an agent."""
+    request = (parser_context or {})["request"]
+    # The header first: a cookie's CSRF check reads the body before there is an actor to ask for.
+    header = request.META.get("HTTP_AUTHORIZATION")
+    if header and request.auth and request.auth.agent:
+        return Keyring(request.auth.agent).mask(header.partition(" ")[2])
+    return None
+
+
 class MaskingJSONParser(JSONParser):
     def parse(
         self, stream: IO[Any], media_type: str | None = None, parser_context: Mapping[str, Any] | None = None
     ) -> Any:
         data = super().parse(stream, media_type, parser_context)
-        request = (parser_context or {})["request"]
-        # The header first: a cookie's CSRF check reads the body before there is an actor to ask for.
-        header = request.META.get("HTTP_AUTHORIZATION")
-        if data and header and request.auth and request.auth.agent:
-            return masked(data, Keyring(request.auth.agent).mask(header.partition(" ")[2]))
-        return data
+        return masked(data, mask) if data and (mask := callers_mask(parser_context)) else data

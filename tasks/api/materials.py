@@ -1,10 +1,9 @@
 import uuid
-from collections.abc import Mapping
-from typing import IO, Any
 
+from django.conf import settings
 from django.db.models import QuerySet
 from django.http import FileResponse
-from rest_framework.parsers import MultiPartParser
+from django.utils.module_loading import import_string
 from rest_framework.response import Response
 
 from agents.errors import NotFound
@@ -19,18 +18,6 @@ from tasks.models import Attachment, Document, Label, Revision, WorkProduct
 from tasks.store import read_task, task_id_of
 
 DOCUMENT = f"{TASK}/documents/<str:key>"
-MULTIPART_OVERHEAD = 64 * 1024
-
-
-class BoundedUpload(MultiPartParser):
-    def parse(
-        self, stream: IO[Any], media_type: str | None = None, parser_context: Mapping[str, Any] | None = None
-    ) -> Any:
-        """Refuses by the stated length, before any of it is written to disk."""
-        assert parser_context is not None
-        if int(parser_context["request"].META["CONTENT_LENGTH"]) > attachments.SIZE_LIMIT + MULTIPART_OVERHEAD:
-            raise attachments.too_large()
-        return super().parse(stream, media_type, parser_context)
 
 
 @api.get(f"{TASK}/documents", reply=wire.DocumentSerializer, page=200)
@@ -75,7 +62,7 @@ def restore_revision(call: Call, ref: str, key: str, revision_id: uuid.UUID) -> 
 @api.post(
     f"{COMPANY}/{TASK}/attachments",
     body=wire.Upload,
-    parser=BoundedUpload,
+    parser=import_string(settings.UPLOAD_PARSER),
     reply=wire.AttachmentSerializer,
     status=201,
     repeatable=False,

@@ -12,7 +12,8 @@ from paperclip.notifications.models import Channel
 from paperclip.secrets.masking import REDACTED
 from paperclip.secrets.models import Secret
 from tests.secrets.support import PLANTED, attend, configure, database_dump, output_of, plant, reference
-from tests.world import Api, ok
+from tests.tasks.test_materials import upload
+from tests.world import Api, ok, refused
 
 PLAIN, AWKWARD = "plain-0a1b2c3d4e5f", 'mật"khẩu\\7a6b5c4d'
 # Only digits and letters, which no escaping changes.
@@ -133,3 +134,15 @@ def test_a_channels_url_is_sealed_and_outlives_a_spell_with_the_wrong_key(world,
     Channel.objects.get().save()
     settings.ENCRYPTION_KEY = key
     assert Channel.objects.get().url == url
+
+
+def test_an_agents_text_file_is_masked_and_its_binary_file_is_never_altered(world):
+    ok(configure(world, world.backend, env={"KEY": reference(plant(world))}))
+    task, run = world.task(world.backend), world.run(world.backend)
+    image, log = bytes(range(256)) * 3, PLANTED.encode() + b" caf\xe9\n"
+    for content in (image, log * 100_000):  # the second is read in many chunks
+        attached = ok(upload(run, task, f"{PLANTED}.log", content), 201)
+        stored = world.board.client.get(attached["contentPath"]).getvalue()
+        assert stored == content.replace(PLANTED.encode(), REDACTED.encode())
+        assert (attached["originalFilename"], attached["byteSize"]) == (f"{REDACTED}.log", len(stored))
+    assert refused(upload(run, task, "core", image + log)) == (422, "secret_in_file")
