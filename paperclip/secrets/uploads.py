@@ -27,9 +27,7 @@ def masked_copy(file: "UploadedFile[Any]", mask: Mask) -> TemporaryUploadedFile:
     file.close()
     if is_binary and stream.has_masked:
         copy.close()
-        raise Invalid(
-            "secret_in_file", "This binary file holds one of your secrets. Take that out first."
-        )
+        raise Invalid("secret_in_file", "This binary file holds one of your secrets. Take that out first.")
     return copy
 
 
