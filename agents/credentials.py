@@ -120,7 +120,7 @@ def own_run(agent: Agent, run_id: uuid.UUID) -> Run:
 
 def renewed(run: Run) -> Run:
     """Any call keeps a remote run open. To spare a write per call, the lease moves every few seconds."""
-    lease = timezone.now() + Run.REMOTE_LEASE
+    lease = min(timezone.now() + Run.REMOTE_LEASE, run.created_at + Run.LONGEST_REMOTE)
     if run.remote and run.may_write and run.lease_expires_at and lease - run.lease_expires_at > Run.LEASE:
         Run.objects.filter(id=run.id, status=RunStatus.RUNNING).update(lease_expires_at=lease)
     return run

@@ -10,6 +10,7 @@ from django.db.models import Count, QuerySet
 from agents.activity import save_and_record
 from agents.actor import Actor, operation
 from agents.db.locking import lock_company
+from agents.errors import Forbidden
 from goals.models import Goal
 from goals.services import edit_goal
 from tasks.dependencies import realign_goals
@@ -57,8 +58,10 @@ def progress_of(goals: QuerySet[Goal]) -> list[Progress]:
 def update_goal(*, actor: Actor, goal_id: uuid.UUID, **fields: Any) -> Goal:
     lock_company(actor.get(Goal, goal_id).company_id)
     goal = actor.lock(Goal, goal_id)
+    moved = fields.get("parent_id", goal.parent_id) != goal.parent_id
+    if moved and not actor.leads_company:
+        raise Forbidden("board_only", "Moving a goal changes what others' tasks serve. Ask the CEO or the Board.")
     edit_goal(goal, fields)
-    moved = "parent_id" in goal.changes()
     save_and_record(actor, "goal.updated", goal, fields.keys() - {"description"}, hidden=["description"])
     if moved:
         realign_goals(goal.company_id, serving_goal(Task.objects.filter(parent__isnull=False), goal.id))

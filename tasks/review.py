@@ -95,7 +95,8 @@ def require_gates_passed(task: Task) -> None:
 def finish(task: Task, actor: Actor, why: Why, *, wants_review: bool) -> None:
     """The holder says that the work is done."""
     require_gates_passed(task)
-    if wants_review or stages(task) or task.company.require_review:
+    was_sent_back = task.review_outcome == "changes_requested"
+    if wants_review or was_sent_back or stages(task) or task.company.require_review:
         move(task, Status.IN_REVIEW, actor, why)
         task.review_stage = 0
         ask_for_review(task)

@@ -35,6 +35,7 @@ class Run(Entity):
 
     LEASE = timedelta(seconds=20)
     REMOTE_LEASE = timedelta(minutes=15)
+    LONGEST_REMOTE = timedelta(hours=24)  # or one that kept calling could hold a task for ever
 
     company = models.ForeignKey(Company, models.PROTECT, related_name="runs", db_index=False)
     agent = models.ForeignKey(Agent, models.PROTECT, related_name="runs", db_index=False)

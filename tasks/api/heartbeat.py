@@ -8,9 +8,9 @@ from rest_framework import serializers
 
 from agents.db.compiled import compiled
 from agents.rest.routing import Call, api
-from agents.rest.serializers import Wire
+from agents.rest.serializers import Wire, extended
 from tasks.api.comments import comment_on
-from tasks.api.serializers import HeartbeatContext, InboxItemSerializer, comment_cursor
+from tasks.api.serializers import HeartbeatContext, InboxItemSerializer, ancestors_of, comment_cursor
 from tasks.api.tasks import TASK
 from tasks.inbox import InboxItem, show_inbox
 from tasks.materials.access import listed
@@ -40,12 +40,12 @@ def get_inbox(call: Call) -> list[InboxItem]:
 @api.get(f"{TASK}/heartbeat-context", query=ContextQuery, reply=HeartbeatContext)
 def get_heartbeat_context(call: Call, ref: str) -> SimpleNamespace:
     """Everything needed to work on a task, in one call."""
-    actor, task = call.actor, read_task(call.actor, ref)
+    actor, task = call.actor, extended(read_task(call.actor, ref), reader=call.actor)
     comments = latest_comments(task.id)[::-1] if task.comment_count else []
     wake_comment_id = call.query.get("wake_comment_id")
     return SimpleNamespace(
         issue=task,
-        ancestors=task.ancestors(),
+        ancestors=ancestors_of(task),
         goal=task.goal,
         goal_ancestors=task.goal.ancestors() if task.goal else [],
         project=task.project,

@@ -3,6 +3,7 @@
 import uuid
 from typing import Any
 
+from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
@@ -15,6 +16,7 @@ from tasks.inbox import ACTIONS, InboxItem, action_of
 from tasks.materials.access import listed
 from tasks.materials.documents import documents_of, summaries_of
 from tasks.models import Comment, Label, Party, Status, Task, WaitReason, WorkProduct
+from tasks.permissions import visible_to
 from tasks.review import stages
 from tasks.waiting import blockers_of
 
@@ -134,11 +136,20 @@ class TaskListItem(TaskSerializer):
         return len(task.description_start) > LIST_DESCRIPTION_LENGTH
 
 
-def links(tasks: Any) -> list[dict[str, Any]]:
-    return [render(TaskLink, task) for task in tasks.only(*TaskLink.Meta.fields)[:MOST_LINKED]]
+def links(task: Any, linked: QuerySet[Task]) -> list[dict[str, Any]]:
+    readable = visible_to(task.reader, linked).only(*TaskLink.Meta.fields)
+    return [render(TaskLink, other) for other in readable[:MOST_LINKED]]
+
+
+def ancestors_of(task: Any) -> list[dict[str, Any]]:
+    """Parent first."""
+    above = Task.objects.filter(id__in=task.ancestor_ids).order_by("-ancestor_ids__len") if task.parent_id else None
+    return [] if above is None else links(task, above)
 
 
 class LinkedTask(TaskSerializer):
+    """With the links that its `reader` may follow."""
+
     blocked_by = serializers.SerializerMethodField()
     blocks = serializers.SerializerMethodField()
     children = serializers.SerializerMethodField()
@@ -149,15 +160,15 @@ class LinkedTask(TaskSerializer):
 
     @extend_schema_field(TaskLink(many=True))
     def get_blocked_by(self, task: Task) -> list[dict[str, Any]]:
-        return links(blockers_of(task)) if task.has_links else []
+        return links(task, blockers_of(task)) if task.has_links else []
 
     @extend_schema_field(TaskLink(many=True))
     def get_blocks(self, task: Task) -> list[dict[str, Any]]:
-        return links(Task.objects.filter(dependencies__blocker=task).order_by("number")) if task.has_links else []
+        return links(task, Task.objects.filter(dependencies__blocker=task).order_by("number")) if task.has_links else []
 
     @extend_schema_field(TaskLink(many=True))
     def get_children(self, task: Task) -> list[dict[str, Any]]:
-        return links(task.subtasks.order_by("number")) if task.has_links else []
+        return links(task, task.subtasks.order_by("number")) if task.has_links else []
 
 
 class TaskDetail(LinkedTask):
@@ -190,7 +201,7 @@ class TaskDetail(LinkedTask):
 
     @extend_schema_field(TaskLink(many=True))
     def get_ancestors(self, task: Task) -> list[dict[str, Any]]:
-        return [render(TaskLink, ancestor) for ancestor in task.ancestors()]
+        return ancestors_of(task)
 
 
 class CommentSerializer(ModelWire):

@@ -55,7 +55,7 @@ def create_subtask(call: Call, ref: str) -> Task:
 @api.get(TASK, reply=serializers.TaskDetail)
 def get_task(call: Call, ref: str) -> Task:
     """`ref` is an id, or an identifier such as ACME-12."""
-    return read_task(call.actor, ref)
+    return extended(read_task(call.actor, ref), reader=call.actor)
 
 
 @api.patch(TASK, body=bodies.TaskPatch, reply=serializers.UpdatedTask)

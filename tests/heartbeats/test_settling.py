@@ -1,8 +1,9 @@
 import dataclasses
+from datetime import timedelta
 
 import pytest
 
-from agents.models import RunStatus
+from agents.models import Run, RunStatus
 from paperclip.heartbeats import scheduler
 from paperclip.heartbeats.admission import admit
 from paperclip.heartbeats.outcome import SHUTDOWN, SUCCESS, Outcome, failure
@@ -175,6 +176,16 @@ class TestExternalAgents:
         clock.advance(15 * 60 + 1)
         scheduler.recover_runs()
         assert ok(key.get(f"/heartbeat-runs/{run['id']}"))["errorCode"] == "lease_lost"
+
+    def test_calls_cannot_keep_it_open_for_ever(self, world, agent, key, clock, monkeypatch):
+        monkeypatch.setattr(Run, "LONGEST_REMOTE", timedelta(minutes=30))
+        task = world.task(agent)
+        api, _ = self.open(key)
+        statuses = []
+        for _ in range(3):
+            clock.advance(11 * 60)
+            statuses.append(api.checkout(task).status_code)
+        assert statuses == [200, 200, 409]
 
     def test_it_cannot_borrow_anothers_run(self, world, key):
         run = world.run(world.backend).run

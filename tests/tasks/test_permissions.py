@@ -102,3 +102,23 @@ def test_a_reader_may_comment_but_not_edit(world):
     run = world.run(world.designer)
     assert ok(run.say(task, "Seen."))["authorAgentId"] == str(world.designer.id)
     assert refused(run.edit(task, priority="low")) == (403, "not_yours")
+
+
+def test_links_name_only_what_the_reader_may_read(world):
+    parent = world.task(world.cmo)
+    own, sibling = (ok(world.board.delegate(parent, agent)) for agent in (world.backend, world.designer))
+    ok(world.board.edit(sibling, blockedByIssueIds=[own["id"]]))
+    run = world.run(world.backend)
+    assert ([child["id"] for child in ok(run.read(parent))["children"]], ok(run.read(own))["blocks"]) == (
+        [own["id"]],
+        [],
+    )
+    assert len(world.read(own)["blocks"]) == 1
+
+
+def test_only_the_ceo_and_the_board_move_a_goal(world):
+    goal, other = world.goal(), world.goal("Other")
+    run = world.run(world.cto)
+    assert ok(run.patch(f"/goals/{goal['id']}", status="active", parentId=None))["status"] == "active"
+    assert refused(run.patch(f"/goals/{goal['id']}", parentId=other["id"])) == (403, "board_only")
+    ok(world.run(world.ceo).patch(f"/goals/{goal['id']}", parentId=other["id"]))

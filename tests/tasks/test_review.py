@@ -81,3 +81,9 @@ def test_finishing_and_reassigning_in_one_step_is_refused(world):
     task, run = world.task(world.backend), world.run(world.backend)
     ok(run.checkout(task))
     assert refused(run.move(task, "in_review", assigneeAgentId="cto")) == (422, "stays_assigned")
+
+
+def test_work_that_was_sent_back_is_reviewed_again_though_no_policy_asks(world):
+    task = world.finish(world.backend, world.task(world.backend), "in_review")
+    ok(world.board.move(task, "todo", "The tests fail."))
+    assert world.finish(world.backend, task)["status"] == "in_review"
