@@ -3,7 +3,8 @@
 import re
 
 from django.contrib.postgres.search import SearchQuery
-from django.db.models import QuerySet
+from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models.functions import Coalesce
 
 from agents.text import fold
 from tasks.models import Comment, Task, TaskWords
@@ -34,12 +35,18 @@ class Prefixes(SearchQuery):
     template = "%(expressions)s::text::tsquery"
 
 
-def matching(tasks: QuerySet[Task], text: str) -> QuerySet[Task]:
-    """Tasks whose brief, or one of whose comments, has every word of the text."""
+def matching(tasks: QuerySet[Task], text: str, *, few: bool = False) -> QuerySet[Task]:
+    """Tasks whose brief, or one of whose comments, has every word of the text.
+
+    With `few`, each task is read in turn. For a small set that beats the index, which lists every match there is.
+    """
     wanted = terms(text)[:MOST_QUERY_TERMS]
     if not wanted:
         return tasks.none()
     query = Prefixes(" & ".join(f"{term}:*" for term in wanted), search_type="raw")
     in_briefs = TaskWords.objects.filter(words=query).values("task_id")
     in_comments = Comment.objects.filter(words=query).values("task_id")
+    if few:
+        brief, comment = (Subquery(found.filter(task_id=OuterRef("id"))[:1]) for found in (in_briefs, in_comments))
+        return tasks.alias(hit=Coalesce(brief, comment)).filter(hit__isnull=False)
     return tasks.filter(id__in=in_briefs.union(in_comments, all=True))
