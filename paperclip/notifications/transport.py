@@ -13,6 +13,7 @@ from django.conf import settings
 from agents.errors import Invalid
 from paperclip.notifications.models import Delivery
 from paperclip.notifications.outbox import Undelivered
+from paperclip.secrets.encryption import Unreadable
 
 TIMEOUT_SEC = 15
 
@@ -45,5 +46,7 @@ def service_of(url: str) -> str:
 
 
 def send(delivery: Delivery) -> None:
+    if isinstance(delivery.channel.url, Unreadable):
+        raise Undelivered("Its URL was encrypted with another key. Restore that key, or enter the URL again.")
     notice = delivery.notice
     call_apprise(url=delivery.channel.url, title=notice.title, body=notice.body, link=settings.PUBLIC_URL + notice.path)

@@ -44,6 +44,12 @@ def test_the_url_is_never_shown_again_even_by_a_service_that_repeats_it(world, e
     assert PATH_TOKEN not in everything
 
 
+def test_a_url_encrypted_with_a_lost_key_says_so(world, settings):
+    channel = add_channel(world)
+    settings.ENCRYPTION_KEY = "another"
+    assert "another key" in world.board.post(f"/notification-channels/{channel.id}/test").json()["error"]
+
+
 def test_saving_what_was_read_keeps_the_url(world):
     channel = add_channel(world)
     path = f"/notification-channels/{channel.id}"
