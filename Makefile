@@ -24,7 +24,7 @@ test-clis: $(INSTALLED)
 
 # Timings need a quiet machine, so CI leaves these out.
 bench: $(INSTALLED)
-	$(BIN)/pytest -q -s tests/benchmarks/bench_pages.py $(ARGS)
+	$(BIN)/pytest -q -s tests/benchmarks/bench_pages.py tests/benchmarks/bench_admin.py $(ARGS)
 
 # The drift check runs on a scratch database, never on yours.
 lint: $(INSTALLED)

@@ -8,6 +8,7 @@ from django.contrib import admin
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 from django.utils.html import format_html
+from django.utils.text import camel_case_to_spaces
 
 from agents import board, credentials
 from agents.admin_base.forms import BudgetForm, ServiceForm
@@ -125,6 +126,8 @@ class KeyAdmin(BoardAdmin):
 def describe_activity(entry: Activity) -> str:
     if entry.from_status:
         return f"{entry.from_status} → {entry.to_status}".replace("_", " ")
+    if entry.action.endswith(".updated") and (changes := entry.details.get("changes")):
+        return "changed " + ", ".join(camel_case_to_spaces(name).removesuffix(" id") for name in changes)
     return entry.action.partition(".")[2].replace("_", " ")
 
 
@@ -149,7 +152,7 @@ class ActivityAdmin(BoardAdmin):
     def subject(self, entry: Activity) -> str:
         return link(f"{self.url('changelist')}?entity_id={entry.entity_id}", excerpt(entry.entity_name, 80))
 
-    @admin.display(description="note")
+    @admin.display(description="note", empty_value="")
     def remark(self, entry: Activity) -> str:
         return excerpt(entry.note, 120)
 

@@ -5,13 +5,16 @@ from collections.abc import Sequence
 from typing import Any
 
 from django.contrib import admin, messages
+from django.contrib.admin import helpers
 from django.contrib.admin.utils import model_ngettext
 from django.core.exceptions import BadRequest
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path, reverse
+from django.utils.html import format_html
 from django.utils.http import url_has_allowed_host_and_scheme
+from django.utils.safestring import SafeString
 from django.views.decorators.http import require_POST
 
 from agents.admin_base.operations import MOST_ROWS, Confirmation, Operation, Refused, run_each, run_together
@@ -32,6 +35,11 @@ class OperatingAdmin(admin.ModelAdmin[Any]):
 
     def counted(self, count: int) -> str:
         return f"{count} {model_ngettext(self.opts, count)}"
+
+    def action_checkbox(self, obj: Any) -> SafeString:
+        """As Django's, less a template for each row."""
+        box = '<input type="checkbox" name="{}" value="{}" class="action-select" aria-label="Select {}">'
+        return format_html(box, helpers.ACTION_CHECKBOX_NAME, obj.pk, obj)
 
     def get_urls(self) -> list[URLPattern]:
         view = self.admin_site.admin_view(require_POST(self.operation_view))

@@ -40,6 +40,7 @@ class RunAdmin(BoardAdmin):
         minutes, seconds = divmod(round((run.finished_at - run.started_at).total_seconds()), 60)
         return f"{minutes} min {seconds} s" if minutes else f"{seconds} s"
 
+    @admin.display(empty_value="")
     def problem(self, run: Run) -> str:
         return excerpt(run.error, 120)
 

@@ -95,6 +95,7 @@ class ChannelAdmin(BoardAdmin):
             return badge("failed", "Failing")
         return badge("active", "Working") if row.last_sent_at else badge("todo", "Untested")
 
+    @admin.display(empty_value="")
     def problem(self, channel: Channel) -> str:
         return excerpt(channel.last_error, 200)
 
@@ -142,6 +143,7 @@ class DeliveryAdmin(BoardAdmin):
         due = delivery.next_attempt_at
         return when(max(due, delivery.channel.resting_until or due)) if due else NOTHING
 
+    @admin.display(empty_value="")
     def problem(self, delivery: Delivery) -> str:
         return excerpt(delivery.last_error, 200)
 

@@ -31,9 +31,9 @@ from tasks.admin.assignees import current_assignee
 from tasks.admin.forms import TaskForm, standing
 from tasks.admin.operations import OPERATIONS
 from tasks.admin.rows import TaskList, Unsaved, edited_tasks, save_rows
+from tasks.admin.searching import newest_matches
 from tasks.filters import serving_goal
 from tasks.models import ESCALATED, OPEN, Party, Priority, Status, Task
-from tasks.search import matching
 from tasks.waiting import blockers_of
 
 RECENT = 30
@@ -115,8 +115,8 @@ class TaskAdmin(BoardAdmin):
     ) -> tuple[QuerySet[Task], bool]:
         if not (text := search_term.strip()):
             return queryset, False
-        named = queryset.filter(identifier=text.upper())
-        return named if "-" in text and text.isprintable() and named.exists() else matching(queryset, text), False
+        found, vars(request)["older_matches_left_out"] = newest_matches(queryset, text)
+        return found, False
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         if request.method == "POST" and "_save" in request.POST:

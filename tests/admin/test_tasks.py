@@ -5,6 +5,7 @@ from django.db import connection
 
 from agents.admin_base import operating
 from agents.models import Activity
+from tasks.admin import searching
 from tasks.models import Task
 from tests.admin.support import TASKS, Admin
 from tests.world import id_of, ok
@@ -177,6 +178,16 @@ def test_filters_and_search_find_the_right_tasks(world, board):
     }
     found = {query: board.open(f"{TASKS}?{query}") for query in expected}
     assert {query: [n for n in (1, 2, 3) if f"ACME-{n}" in found[query]] for query in found} == expected
+
+
+def test_a_common_word_finds_the_newest_tasks_and_a_rare_one_reaches_the_oldest(world, board, monkeypatch):
+    monkeypatch.setattr(searching, "RECENT_TASKS", 3)
+    monkeypatch.setattr(searching, "PLENTY", 2)
+    tasks = [world.task(title=title) for title in ("Zebra invoice", "Other", "Invoice", "Other")]
+    ok(world.board.say(tasks[3], "See the invoices."))
+    common, rare = board.open(f"{TASKS}?q=invoice"), board.open(f"{TASKS}?q=zebra")
+    assert [[n for n in range(1, 5) if f"ACME-{n}" in found] for found in (common, rare)] == [[3, 4], [1]]
+    assert ["these are the newest" in found for found in (common, rare)] == [True, False]
 
 
 def test_bulk_edits_in_opposite_orders_race_without_deadlock(live_world):

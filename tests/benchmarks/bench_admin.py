@@ -1,12 +1,8 @@
-"""How long the admin takes at 100,000 tasks: pytest -s tests/benchmarks/admin_lists.py"""
-
-import statistics
-import time
+"""The admin's filters, sorting and search at 100,000 tasks: pytest -s tests/benchmarks/bench_admin.py"""
 
 from tests.admin.support import AGENTS, TASKS, Admin, page_of
+from tests.benchmarks.bench_pages import LIMIT_MS, measure
 from tests.benchmarks.seed import seed
-
-LIMIT_MS, WARM_UPS, REPEATS = 150, 8, 9  # PostgreSQL may change to a generic plan after a few calls
 
 
 def addresses(world):
@@ -25,17 +21,10 @@ def addresses(world):
     ]
 
 
-def milliseconds(client, address):
-    started = time.perf_counter()
-    assert client.get(address).status_code == 200
-    return 1000 * (time.perf_counter() - started)
-
-
-def test_admin_lists_at_100_000_tasks(live_world):
+def test_admin_filters_and_search_answer_in_time(live_world):
     seed(live_world)
-    client, medians = Admin(live_world.user).client, {}
-    for address in addresses(live_world):
-        times = [milliseconds(client, address) for _ in range(WARM_UPS + REPEATS)][WARM_UPS:]
-        medians[address] = round(statistics.median(times))
-        print(f"{medians[address]:5} ms (fastest {min(times):.0f})  {address}")
-    assert {address: ms for address, ms in medians.items() if ms > LIMIT_MS} == {}
+    client = Admin(live_world.user).client
+    results = {address: measure(client, address) for address in addresses(live_world)}
+    for address, (milliseconds, queries, _) in results.items():
+        print(f"{milliseconds:7.1f} ms {queries:3} queries  {address}")
+    assert [address for address, (ms, _, status) in results.items() if ms > LIMIT_MS or status != 200] == []
