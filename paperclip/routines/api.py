@@ -47,8 +47,8 @@ def update_routine(call: Call, routine_id: uuid.UUID) -> Routine:
 
 @api.post(f"{ROUTINE}/run", body=serializers.FireBody, reply=serializers.FiringSerializer, status=202)
 def run_routine(call: Call, routine_id: uuid.UUID) -> Firing:
-    header = {"key": call.request.headers.get("Idempotency-Key", "")}
-    return firing.fire_now(actor=call.actor, routine_id=routine_id, **header | call.body)
+    call.body.setdefault("key", call.request.headers.get("Idempotency-Key", ""))
+    return firing.fire_now(actor=call.actor, routine_id=routine_id, **call.body)
 
 
 @api.get(f"{ROUTINE}/runs", reply=serializers.FiringSerializer, page=100)

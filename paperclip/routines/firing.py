@@ -81,7 +81,7 @@ def log_firing(routine: Routine, trigger: Trigger | None, **outcome: Any) -> Fir
     if trigger:
         Trigger.objects.filter(id=trigger.id).update(last_fired_at=timezone.now())
     source = trigger.kind if trigger else "manual"
-    return Firing.objects.create(routine=routine, trigger_id=trigger and trigger.id, source=source, **outcome)
+    return Firing.objects.create(routine=routine, trigger_id=trigger.id if trigger else None, source=source, **outcome)
 
 
 def filled_in(routine: Routine, given: Mapping[str, Any], local_time: datetime) -> dict[str, str]:
@@ -205,7 +205,8 @@ def fire_on_schedule(found: Trigger) -> None:
 
 
 def missed_times(trigger: Trigger, now: datetime) -> list[datetime]:
-    times, due = [], trigger.next_run_at
+    times: list[datetime] = []
+    due = trigger.next_run_at
     while due and due <= now and len(times) < MOST_CATCH_UP:
         times.append(due)
         due = next_cron_time(trigger.cron_expression, trigger.timezone, due)
