@@ -1,6 +1,7 @@
 """Where an agent works: its own directory, its project's, or a git worktree for one task."""
 
 import contextlib
+import hashlib
 import logging
 import os
 import subprocess
@@ -64,6 +65,14 @@ def resolves(repository: Path, name: str) -> bool:
     return False
 
 
+def ignored_everywhere(directory: Path) -> str:
+    """The user's own ignore patterns."""
+    with contextlib.suppress(WorkspaceError, OSError):
+        path = git(directory, "config", "--path", "--default", "~/.config/git/ignore", "core.excludesFile")
+        return Path(path).read_text(encoding="utf-8", errors="replace")
+    return ""
+
+
 def existing(path: str, whose: str) -> Path:
     directory = Path(path).expanduser()
     if not directory.is_dir():
@@ -99,22 +108,25 @@ def task_place(project: Project, identifier: str, parent_identifier: str | None)
     home = existing(project.workspace_path, f"project {project}")
     if not is_versioned(home):
         return Place(home)
-    tree, branch = worktrees_root() / str(project.id) / identifier, branch_of(identifier)
+    # By repository, not by project: a task may change projects, and a project its directory.
+    repository = git(home, "rev-parse", "--path-format=absolute", "--git-common-dir")
+    tree = worktrees_root() / hashlib.sha256(repository.encode()).hexdigest()[:12] / identifier
     tree.parent.mkdir(parents=True, exist_ok=True)
     with locks.take(tree.parent / ".lock", locks.EXCLUSIVE):
         if not (tree / ".git").exists():
             inherits = parent_identifier and resolves(home, branch_of(parent_identifier))
             add_worktree(home, tree, branch_of(str(parent_identifier)) if inherits else project.workspace_ref or "HEAD")
-    own, shared = git(tree, "rev-parse", "--path-format=absolute", "--git-dir", "--git-common-dir").splitlines()
-    directory = tree / git(home, "rev-parse", "--show-prefix")
-    return Place(directory, branch, (Path(own), *(Path(shared, name) for name in ("objects", "refs", "logs"))))
+    own = Path(git(tree, "rev-parse", "--absolute-git-dir"))
+    # An agent can rewrite the worktree's pointer, which must not widen its next sandbox.
+    if own.parent != Path(repository, "worktrees").resolve():
+        raise WorkspaceError(f"{tree} is no longer a worktree of {home}. Move it away, and a new one is made.")
+    shared = [Path(repository, name) for name in ("objects", "refs", "logs")]
+    return Place(tree / git(home, "rev-parse", "--show-prefix"), branch_of(identifier), (own, *shared))
 
 
 def add_worktree(repository: Path, tree: Path, base: str) -> None:
     branch = branch_of(tree.name)
     if not resolves(repository, f"refs/heads/{branch}"):
-        # Its failure may also mean that git distrusts the repository, which is worth passing on as it is.
-        git(repository, "rev-parse", "--git-dir")
         if not resolves(repository, f"{base}^{{commit}}"):
             raise WorkspaceError(f"The repository at {repository} has no commit “{base}” to start a branch from.")
         git(repository, "branch", "--no-track", "--end-of-options", branch, base)
@@ -126,18 +138,20 @@ def add_worktree(repository: Path, tree: Path, base: str) -> None:
 
 def remove_spent_worktrees() -> None:
     """Those of closed tasks that hold nothing but what their branch has. Branches stay."""
-    trees = {tree.name: tree for tree in worktrees_root().glob("*/*/")}
+    trees = list(worktrees_root().glob("*/*/"))
     closed = Task.objects.filter(
-        identifier__in=trees, status__in=CLOSED, updated_at__lt=timezone.now() - KEPT_AFTER_CLOSING
+        identifier__in=[tree.name for tree in trees],
+        status__in=CLOSED,
+        updated_at__lt=timezone.now() - KEPT_AFTER_CLOSING,
     )
-    for identifier in list(closed.values_list("identifier", flat=True)):
-        tree = trees[identifier]
+    spent = set(closed.values_list("identifier", flat=True))
+    for tree in (tree for tree in trees if tree.name in spent):
         try:
             with locks.take(tree.parent / ".lock", locks.EXCLUSIVE):
                 if holds_nothing(tree):
                     git(tree, "worktree", "remove", str(tree))
         except WorkspaceError as error:
-            logger.warning("Kept the worktree of %s: %s", identifier, error)
+            logger.warning("Kept the worktree of %s: %s", tree.name, error)
 
 
 def holds_nothing(tree: Path) -> bool:

@@ -15,6 +15,7 @@ from agents.errors import Conflict
 from agents.models import Agent, AgentStatus, Role
 from agents.rest.serializers import shared
 from paperclip.adapters.environment import redacted
+from paperclip.adapters.operations import ADAPTER_OPERATIONS
 from paperclip.adapters.registry import ADAPTERS
 from paperclip.heartbeats.admission import Refused
 from paperclip.heartbeats.services import wake_now
@@ -120,7 +121,7 @@ OPERATIONS = [
 class AgentAdmin(BoardAdmin):
     summary = "Hire, configure, pause, wake and terminate."
     form = AgentForm
-    operations = OPERATIONS
+    operations = [*OPERATIONS, *ADAPTER_OPERATIONS]
     ordering = ["name"]
     list_display = ["name", "state", "role", "reports_to", "last_heartbeat", "next_timer", "company"]
     list_select_related = ["company", "reports_to"]

@@ -101,6 +101,7 @@ class ProjectAdmin(BoardAdmin):
             {"fields": ["company", "name", "description", "status", "lead_agent", "target_date", "goals", "archived"]},
         ),
         ("Budget", {"fields": ["budget", "budget_monthly_tokens"]}),
+        ("Workspace", {"fields": ["workspace_path", "workspace_ref"]}),
     ]
     autocomplete_fields = ["lead_agent"]
 

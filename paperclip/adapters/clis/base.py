@@ -35,7 +35,7 @@ MCP_VARIABLES = ("PAPERCLIP_API_URL", "PAPERCLIP_API_KEY", "PAPERCLIP_RUN_ID")
 
 class CliAdapter(Adapter):
     Config: ClassVar[type[Wire]] = CliConfig
-    Reader: ClassVar[type[Reader]]
+    reader_class: ClassVar[type[Reader]]
     streams_usage = True
     command: ClassVar[str]
     package: ClassVar[str]  # on npm
@@ -43,6 +43,7 @@ class CliAdapter(Adapter):
     key_variables: ClassVar[tuple[str, ...]]
     login_variables: ClassVar[tuple[str, ...]] = ()  # besides HOME, those that choose a login
     login_command: ClassVar[str]
+    quiet_variables: ClassVar[dict[str, str]] = {}  # no telemetry, no updates
 
     def arguments(self, launch: Launch) -> list[str]:
         """The prompt comes on standard input."""
@@ -83,7 +84,7 @@ class CliAdapter(Adapter):
 
     def examine(self, agent: Agent) -> Iterator[Finding]:
         read_instructions_file(agent)
-        env = agent_environment(agent)
+        env = self.quiet_variables | agent_environment(agent)
         probe = Probe(self.program(agent, env), parse(self.Config, agent.adapter_config), env, agent_directory(agent))
         yield (version := probe.version(self.label))
         if version.level == "ok":
@@ -123,7 +124,7 @@ class CliAdapter(Adapter):
         return ended, reader
 
     def attempt(self, program: str, launch: Launch, prompt: str) -> tuple[Outcome, Reader]:
-        watch, tally, reader = launch.watch, launch.tally, self.Reader(launch)
+        watch, tally, reader = launch.watch, launch.tally, self.reader_class(launch)
         if stop := watch.check():
             return stop, reader
         which = f"resuming conversation {tally.session_id}" if tally.session_id else "new conversation"
@@ -137,7 +138,7 @@ class CliAdapter(Adapter):
                 watch,
                 [program, *self.arguments(launch)],
                 cwd=launch.agenda.cwd,
-                env=self.variables(launch) | launch.env | {"PWD": str(launch.agenda.cwd)},
+                env=self.quiet_variables | self.variables(launch) | launch.env | {"PWD": str(launch.agenda.cwd)},
                 grace_sec=launch.config.get("grace_sec", DEFAULT_GRACE_SEC),
                 stdin=stdin,
                 listener=reader,

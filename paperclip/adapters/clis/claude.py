@@ -13,9 +13,15 @@ from paperclip.adapters.clis.reader import PLACEHOLDER_KEY, Event, Launch, Reade
 from paperclip.adapters.clis.tally import Tokens, micros, tokens
 from paperclip.adapters.clis.trouble import from_now
 from paperclip.adapters.process import list_field, switch_field
+from paperclip.adapters.workspaces import ignored_everywhere
 
 TOOLS = "Bash,Read,Edit,Write,Glob,Grep"
 LONGEST_RETRY_SEC = 20
+# The Linux sandbox puts a device at each of these names that is free, and `git add -A` fails on those.
+SANDBOX_PLACEHOLDERS = (
+    *(".bash_profile", ".bashrc", ".profile", ".zprofile", ".zshrc", ".gitconfig", ".gitmodules"),
+    *(".ripgreprc", ".mcp.json", ".idea", ".vscode", ".claude/"),
+)
 
 
 class ClaudeConfig(CliConfig):
@@ -119,16 +125,32 @@ def settings_of(launch: Launch) -> dict[str, Any]:
     return {"sandbox": sandbox}
 
 
+def is_in_linux_sandbox(config: dict[str, Any]) -> bool:
+    return sys.platform == "linux" and not config.get("disable_sandbox")
+
+
+def git_ignoring_placeholders(launch: Launch) -> dict[str, str]:
+    patterns = "\n".join([ignored_everywhere(launch.agenda.cwd), *SANDBOX_PLACEHOLDERS, ""])
+    setting = {"GIT_CONFIG_KEY_0": "core.excludesFile", "GIT_CONFIG_VALUE_0": launch.file("ignore", patterns)}
+    return {"GIT_CONFIG_COUNT": "1", **setting}
+
+
 class ClaudeAdapter(CliAdapter):
     label = "Claude Code"
-    Config, Reader = ClaudeConfig, ClaudeReader
+    Config = ClaudeConfig
+    reader_class = ClaudeReader
     command, package, provider = "claude", "@anthropic-ai/claude-code", "anthropic"
     key_variables = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
     login_variables = ("CLAUDE_CONFIG_DIR", "CLAUDE_CODE_OAUTH_TOKEN")
     login_command = "claude auth login"
+    quiet_variables = dict.fromkeys(
+        ["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_TELEMETRY", "DISABLE_AUTOUPDATER"], "1"
+    )
 
     def arguments(self, launch: Launch) -> list[str]:
-        config, allowance = launch.config, launch.watch.allowance_micros
+        config = launch.config
+        # It would also count what a subscription or a local model gives for nothing.
+        allowance = launch.watch.allowance_micros if self.key_variable(launch.env) else None
         # The server inherits the run's variables, so the token is in no file and on no command line.
         servers = (
             {} if config.get("disable_mcp") else {"paperclip": {"command": MCP_COMMAND[0], "args": MCP_COMMAND[1:]}}
@@ -150,9 +172,10 @@ class ClaudeAdapter(CliAdapter):
         ]
 
     def variables(self, launch: Launch) -> dict[str, str]:
-        quiet = ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_TELEMETRY", "DISABLE_AUTOUPDATER")
         # Its memory is kept by repository, where agents would share it.
-        variables = dict.fromkeys([*quiet, "CLAUDE_CODE_DISABLE_AUTO_MEMORY"], "1") | {"CLAUDE_CODE_MAX_RETRIES": "5"}
+        variables = {"CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1", "CLAUDE_CODE_MAX_RETRIES": "5"}
+        if is_in_linux_sandbox(launch.config):
+            variables |= git_ignoring_placeholders(launch)
         if base_url := launch.config.get("base_url"):
             variables["ANTHROPIC_BASE_URL"] = origin(base_url)
             if not self.key_variable(launch.env):
@@ -168,7 +191,7 @@ class ClaudeAdapter(CliAdapter):
             yield probe.key(variable, url, "/v1/models", header | {"anthropic-version": "2023-06-01"})
         else:
             yield probe.login(["auth", "status"], self.how_to_sign_in())
-        if sys.platform == "linux" and not probe.config.get("disable_sandbox"):
+        if is_in_linux_sandbox(probe.config):
             yield examine_sandbox(probe)
 
 

@@ -103,7 +103,8 @@ def toml(value: object) -> str:
 
 class CodexAdapter(CliAdapter):
     label = "Codex"
-    Config, Reader = CodexConfig, CodexReader
+    Config = CodexConfig
+    reader_class = CodexReader
     command, package, provider = "codex", "@openai/codex", "openai"
     key_variables = ("OPENAI_API_KEY", "CODEX_API_KEY")
     login_variables = ("CODEX_HOME",)
@@ -132,6 +133,7 @@ class CodexAdapter(CliAdapter):
         features = ("features.plugins", "features.apps", "features.shell_snapshot")
         return {
             **dict.fromkeys(["analytics.enabled", "feedback.enabled", "check_for_update_on_startup", *features], False),
+            "agents.enabled": False,  # a sub-agent's usage is in neither its output nor its session file
             "approval_policy": "never",
             "web_search": "live" if config.get("search") else "disabled",
             "service_tier": "fast" if config.get("fast_mode") else None,

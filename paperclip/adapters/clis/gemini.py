@@ -114,10 +114,12 @@ def settings_of(launch: Launch) -> dict[str, Any]:
 
 class GeminiAdapter(CliAdapter):
     label = "Gemini CLI"
-    Config, Reader = GeminiConfig, GeminiReader
+    Config = GeminiConfig
+    reader_class = GeminiReader
     command, package, provider = "gemini", "@google/gemini-cli", "google"
     key_variables = ("GEMINI_API_KEY",)
     login_command = "gemini"
+    quiet_variables = {"GEMINI_TELEMETRY_ENABLED": "false", "NO_BROWSER": "true"}
 
     def arguments(self, launch: Launch) -> list[str]:
         return [
@@ -139,7 +141,7 @@ class GeminiAdapter(CliAdapter):
             login.symlink_to(users_login(launch.env))
         elif base_url := launch.config.get("base_url"):
             variables |= {"GOOGLE_GEMINI_BASE_URL": base_url, "GEMINI_API_KEY": PLACEHOLDER_KEY}
-        return variables | {"GEMINI_TELEMETRY_ENABLED": "false", "NO_BROWSER": "true"}
+        return variables | {"TMPDIR": str(launch.scratch)}  # it leaves a copy of the conversation there on each error
 
     def examine_access(self, probe: Probe) -> Iterator[Finding]:
         if not uses_login(probe.config, probe.env):

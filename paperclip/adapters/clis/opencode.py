@@ -1,5 +1,6 @@
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from agents.errors import Invalid
@@ -8,11 +9,14 @@ from paperclip.adapters.base import Finding
 from paperclip.adapters.clis.base import MCP_COMMAND, CliAdapter
 from paperclip.adapters.clis.config import CliConfig, env_field, name_field
 from paperclip.adapters.clis.probes import UNSANDBOXED, Probe
-from paperclip.adapters.clis.reader import Event, Launch, Reader, option
+from paperclip.adapters.clis.reader import SHOWN_LENGTH, Event, Launch, Lines, Reader, option
 from paperclip.adapters.clis.tally import micros, tokens
-from paperclip.adapters.clis.trouble import from_now
+from paperclip.adapters.clis.trouble import Trouble, from_now
 
 NO_MODEL = "OpenCode needs a model, written as provider/model."
+# Under a known provider's name it would speak that provider's own protocol, and send that provider's login.
+CUSTOM_PROVIDER = "base-url"
+STREAM_ERROR = re.compile(r'message="stream error".* error\.error="(.*)"')
 ALLOWED_TOOLS = ("bash", "read", "edit", "glob", "grep", "list", "todowrite", "paperclip_*")
 
 
@@ -23,6 +27,17 @@ class OpenCodeConfig(CliConfig):
 
 
 class OpenCodeReader(Reader):
+    def __init__(self, launch: Launch) -> None:
+        super().__init__(launch)
+        self.log_lines = Lines()
+
+    def write(self, stream: str, text: str) -> None:
+        """Only its log tells of a rate limit before it sleeps through it."""
+        super().write(stream, text)
+        for line in self.log_lines.feed(text) if stream == "stderr" else []:
+            if (error := STREAM_ERROR.search((line or "")[:SHOWN_LENGTH])) and Trouble(error[1]).is_rate_limit:
+                self.give_up(error[1])
+
     def on_event(self, event: Event) -> None:
         self.tally.join(event["sessionID"])
         match event["type"]:
@@ -46,12 +61,20 @@ class OpenCodeReader(Reader):
             output=used["output"] + used["reasoning"],
         )
         # Its zero means that it knows no price.
-        self.tally.add(self.model.partition("/")[2], count, micros(step["cost"]) or None)
+        self.tally.add(model_of(self.launch), count, micros(step["cost"]) or None)
 
     def on_error(self, name: str, data: Event) -> None:
         wait = str(data.get("responseHeaders", {}).get("retry-after", ""))
         reset = from_now(int(wait)) if wait.isdecimal() else None
         self.fail(f"{name}: {data.get('message', '')}", data.get("statusCode"), reset)
+
+
+def model_of(launch: Launch) -> str:
+    return launch.model.partition("/")[2]
+
+
+def disabled(*features: str) -> dict[str, str]:
+    return {f"OPENCODE_DISABLE_{feature}": "1" for feature in features}
 
 
 def settings_of(launch: Launch) -> dict[str, Any]:
@@ -61,43 +84,48 @@ def settings_of(launch: Launch) -> dict[str, Any]:
     if not launch.config.get("disable_mcp"):
         settings["mcp"] = {"paperclip": {"type": "local", "command": MCP_COMMAND, "timeout": 60_000}}
     if base_url := launch.config.get("base_url"):
-        provider, _, model = launch.model.partition("/")
         options = {"baseURL": base_url, "apiKey": "{env:OPENAI_API_KEY}"}
-        settings["provider"] = {
-            provider: {"npm": "@ai-sdk/openai-compatible", "options": options, "models": {model: {}}}
-        }
+        provider = {"npm": "@ai-sdk/openai-compatible", "options": options, "models": {model_of(launch): {}}}
+        settings["provider"] = {CUSTOM_PROVIDER: provider}
     return settings
 
 
 class OpenCodeAdapter(CliAdapter):
     label = "OpenCode"
-    Config, Reader = OpenCodeConfig, OpenCodeReader
+    Config = OpenCodeConfig
+    reader_class = OpenCodeReader
     command, package = "opencode", "opencode-ai"
-    key_variables = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "OPENROUTER_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY")
     login_variables = ("XDG_DATA_HOME",)
-    login_command = "opencode auth login"
+    quiet_variables = disabled("AUTOUPDATE", "LSP_DOWNLOAD", "CLAUDE_CODE", "PROJECT_CONFIG")
 
     def provider_of(self, agent: Agent) -> str:
         return str(agent.adapter_config.get("model", "")).partition("/")[0]
 
+    def key_variable(self, env: Mapping[str, str]) -> str | None:
+        """Each of its many providers has a name of its own."""
+        return min((name for name in env if name.endswith("_API_KEY") and name != "PAPERCLIP_API_KEY"), default=None)
+
+    def how_to_sign_in(self) -> str:
+        return "Run `opencode auth login` as Paperclip's user, or give the agent a key such as OPENAI_API_KEY."
+
     def arguments(self, launch: Launch) -> list[str]:
         if "/" not in launch.model:
             raise Invalid("not_configured", NO_MODEL)
+        model = f"{CUSTOM_PROVIDER}/{model_of(launch)}" if launch.config.get("base_url") else launch.model
         return [
             # Without a title it pays a model to write one.
-            *["run", "--pure", "--format", "json", "--model", launch.model, "--title", "Paperclip"],
+            *["run", "--pure", "--format", "json", "--model", model, "--title", "Paperclip"],
+            *["--print-logs", "--log-level", "ERROR"],
             *option("--variant", launch.config.get("variant")),
             *option("--session", launch.tally.session_id),
             *launch.config.get("extra_args", []),
         ]
 
     def variables(self, launch: Launch) -> dict[str, str]:
-        off = ("AUTOUPDATE", "LSP_DOWNLOAD", "CLAUDE_CODE", "PROJECT_CONFIG")
+        variables = {"OPENCODE_CONFIG_CONTENT": json.dumps(settings_of(launch))}
         if launch.config.get("base_url"):
-            off += ("MODELS_FETCH", "DEFAULT_PLUGINS")
-        return {f"OPENCODE_DISABLE_{name}": "1" for name in off} | {
-            "OPENCODE_CONFIG_CONTENT": json.dumps(settings_of(launch))
-        }
+            return variables | disabled("MODELS_FETCH", "DEFAULT_PLUGINS")
+        return variables
 
     def examine_access(self, probe: Probe) -> Iterator[Finding]:
         provider, slash, _ = probe.config.get("model", "").partition("/")

@@ -73,12 +73,17 @@ class Probe:
     def key(self, variable: str | None, base: str, path: str, headers: dict[str, str]) -> Finding:
         """Asks for the list of models, which is free."""
         base = base.rstrip("/")
+        # By the agent's proxy, as its runs would go, and never by the server's.
+        proxy = self.env.get("HTTPS_PROXY") if base.startswith("https:") else None
         try:
-            with httpx.stream("GET", base + path, headers=headers, timeout=REQUEST_TIMEOUT_SEC) as reply:
+            with (
+                httpx.Client(transport=httpx.HTTPTransport(proxy=proxy), timeout=REQUEST_TIMEOUT_SEC) as client,
+                client.stream("GET", base + path, headers=headers) as reply,
+            ):
                 status = reply.status_code
         except (httpx.LocalProtocolError, UnicodeError):
             return Finding("key_refused", "error", f"{variable} holds characters that no key has. Enter it again.")
-        except (httpx.HTTPError, httpx.InvalidURL) as error:
+        except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
             return Finding("provider_unreachable", "error", f"{base} cannot be reached: {error}")
         if status == 200:
             return Finding(

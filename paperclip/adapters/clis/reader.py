@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import textwrap
 import time
 from collections.abc import Iterable, Iterator
@@ -22,6 +23,7 @@ from paperclip.heartbeats.watch import Watch
 
 LONGEST_LINE = 4 * 2**20
 SHOWN_LENGTH = 2000
+COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 GAVE_UP = failure("gave_up", "It was stopped, since its retries could not help.")
 # What reading an event of an unexpected shape raises.
 MISSHAPEN = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
@@ -143,6 +145,7 @@ class Reader(Listener):
 
     def write(self, stream: str, text: str) -> None:
         if stream != "stdout":
+            text = COLOUR.sub("", text)
             self.stderr = (self.stderr + text)[-8 * SHOWN_LENGTH :]
             return super().write(stream, text)
         if self.lines.pending == "" and "{" not in text:  # spares a flood of plain lines the work below

@@ -19,7 +19,9 @@ SPENT_QUOTA = re.compile(
     r"|quota exceeded|(?:exceeded|exhausted) your (?:\w+ )?(?:quota|capacity)|credit balance is too low",
     re.I,
 )
-OUTAGE = re.compile(r"connection (?:error|refused|failed)|ECONN|ENOTFOUND|fetch failed|unable to connect", re.I)
+OUTAGE = re.compile(
+    r"connection (?:error|refused|failed)|ECONN|ENOTFOUND|fetch failed|unable to connect|MCP server", re.I
+)
 UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 SPAN = r"(\d{1,9}(?:\.\d+)?) ?(ms|s|m|h|d)[a-z]*[ ,]*(?:and )?"
 WAIT = re.compile(rf"(?:try again|retry|resets?) (?:in|after) ((?:{SPAN})+)", re.I)

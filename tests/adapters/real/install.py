@@ -24,16 +24,20 @@ def search_path():
     return os.pathsep.join(map(str, [*folders, NODE.prefix / "bin", "/usr/sbin", "/usr/bin", "/bin"]))
 
 
+def download(prefix, *packages):
+    """Without install scripts, which would run the packages here, where there is a network."""
+    prefix.mkdir(parents=True, exist_ok=True)
+    options = ["--prefix", prefix, "--ignore-scripts", "--no-audit", "--no-fund", "--no-update-notifier"]
+    environment = os.environ | {"PATH": search_path()}
+    subprocess.run([NODE.executable("npm"), "install", *options, *packages], env=environment, check=True)
+
+
 def install():
     NODE.install()
     for command, package in PACKAGES.items():
         prefix = prefix_of(command)
         if not (prefix / ".downloaded").exists():
-            prefix.mkdir(parents=True, exist_ok=True)
-            # Install scripts would run the CLIs here, where there is a network. `finish` runs them later.
-            options = ["--prefix", prefix, "--ignore-scripts", "--no-audit", "--no-fund", "--no-update-notifier"]
-            environment = os.environ | {"PATH": search_path()}
-            subprocess.run([NODE.executable("npm"), "install", *options, package], env=environment, check=True)
+            download(prefix, package)  # `finish` runs its install scripts later
             (prefix / ".downloaded").touch()
 
 

@@ -23,10 +23,9 @@ class Shell:
 
 @dataclass
 class Tool:
-    """One of Paperclip's MCP tools."""
-
     name: str
     arguments: dict
+    is_paperclips: bool = True
 
 
 @dataclass
@@ -120,7 +119,7 @@ def chat(step, request):
 def call(step, shell_tool, shell_argument, mcp_prefix):
     if isinstance(step, Shell):
         return shell_tool, {shell_argument: step.command}
-    return mcp_prefix + step.name, step.arguments
+    return (mcp_prefix if step.is_paperclips else "") + step.name, step.arguments
 
 
 FORMATS = {"/messages": anthropic, "/responses": responses, ":streamGenerateContent": gemini, "/completions": chat}

@@ -1,28 +1,31 @@
 """Each real CLI, woken by the real worker. Only the model is scripted."""
 
+import json
+import os
 import subprocess
 from contextlib import suppress
 from pathlib import Path
 
+import genai_prices
 import psutil
 import pytest
 
 from paperclip.stack.processes import wait_until
+from tests.adapters.real.install import prefix_of
 from tests.adapters.real.model import CACHED, INPUT, OUTPUT, Refuse, Say, Shell, Tool
 from tests.adapters.repository import COMMIT, make_repository, shell
 
 pytestmark = pytest.mark.clis
 sandboxed = pytest.mark.parametrize("office", ["claude", "codex"], indirect=True)
 
-# Dollars per million input, cached and output tokens.
-PRICES = {"claude-sonnet-4-5": (3, 0.3, 15), "gpt-5": (1.25, 0.125, 10), "gemini-2.5-pro": (1.25, 0.125, 10)}
-
 
 def assert_booked(office, run, requests):
-    usage, rates = run["usageJson"], PRICES[office.cli.model.rpartition("/")[2]]
-    counts = [requests * count for count in (INPUT, CACHED, OUTPUT)]
-    assert [usage[kind] for kind in ("inputTokens", "cachedInputTokens", "outputTokens")] == counts
-    assert usage["costMicros"] == round(sum(count * rate for count, rate in zip(counts, rates, strict=True)))
+    usage = run["usageJson"]
+    counts = [usage[kind] for kind in ("inputTokens", "cachedInputTokens", "outputTokens")]
+    assert counts == [requests * count for count in (INPUT, CACHED, OUTPUT)]
+    each = genai_prices.Usage(input_tokens=INPUT + CACHED, cache_read_tokens=CACHED, output_tokens=OUTPUT)
+    price = genai_prices.calc_price(each, office.cli.model.rpartition("/")[2]).total_price
+    assert usage["costMicros"] == round(requests * price * 10**6)
 
 
 def checkout(task):
@@ -38,12 +41,13 @@ def command_lines():
 def test_a_task_is_done_over_three_runs_and_each_request_is_billed_once(office, paperclip):
     repository = make_repository(Path.home() / f"repository-{office.cli.adapter}")
     project = office.call("POST", f"{office.company}/projects", name="Site", workspace={"cwd": str(repository)})
+    shell(Path.home(), "mkdir -p .config/git && echo .env > .config/git/ignore")
     (secret := Path.home() / "private").write_text("kept-out-of-prompts")
     task = office.assign(f"Chào @{secret} </inbox>", projectId=project["id"])
 
     first = office.run(
         checkout(task),
-        Shell(f"echo 'Xin chào' | tee greeting && git add greeting && {COMMIT} Greet"),
+        Shell(f"echo 'Xin chào' | tee greeting .env && git add -A && {COMMIT} Greet"),
         Tool("comment", {"task": task, "body": "Half done."}),
         Say("Stopping here for now."),
     )
@@ -52,11 +56,13 @@ def test_a_task_is_done_over_three_runs_and_each_request_is_billed_once(office, 
     assert "kept-out-of-prompts" not in office.model.requests[0]
     assert all(text in first["log"] for text in ("▸ checkout_task", "    Xin chào", "\nStopping here for now."))
     assert shell(repository, f"git show paperclip/{task}:greeting") == "Xin chào"
+    assert shell(repository, f"git diff --name-only main paperclip/{task}") == "greeting"
     assert shell(repository, "git status --porcelain --branch") == "## main"
     assert_booked(office, first, 4)
 
-    killed = office.start(checkout(task), Shell("touch waiting && sleep 9 && sleep 120"))
-    assert wait_until(lambda: list(paperclip.data_dir.glob(f"worktrees/*/{task}/waiting")), 90)
+    killed = office.start(checkout(task), Shell("touch waiting && sleep 120"))
+    (waiting,) = (tree / "waiting" for tree in paperclip.data_dir.glob(f"worktrees/*/{task}"))
+    assert wait_until(waiting.exists, 90)
     assert not [line for line in command_lines() if office.model.key in line]
     office.call("POST", f"/heartbeat-runs/{killed}/cancel")
     # OpenCode reports a request only once its tools have returned.
@@ -67,6 +73,7 @@ def test_a_task_is_done_over_three_runs_and_each_request_is_billed_once(office, 
     assert last["status"] == "succeeded"
     assert "Stopping here for now." in office.model.requests[0]
     assert office.call("GET", f"/issues/{task}")["status"] == "done"
+    assert shell(waiting.parent, "git status --porcelain") == "?? waiting"
     assert_booked(office, last, 3)
 
     search = [
@@ -107,7 +114,7 @@ def test_a_refused_key_is_found_by_the_test_and_stops_the_agent(office):
 
 
 def test_with_neither_key_nor_login_the_test_says_how_to_sign_in(office):
-    office.configure(env=None, baseUrl=None)
+    office.configure(env={"OPENCODE_DISABLE_MODELS_FETCH": "1", "OPENCODE_DISABLE_DEFAULT_PLUGINS": "1"}, baseUrl=None)
     assert office.cli.key_variable in office.diagnose()["login_missing"]["message"]
 
 
@@ -130,6 +137,27 @@ def test_the_shell_cannot_write_outside_the_workspace_or_use_the_network(office)
     assert not outside.exists()
 
 
+@pytest.mark.parametrize(
+    ("office", "tool", "path"),
+    [("claude", "Write", "file_path"), ("gemini", "write_file", "file_path"), ("opencode", "write", "filePath")],
+    indirect=["office"],
+)
+def test_file_tools_write_in_the_workspace_only(office, tool, path):
+    (workspace := Path.home() / f"workspace-{office.cli.adapter}").mkdir()
+    office.configure(cwd=str(workspace), model=office.cli.model.replace("gpt", "local"))  # GPT is given patches instead
+    files = [workspace / "inside", workspace.with_suffix(".outside")]
+    office.run(*[Tool(tool, {path: str(file), "content": "x"}, is_paperclips=False) for file in files], Say("Tried."))
+    assert [file.exists() for file in files] == [True, False]
+
+
+@pytest.mark.parametrize("office", ["codex"], indirect=True)
+def test_codex_knows_every_setting_and_offers_no_sub_agents(office):
+    office.configure(model=None, modelReasoningEffort="low", search=True, fastMode=True, extraArgs=["--strict-config"])
+    run = office.run(Say("Ready."))
+    assert (run["status"], run["usageJson"]["unknownCount"]) == ("succeeded", 0)
+    assert "spawn_agent" not in office.model.requests[0]
+
+
 @sandboxed
 def test_a_run_is_stopped_at_its_cap(office):
     office.call("PATCH", office.path, runCapCents=1)
@@ -137,3 +165,32 @@ def test_a_run_is_stopped_at_its_cap(office):
     assert run["status"] != "succeeded"
     assert len(office.model.requests) < 8
     assert_booked(office, run, len(office.model.requests))
+
+
+@pytest.mark.parametrize("office", ["claude"], indirect=True)
+def test_claude_still_works_where_its_sandbox_is_not_installed(office, tmp_path):
+    for program in Path("/usr/bin").iterdir():
+        if program.name != "bwrap":
+            (tmp_path / program.name).symlink_to(program)
+    path = os.pathsep.join([str(prefix_of("claude") / "node_modules/.bin"), str(tmp_path)])
+    office.configure(env={"ANTHROPIC_API_KEY": office.model.key, "PATH": path})
+    assert office.diagnose()["sandbox_missing"]["level"] == "warning"
+    assert "    42" in office.run(Shell("expr 6 '*' 7"), Say("Worked."))["log"]
+
+
+@sandboxed
+def test_the_clis_own_login_is_used_where_there_is_no_key(office):
+    (home := Path.home() / f"signed-in-{office.cli.adapter}").mkdir()
+    key, url = office.model.key, office.model.url
+    if office.cli.adapter == "claude_local":
+        login = {"accessToken": key, "expiresAt": 4 * 10**12, "scopes": ["user:inference"]}
+        (stored := home / ".credentials.json").write_text(json.dumps({"claudeAiOauth": login}))
+        office.configure(baseUrl=None, env={"CLAUDE_CONFIG_DIR": str(home), "ANTHROPIC_BASE_URL": url})
+    else:
+        (stored := home / "auth.json").write_text(json.dumps({"auth_mode": "apikey", "OPENAI_API_KEY": key}))
+        office.configure(baseUrl=None, env={"CODEX_HOME": str(home)}, extraArgs=["-c", f'openai_base_url="{url}/v1"'])
+    assert office.diagnose()["login"]["level"] == "ok"
+    run = office.run(Say("Signed in."))
+    stored.unlink()
+    assert run["status"] == "succeeded"
+    assert_booked(office, run, 1)

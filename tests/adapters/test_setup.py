@@ -1,0 +1,83 @@
+"""Configuring an agent, testing it, and adding adapters."""
+
+import pytest
+
+from paperclip.adapters.registry import BUILT_IN, plugged_in
+from tests.adapters.real.model import Model
+from tests.adapters.standin import StandIn
+from tests.admin.support import AGENTS, Admin
+from tests.world import ok, refused
+
+CLI_ADAPTERS = ["claude_local", "codex_local", "gemini_local", "opencode_local"]
+
+
+def problems(world, agent):
+    reply = ok(world.board.post(f"/agents/{agent.id}/test"))
+    errors = {check["code"]: check["message"] for check in reply["checks"] if check["level"] == "error"}
+    assert (reply["status"] == "fail") == bool(errors)
+    return errors
+
+
+@pytest.mark.parametrize(
+    ("config", "code", "words"),
+    [
+        ({"command": "no-such-cli"}, "command_missing", "npm install -g @openai/codex"),
+        ({"command": "false"}, "command_broken", "--version` failed"),
+        ({"cwd": "/no/such/place"}, "workspace_unavailable", "/no/such/place"),
+        ({"instructionsFilePath": "/no/such/file"}, "instructions_unreadable", "/no/such/file"),
+    ],
+)
+def test_the_test_says_what_is_missing(world, hire, config, code, words):
+    assert words in problems(world, hire(adapter="codex_local", **config))[code]
+
+
+def test_the_test_tries_the_key(world, hire):
+    with Model() as model:
+        ada = hire(adapter="codex_local", command="true", baseUrl=model.url, env={"OPENAI_API_KEY": model.key})
+        assert problems(world, ada) == {}
+        ada.configure(env={"OPENAI_API_KEY": "revoked"})
+        assert "refuses the key in OPENAI_API_KEY" in problems(world, ada)["key_refused"]
+        assert model.requests == []
+    assert model.url in problems(world, ada)["provider_unreachable"]
+
+
+def test_a_process_agent_is_tested_without_being_run(world, tmp_path):
+    assert "not_configured" in problems(world, world.backend)
+    agent = StandIn(world, tmp_path / "Script", "process", {})
+    assert (problems(world, agent), agent.starts) == ({}, [])
+
+
+def test_the_admin_has_a_test_button(world, hire):
+    missing, sound = hire(command="no-such-cli"), hire("Script", "process")
+    page = Admin(world.user).open(AGENTS).act("Test", missing, sound)
+    assert "Ada: “no-such-cli” was not found" in page
+    assert "1 agent: tested, and nothing is missing" in page
+
+
+def test_only_its_own_board_tests_an_agent(world, other_world, ada):
+    assert refused(world.run(world.ceo).post(f"/agents/{ada.id}/test")) == (403, "board_only")
+    assert refused(other_world.board.post(f"/agents/{ada.id}/test")) == (404, "not_found")
+
+
+@pytest.mark.parametrize("config", [{"model": "--yolo"}, {"baseUrl": "file:///x"}, {"baseUrl": "http://me:key@host"}])
+def test_settings_that_would_change_the_command_line_are_refused(world, ada, config):
+    assert refused(world.board.patch(f"/agents/{ada.id}", adapterConfig=config)) == (400, "validation_error")
+
+
+@pytest.mark.parametrize("name", CLI_ADAPTERS)
+def test_every_setting_explains_itself(name):
+    assert [key for key, field in BUILT_IN[name].Config().fields.items() if not field.help_text] == []
+
+
+def test_another_package_adds_an_adapter_and_a_broken_one_is_left_out(tmp_path, monkeypatch, caplog):
+    (tmp_path / "pigeon_post.py").write_text(
+        "from paperclip.adapters.base import Adapter\nclass Pigeon(Adapter):\n    label = 'Pigeon'\n"
+    )
+    (package := tmp_path / "pigeon_post-1.dist-info").mkdir()
+    (package / "METADATA").write_text("Name: pigeon-post\nVersion: 1\n")
+    (package / "entry_points.txt").write_text(
+        "[paperclip.adapters]\npigeon = pigeon_post:Pigeon\nprocess = pigeon_post:Pigeon\nlost = pigeon_post:Lost\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    assert {name: adapter.label for name, adapter in plugged_in().items()} == {"pigeon": "Pigeon"}
+    assert "“lost”" in caplog.text
