@@ -1,10 +1,13 @@
 from datetime import UTC, date, datetime, time
 
+from django.core.validators import MaxValueValidator
 from django.db import models
 from django.db.models import F, Q
+from django.db.models.lookups import GreaterThanOrEqual
 from django.utils import timezone
 
 WARN_AT_PERCENT = 80
+LEAVES_ROOM_FOR_PERCENTAGES = [MaxValueValidator(10**16)]
 
 
 def this_month() -> date:
@@ -16,12 +19,12 @@ def month_start() -> datetime:
     return datetime.combine(this_month(), time(), UTC)
 
 
-def exhausted(month: date, through: str = "") -> Q:
+def exhausted(month: date, through: str = "", percent: int = 100) -> Q:
     """`Budgeted.is_exhausted`, for rows in the database. `through` is a relation, as in `agent__`."""
 
     def reached(unit: str) -> Q:
         limit = f"{through}budget_monthly_{unit}"
-        return Q(**{f"{limit}__gt": 0, f"{through}spent_{unit}__gte": F(limit)})
+        return Q(GreaterThanOrEqual(F(f"{through}spent_{unit}") * 100, F(limit) * percent), **{f"{limit}__gt": 0})
 
     return Q(**{f"{through}spent_month": month}) & (reached("micros") | reached("tokens"))
 
@@ -29,9 +32,14 @@ def exhausted(month: date, through: str = "") -> Q:
 class Budgeted(models.Model):
     """Monthly limits, and the running totals that they are checked against. `paperclip.costs` keeps those."""
 
-    budget_monthly_micros = models.PositiveBigIntegerField(default=0, help_text="0 means no limit.")
+    budget_monthly_micros = models.PositiveBigIntegerField(
+        default=0, validators=LEAVES_ROOM_FOR_PERCENTAGES, help_text="0 means no limit."
+    )
     budget_monthly_tokens = models.PositiveBigIntegerField(
-        default=0, db_default=0, help_text="0 means no limit. It works where no price is known."
+        default=0,
+        db_default=0,
+        validators=LEAVES_ROOM_FOR_PERCENTAGES,
+        help_text="0 means no limit. It works where no price is known.",
     )
     spent_month = models.DateField(null=True, editable=False)
     spent_micros = models.PositiveBigIntegerField(default=0, db_default=0, editable=False)

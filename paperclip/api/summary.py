@@ -2,23 +2,26 @@
 
 import uuid
 from collections import Counter
-from datetime import timedelta
+from collections.abc import Iterator
+from datetime import UTC, date, datetime, timedelta
 from typing import Any
 
-from django.db.models import Count, QuerySet
-from django.db.models.functions import TruncDate
+from django.contrib.postgres.expressions import ArraySubquery
+from django.db.models import Count, Q, QuerySet
+from django.db.models.functions import JSONObject, TruncDate
 from django.utils import timezone
 from rest_framework import serializers
 
-from agents.models import Agent, AgentStatus, Company, RunStatus
-from agents.models.budget import month_start
+from agents.db.compiled import compiled
+from agents.models import Agent, AgentStatus, Company, Run, RunStatus
+from agents.models.budget import WARN_AT_PERCENT, exhausted, month_start, this_month
 from agents.rest.routing import COMPANY, Call, api
 from agents.rest.serializers import Wire, cents
 from goals.models import Project
 from paperclip.approvals.models import Approval, ApprovalStatus
-from paperclip.costs.reports import budgets_of
+from paperclip.costs.models import Cost
 from paperclip.costs.usage import Basis
-from tasks.models import ESCALATED, OPEN, Status
+from tasks.models import ESCALATED, OPEN, Status, Task
 
 DAYS_OF_RUNS = 14
 
@@ -43,35 +46,66 @@ def count_by_status(rows: QuerySet[Any]) -> Counter[str]:
     return Counter(dict(rows.order_by().values_list("status").annotate(count=Count("*"))))
 
 
-def run_activity(company: Company) -> list[dict[str, Any]]:
+def tally(rows: QuerySet[Any], *keys: str) -> ArraySubquery:
+    """For each group of the rows, its keys and `count`."""
+    groups = rows.order_by().values(*keys).annotate(count=Count("*"))
+    return ArraySubquery(groups.values(group=JSONObject(count="count", **{key: key for key in keys})))
+
+
+@compiled
+def tallies(company_id: uuid.UUID, first_day: datetime, month: date, since: datetime) -> QuerySet[Company]:
+    """One query, as agents and scripts poll this."""
+    mine = Q(company_id=company_id)
+    runs = Run.objects.filter(mine, created_at__gte=first_day).annotate(day=TruncDate("created_at", tzinfo=UTC))
+    over, near = exhausted(month), exhausted(month, percent=WARN_AT_PERCENT)
+    return Company.objects.filter(id=company_id).annotate(
+        agent_groups=tally(Agent.objects.filter(mine).annotate(over=over, near=near), "status", "over", "near"),
+        project_groups=tally(Project.objects.filter(mine, near).annotate(over=over), "over"),
+        task_groups=tally(Task.objects.filter(mine), "status"),
+        board_groups=tally(
+            Task.objects.filter(mine, waiting_reason__in=ESCALATED, waiting_agent=None), "waiting_reason"
+        ),
+        approval_groups=tally(Approval.objects.filter(mine, status=ApprovalStatus.PENDING), "status"),
+        unknown_groups=tally(Cost.objects.filter(mine, basis=Basis.UNKNOWN, occurred_at__gte=since), "basis"),
+        run_groups=tally(runs, "day", "status"),
+    )
+
+
+def count(groups: list[dict[str, Any]], **where: Any) -> int:
+    return sum(group["count"] for group in groups if where.items() <= group.items())
+
+
+def run_activity(groups: list[dict[str, Any]], first_day: datetime) -> Iterator[dict[str, Any]]:
     """Runs per UTC day, oldest first."""
-    midnight = timezone.now().replace(hour=0, minute=0, second=0, microsecond=0)
-    first = midnight - timedelta(days=DAYS_OF_RUNS - 1)
-    days: dict[Any, Counter[str]] = {(first + timedelta(days=n)).date(): Counter() for n in range(DAYS_OF_RUNS)}
-    runs = company.runs.filter(created_at__gte=first).annotate(day=TruncDate("created_at"))
-    for day, status, count in runs.values_list("day", "status").annotate(count=Count("*")):
-        kind = "failed" if status in (RunStatus.FAILED, RunStatus.TIMED_OUT) else status
-        days.setdefault(day, Counter())[kind if kind in ("succeeded", "failed") else "other"] += count
-    return [
-        {
+    for number in range(DAYS_OF_RUNS):
+        day = (first_day + timedelta(days=number)).date().isoformat()
+        runs = Counter({group["status"]: group["count"] for group in groups if group["day"] == day})
+        succeeded, failed, total = (
+            runs[RunStatus.SUCCEEDED],
+            runs[RunStatus.FAILED] + runs[RunStatus.TIMED_OUT],
+            runs.total(),
+        )
+        yield {
             "date": day,
-            "total": counts.total(),
-            **{kind: counts[kind] for kind in ("succeeded", "failed", "other")},
+            "total": total,
+            "succeeded": succeeded,
+            "failed": failed,
+            "other": total - succeeded - failed,
         }
-        for day, counts in days.items()
-    ]
 
 
 @api.get(f"{COMPANY}/dashboard", reply=Summary)
 def get_dashboard(call: Call, company_id: uuid.UUID) -> dict[str, Any]:
-    company = call.actor.get(Company, company_id)
-    agents, tasks = count_by_status(company.agents.all()), count_by_status(company.tasks.all())
-    budgets = budgets_of(company)
+    first_day = timezone.now().replace(hour=0, minute=0, second=0, microsecond=0) - timedelta(days=DAYS_OF_RUNS - 1)
+    call.actor.claim(Company(id=company_id), "company")  # before the work of counting
+    company: Any = call.actor.claim(tallies.first(company_id, first_day, this_month(), month_start()), "company")
+    tasks = {status: count(company.task_groups, status=status) for status in Status.values}
+    agents = [group for group in company.agent_groups if group["status"] != AgentStatus.TERMINATED]
     return {
         "companyId": company.id,
         "agents": {
-            "active": agents[AgentStatus.IDLE],
-            **{status: agents[status] for status in ("running", "paused", "error")},
+            "active": count(agents, status=AgentStatus.IDLE),
+            **{status: count(agents, status=status) for status in ("running", "paused", "error")},
         },
         "tasks": {
             "open": sum(tasks[status] for status in OPEN),
@@ -79,19 +113,21 @@ def get_dashboard(call: Call, company_id: uuid.UUID) -> dict[str, Any]:
             "blocked": tasks[Status.BLOCKED],
             "done": tasks[Status.DONE],
         },
-        "tasksByStatus": {status: tasks[status] for status in Status.values},
-        "waitingOnBoard": company.tasks.filter(waiting_reason__in=ESCALATED, waiting_agent=None).count(),
-        "pendingApprovals": Approval.objects.filter(company=company, status=ApprovalStatus.PENDING).count(),
+        "tasksByStatus": tasks,
+        "waitingOnBoard": count(company.board_groups),
+        "pendingApprovals": count(company.approval_groups),
         "costs": {
             "monthSpendCents": cents(company.month_micros),
             "monthBudgetCents": cents(company.budget_monthly_micros),
             "monthUtilizationPercent": company.percent_used(),
-            "monthUnknownCount": company.costs.filter(basis=Basis.UNKNOWN, occurred_at__gte=month_start()).count(),
+            "monthUnknownCount": count(company.unknown_groups),
         },
         "budgets": {
-            "activeIncidents": sum(scope.budget_status != "ok" for scope in budgets),
-            "pausedAgents": sum(isinstance(scope, Agent) and scope.is_exhausted for scope in budgets),
-            "pausedProjects": sum(isinstance(scope, Project) and scope.is_exhausted for scope in budgets),
+            "activeIncidents": (company.budget_status != "ok")
+            + count(agents, near=True)
+            + count(company.project_groups),
+            "pausedAgents": count(agents, over=True),
+            "pausedProjects": count(company.project_groups, over=True),
         },
-        "runActivity": run_activity(company),
+        "runActivity": list(run_activity(company.run_groups, first_day)),
     }

@@ -35,7 +35,7 @@ def test_the_five_calls_of_a_heartbeat(world, history, django_assert_num_queries
         ("projects", 4),
         ("heartbeat-runs", 4),
         ("activity", 4),
-        ("dashboard", 11),
+        ("dashboard", 3),
         ("approvals", 4),
         ("costs/by-issue", 4),
     ],

@@ -42,6 +42,11 @@ def test_warn_at_80_stop_at_100_once_and_resume_when_raised(world):
     agent = ok(world.board.get("/agents/backend"))
     assert (agent["status"], agent["pauseReason"], world.heartbeat(world.backend)) == ("paused", "budget", None)
     assert refused(world.board.post("/agents/backend/resume")) == (409, "over_budget")
+    assert ok(world.board.get("{C}/dashboard"))["budgets"] == {
+        "activeIncidents": 1,
+        "pausedAgents": 1,
+        "pausedProjects": 0,
+    }
     [incident] = ok(world.board.get("{C}/budgets/overview"))["activeIncidents"]
     assert (incident["thresholdType"], incident["amountObserved"]) == ("hard", 105)
     resolve = f"{{C}}/budget-incidents/{incident['id']}/resolve"
