@@ -1,14 +1,17 @@
 """The filters in a page's address."""
 
 import uuid
+from datetime import date, datetime, time
 from typing import Any
 
 import django_filters
 from django.db.models import Q, QuerySet
+from django.utils import timezone
 
 from agents.models import Activity
 from agents.rest.lists import OneOf
 from paperclip.dashboard.viewer import Choices, Viewer
+from tasks.admin.searching import newest_matches
 from tasks.filters import serving_goal
 from tasks.models import Priority, Status, Task, WaitReason
 from tasks.search import matching
@@ -55,9 +58,8 @@ class GoalFilter(PageFilter):
 
 
 class TaskFilter(GoalFilter):
-    q = django_filters.CharFilter(method="search", label="Search", max_length=500)
     status = OneOf(choices=Status.choices, label="Status")
-    priority = OneOf(choices=Priority.choices, label="Priority")
+    priority = OneOf(method="ranked", choices=Priority.choices, label="Priority")
     assignee = OneOf(method="assigned_to", label="Assignee")
     project = OneOf("project_id", label="Project")
     billing_code = django_filters.CharFilter(label="Billing code", max_length=200)
@@ -65,13 +67,24 @@ class TaskFilter(GoalFilter):
     waiting = django_filters.ChoiceFilter(
         method="waiting_for", label="Waiting", choices=[("you", "Needs you"), ("stuck", "Blocked or stalled")]
     )
+    q = django_filters.CharFilter(method="search", label="Search", max_length=500)  # last: it works on what is left
+
+    is_quick = False  # may a search stop at the newest matches?
+    is_cut = False  # did it?
 
     def choices(self) -> dict[str, Choices]:
         assignees = [*everyone(self.viewer), (NONE, "Nobody")]
         return super().choices() | {"assignee": assignees, "project": self.viewer.project_choices}
 
     def search(self, tasks: QuerySet[Task], name: str, text: str) -> QuerySet[Task]:
-        return matching(tasks, text)
+        if not self.is_quick:
+            return matching(tasks, text)
+        found, self.is_cut = newest_matches(tasks, text)
+        return found
+
+    def ranked(self, tasks: QuerySet[Task], name: str, priorities: list[str]) -> QuerySet[Task]:
+        """The rank is what the indexes hold."""
+        return tasks.filter(priority_rank__in=[Priority.values.index(priority) for priority in priorities])
 
     def assigned_to(self, tasks: QuerySet[Task], name: str, refs: list[str]) -> QuerySet[Task]:
         agents = Q(assignee_agent__in=[ref for ref in refs if ref != NONE and not ref.isdigit()])
@@ -95,7 +108,7 @@ class ActivityFilter(PageFilter):
     about = django_filters.ChoiceFilter("entity_type", choices=ABOUT, label="About")
     moved_to = OneOf("to_status", choices=Status.choices, label="Moved to")
     task = django_filters.CharFilter(method="on_task", label="Task", max_length=24)
-    day = django_filters.DateFilter("created_at", lookup_expr="date", label="Day")
+    day = django_filters.DateFilter(method="on_day", label="Day")
     before = django_filters.NumberFilter("id", lookup_expr="lt", decimal_places=0, min_value=0, max_value=2**62)
 
     def choices(self) -> dict[str, Choices]:
@@ -105,6 +118,10 @@ class ActivityFilter(PageFilter):
         if ref == "system":
             return rows.filter(agent=None, user=None)
         return rows.filter(user_id=int(ref)) if ref.isdigit() else rows.filter(agent_id=uuid.UUID(ref))
+
+    def on_day(self, rows: QuerySet[Activity], name: str, day: date) -> QuerySet[Activity]:
+        start, end = (timezone.make_aware(datetime.combine(day, moment)) for moment in (time.min, time.max))
+        return rows.filter(created_at__range=(start, end))
 
     def on_task(self, rows: QuerySet[Activity], name: str, identifier: str) -> QuerySet[Activity]:
         return rows.filter(

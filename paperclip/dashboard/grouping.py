@@ -32,6 +32,13 @@ class Group:
     window: slice = field(default_factory=lambda: slice(0, 0))
     tasks: list[Task] = field(default_factory=list)
 
+    def rows(self, tasks: QuerySet[Task]) -> QuerySet[Task]:
+        own = tasks.filter(**{self.column: self.key})
+        if self.key == Status.DONE:
+            own = own.filter(completed_at__isnull=False)  # lets PostgreSQL use a partial index
+        ordered: QuerySet[Task] = own.only(*ROW_FIELDS).order_by(*self.order, "id")
+        return ordered[self.window]
+
     @property
     def order(self) -> list[Any]:
         if self.column != "status":
@@ -64,10 +71,7 @@ def open_windows(groups: list[Group], start: int, size: int) -> None:
 def fill(viewer: Viewer, groups: list[Group], tasks: QuerySet[Task]) -> list[Group]:
     """Read every group's window in one query. Returns the groups that have rows."""
     shown = {group.key: group for group in groups if group.window.stop > group.window.start}
-    parts = [
-        tasks.filter(**{group.column: key}).only(*ROW_FIELDS).order_by(*group.order, "id")[group.window]
-        for key, group in shown.items()
-    ]
+    parts = [group.rows(tasks) for group in shown.values()]
     rows = parts[0].union(*parts[1:], all=True) if len(parts) > 1 else parts[0] if parts else tasks.none()
     for task in viewer.named(rows):
         shown[getattr(task, groups[0].column)].tasks.append(task)

@@ -23,6 +23,8 @@ PHRASES = {
     "agent.woken": "woke {}",
     "agent.key_created": "made a key for {}",
     "agent.key_revoked": "revoked a key of {}",
+    "approval.created": "asked the Board: {}",
+    "approval.comment_added": "commented on {}",
     "company.member_added": "added a Board member to {}",
     "company.member_removed": "removed a Board member from {}",
     "company.member_invited_again": "made a new invitation to {}",
@@ -117,11 +119,13 @@ def entity_url(viewer: Viewer, row: Activity) -> str:
         "goal": f"goals/{row.entity_id}",
         "project": f"issues?project={row.entity_id}",
         "heartbeat": f"runs/{row.entity_id}",
+        "company": "settings",
+        "secret": "settings/secrets",
     }
     identifier = row.entity_name.partition(" ")[0]
     if row.entity_type == "issue" and identifier.startswith(f"{viewer.company.task_prefix}-"):
         return f"{viewer.home}issues/{identifier}" + (f"#comment-{row.comment_id}" if row.comment_id else "")
-    return viewer.home + paths.get(row.entity_type, "settings")
+    return viewer.home + paths[row.entity_type] if row.entity_type in paths else ""
 
 
 def author(viewer: Viewer, row: Activity | Comment) -> Agent | None:

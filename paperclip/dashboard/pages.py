@@ -1,11 +1,13 @@
 """What every page of a company does before its view: the poll, sign-in, the company check and any action."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import BadRequest
+from django.db import connection
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, HttpResponseRedirect
 from django.utils import timezone
 from django.views.decorators.cache import cache_control
@@ -42,7 +44,7 @@ def company_page(*, is_live: bool = True, timers: bool = False) -> Callable[[Vie
                     return HttpResponseRedirect(request.get_full_path(), status=303)
                 if is_live:
                     viewer.version = live.page_version(viewer.company.id, timers=timers, run_id=path.get("run_id"))
-                with timezone.override(viewer.company.timezone):
+                with timezone.override(viewer.company.timezone), planned_afresh():
                     return view(viewer, **path)
             except NotFound as missing:
                 raise Http404(missing.message) from None
@@ -50,6 +52,17 @@ def company_page(*, is_live: bool = True, timers: bool = False) -> Callable[[Vie
         return respond
 
     return decorate
+
+
+@contextmanager
+def planned_afresh() -> Iterator[None]:
+    """No prepared statements: a page's best plan depends on its filter's values, which a generic plan cannot see."""
+    driver = connection.connection
+    usual, driver.prepare_threshold = driver.prepare_threshold, None
+    try:
+        yield
+    finally:
+        driver.prepare_threshold = usual
 
 
 def act(viewer: Viewer) -> bool:

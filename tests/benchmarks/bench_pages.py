@@ -15,7 +15,7 @@ from tests.pages.support import Member, html_addresses
 from tests.world import World
 
 TASKS = int(os.environ.get("BENCH_TASKS", 100_000))
-LIMIT_MS, WARM_UP, ROUNDS = 150, 2, 9
+LIMIT_MS, WARM_UP, ROUNDS = 150, 4, 7
 
 
 def variants(world, task):

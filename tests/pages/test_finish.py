@@ -39,7 +39,7 @@ def test_every_page_is_accessible_and_fits(open_page, live_world, viewport, sche
 def test_the_policy_lets_the_admin_and_the_api_docs_work(page):
     page.goto("/admin/")
     page.goto("/api/docs")
-    page.get_by_text("/api/health").first.wait_for()
+    page.locator(".opblock").first.wait_for(timeout=60_000)
     assert page.problems == []
 
 

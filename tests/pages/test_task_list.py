@@ -46,6 +46,14 @@ def test_the_pages_hold_every_task_once(world, board, group):
     assert sorted(found) == sorted(Task.objects.values_list("identifier", flat=True))
 
 
+def test_a_search_that_stops_at_the_newest_says_so_and_can_go_on(world, board, monkeypatch):
+    seed(world, 1100, thread=1)
+    monkeypatch.setattr("paperclip.dashboard.views.task_list.SEARCHED_IN_FULL", 1000)
+    quick, full = (board.get(f"/ACME/issues?q=customers{more}") for more in ("", "&older=1"))
+    assert (quick.context["total"] < 1100, "Include older tasks" in quick.text) == (True, True)
+    assert (full.context["total"], "Include older tasks" in full.text) == (1100, False)
+
+
 def test_one_refusal_holds_up_no_other_task(world, board):
     open_task, closed = world.task(world.backend), world.task(world.backend)
     world.finish(world.backend, closed)

@@ -7,7 +7,7 @@ from agents.models import Agent
 from paperclip.adapters.environment import redacted
 from paperclip.adapters.registry import ADAPTERS
 from paperclip.dashboard.forms.adapters import Setting, setting_for
-from paperclip.dashboard.forms.base import EditForm, Prose, Reference, column, time_zones
+from paperclip.dashboard.forms.base import EditForm, Prose, Reference, TimeZone, column
 from paperclip.staffing.services import SCHEDULE_FIELDS, hire_agent, update_agent
 
 LONGEST_INTERVAL = 366 * 86400
@@ -30,7 +30,7 @@ class AgentForm(EditForm):
     proactive = column(Agent, "proactive")
     interval_sec = column(Agent, "interval_sec", label="Interval (seconds)", min_value=1, max_value=LONGEST_INTERVAL)
     cron = column(Agent, "cron", label="Or a cron expression", help_text="Such as 0 9 * * 1-5.")
-    timezone = forms.ChoiceField(choices=time_zones, label="Time zone of the cron expression")
+    timezone = TimeZone(label="Time zone of the cron expression")
 
     def prepare(self) -> None:
         below = {str(pk) for pk, agent in self.viewer.agents.items() if self.row and self.row.includes(agent)}

@@ -9,7 +9,10 @@ from typing import Any
 
 from django import forms
 from django.db import models
+from django.forms.utils import flatatt
 from django.http import QueryDict
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
 
 from agents.errors import Refusal
 from agents.text import BODY_LIMIT, excerpt
@@ -35,9 +38,29 @@ class Reference(forms.TypedChoiceField):
         super().__init__(required=False, empty_value=None, coerce=forms.UUIDField().clean, **kwargs)
 
 
+def options_html(choices: Choices, chosen: object) -> SafeString:
+    options = ((value, " selected" * (value == chosen), label) for value, label in choices)
+    return format_html_join("", '<option value="{}"{}>{}</option>', options)
+
+
 @cache
 def time_zones() -> Choices:
     return [(zone, zone.replace("_", " ")) for zone in sorted(zoneinfo.available_timezones() - {"localtime"})]
+
+
+class TimeZoneSelect(forms.Widget):
+    """Django's own renders a template for each of the 600 options, which takes longer than the rest of the page."""
+
+    def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
+        own = flatatt(self.build_attrs(self.attrs, attrs))
+        return format_html('<select name="{}"{}>{}</select>', name, own, options_html(time_zones(), value))
+
+
+class TimeZone(forms.ChoiceField):
+    widget = TimeZoneSelect
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(choices=time_zones, **kwargs)
 
 
 def column(model: type[models.Model], name: str, **kwargs: Any) -> forms.Field:

@@ -6,7 +6,7 @@ from django.contrib.auth.models import User
 from agents.actor import Actor
 from agents.board import create_company, update_company
 from agents.models import Company
-from paperclip.dashboard.forms.base import EditForm, Prose, ServiceForm, column, time_zones
+from paperclip.dashboard.forms.base import EditForm, Prose, ServiceForm, TimeZone, TimeZoneSelect, column
 
 LIMIT_LABELS = {
     "max_idle_runs": "Idle runs",
@@ -35,9 +35,7 @@ class NewCompany(ServiceForm):
         required=False,
         help_text="ACME gives ACME-1, ACME-2 and so on. It cannot change later. Left empty, it comes from the name.",
     )
-    timezone = forms.ChoiceField(
-        choices=time_zones, initial="UTC", label="Time zone", widget=forms.Select({"data-local-zone": True})
-    )
+    timezone = TimeZone(initial="UTC", label="Time zone", widget=TimeZoneSelect({"data-local-zone": True}))
 
     def __init__(self, actor: Actor, data: Any) -> None:
         super().__init__(data, label_suffix="")
@@ -51,9 +49,7 @@ class CompanySettings(EditForm):
     name = column(Company, "name")
     status = column(Company, "status", help_text="Only an active company starts runs.")
     description = Prose(rows=2)
-    timezone = forms.ChoiceField(
-        choices=time_zones, label="Time zone", help_text="For the digest and the charts' days."
-    )
+    timezone = TimeZone(label="Time zone", help_text="For the digest and the charts' days.")
     digest_time = column(
         Company, "digest_time", label="Daily digest", widget=forms.TimeInput({"type": "time"}, "%H:%M")
     )

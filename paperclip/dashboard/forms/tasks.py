@@ -70,7 +70,7 @@ class TaskForm(EditForm):
 
 class EditTask(TaskForm):
     description = Prose(rows=14, label="Brief", help_text="Markdown.")
-    field_order = ["title", "description"]
+    field_order = ["title", "description", "parent", "blockers"]
 
     def stored(self, name: str) -> Any:
         if name == "parent":

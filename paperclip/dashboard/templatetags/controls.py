@@ -10,6 +10,7 @@ from django.utils.safestring import SafeString
 
 from paperclip.dashboard.actions.base import Action
 from paperclip.dashboard.actions.tasks import TaskAction
+from paperclip.dashboard.forms.base import options_html
 from paperclip.dashboard.templatetags.display import icon
 from tasks.models import Task
 
@@ -62,8 +63,7 @@ def assignee_options(context: Context, chosen: str | None) -> SafeString:
     """Every row of a page has the same list, so it is made once."""
     made: dict[str | None, SafeString] = vars(context["viewer"]).setdefault("assignee_options", {})
     if chosen not in made:
-        options = ((ref, " selected" * (ref == chosen), name) for ref, name in context["viewer"].assignee_choices)
-        made[chosen] = format_html_join("", '<option value="{}"{}>{}</option>', options)
+        made[chosen] = options_html(context["viewer"].assignee_choices, chosen)
     return made[chosen]
 
 

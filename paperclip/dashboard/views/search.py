@@ -8,8 +8,9 @@ from django.urls import reverse
 from agents.text import fold
 from paperclip.dashboard.pages import company_page
 from paperclip.dashboard.viewer import Viewer
+from tasks.admin.searching import newest_matches
 from tasks.models import Task
-from tasks.search import matching, terms
+from tasks.search import terms
 
 PAGES = [
     ("overview", "Overview", ""),
@@ -54,7 +55,7 @@ def found_tasks(viewer: Viewer, text: str) -> list[Task]:
     number = text.upper().removeprefix(prefix)
     if number.isascii() and number.isdigit() and (exact := viewer.rows(tasks.filter(identifier=prefix + number), 1)):
         return exact
-    return viewer.rows(matching(tasks, text).order_by("-number"), MOST_TASKS)
+    return viewer.rows(newest_matches(tasks, text)[0].order_by("-number"), MOST_TASKS) if terms(text) else []
 
 
 @company_page(is_live=False)

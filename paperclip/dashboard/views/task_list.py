@@ -12,12 +12,14 @@ from paperclip.dashboard.viewer import Viewer
 from tasks.models import Priority, Status
 
 PAGE_SIZE, CARDS_PER_COLUMN = 50, 15
+SEARCHED_IN_FULL = 10_000  # with more tasks than this, a common word would take too long
 COLUMNS = (Status.BACKLOG, Status.TODO, Status.IN_PROGRESS, Status.BLOCKED, Status.IN_REVIEW, Status.DONE)
 
 
 @company_page()
 def task_list(viewer: Viewer) -> HttpResponse:
     filters, asked = TaskFilter(viewer, viewer.company.tasks.all()), viewer.request.GET
+    filters.is_quick = viewer.company.task_counter > SEARCHED_IN_FULL and "older" not in asked
     if asked.get("view") == "board":
         return board(viewer, filters)
     group_by = asked.get("group", "") if asked.get("group") in grouping.GROUPINGS else "status"
@@ -34,7 +36,7 @@ def task_list(viewer: Viewer) -> HttpResponse:
         groupings=list(grouping.GROUPINGS),
         page=page,
         total=total,
-        can_select_all=PAGE_SIZE < total <= MOST_AT_ONCE,
+        can_select_all=PAGE_SIZE < total <= MOST_AT_ONCE and not filters.is_cut,
         priorities=Priority.choices,
         selected=viewer.request.POST.getlist("target"),
     )
