@@ -1,3 +1,5 @@
+import copy
+
 from rest_framework import serializers
 
 from agents.rest.serializers import Wire
@@ -53,5 +55,6 @@ class CliConfig(Wire):
     command = text_field("Command", "The CLI's path, if it is not on PATH under its usual name.")
     extra_args = list_field("Extra arguments", "Added to the CLI's command line. Keep keys out of them.")
     disable_mcp = switch_field("Leave out Paperclip's tools", "It must then reach the API from its shell.")
-    timeout_sec = ProcessConfig._declared_fields["timeout_sec"]
-    grace_sec = ProcessConfig._declared_fields["grace_sec"]
+    # Fields are listed in the order in which they were made, so these are copies.
+    timeout_sec = copy.deepcopy(ProcessConfig._declared_fields["timeout_sec"])
+    grace_sec = copy.deepcopy(ProcessConfig._declared_fields["grace_sec"])
