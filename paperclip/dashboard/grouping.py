@@ -29,15 +29,14 @@ class Group:
     key: Any
     label: str
     count: int
-    window: slice = field(default_factory=lambda: slice(0, 0))
+    window: range = range(0)
     tasks: list[Task] = field(default_factory=list)
 
     def rows(self, tasks: QuerySet[Task]) -> QuerySet[Task]:
         own = tasks.filter(**{self.column: self.key})
         if self.key == Status.DONE:
             own = own.filter(completed_at__isnull=False)  # lets PostgreSQL use a partial index
-        ordered: QuerySet[Task] = own.only(*ROW_FIELDS).order_by(*self.order, "id")
-        return ordered[self.window]
+        return own.only(*ROW_FIELDS).order_by(*self.order, "id")[self.window.start : self.window.stop]
 
     @property
     def order(self) -> list[Any]:
@@ -64,13 +63,13 @@ def open_windows(groups: list[Group], start: int, size: int) -> None:
     """Give each group its share of the rows from `start`."""
     for group in groups:
         first = max(start, 0)
-        group.window = slice(first, max(min(start + size, group.count), first))
+        group.window = range(first, min(start + size, group.count))
         start -= group.count
 
 
 def fill(viewer: Viewer, groups: list[Group], tasks: QuerySet[Task]) -> list[Group]:
     """Read every group's window in one query. Returns the groups that have rows."""
-    shown = {group.key: group for group in groups if group.window.stop > group.window.start}
+    shown = {group.key: group for group in groups if group.window}
     parts = [group.rows(tasks) for group in shown.values()]
     rows = parts[0].union(*parts[1:], all=True) if len(parts) > 1 else parts[0] if parts else tasks.none()
     for task in viewer.named(rows):

@@ -21,7 +21,7 @@ ACTIVE = (Status.TODO, Status.IN_PROGRESS, Status.IN_REVIEW, Status.BLOCKED)
 NEED_THE_BOARD = (AgentStatus.ERROR, AgentStatus.PENDING_APPROVAL)
 UNEMPLOYED = (AgentStatus.TERMINATED, AgentStatus.PENDING_APPROVAL)
 ROW_FIELDS = (
-    *("company", "identifier", "title", "status", "priority", "goal", "updated_at", "comment_count"),
+    *("company", "identifier", "title", "status", "priority", "goal", "parent", "updated_at", "comment_count"),
     *("assignee_agent", "assignee_user", "offered_to_ids", "checkout_run", "blocked_at", "blocked_reason"),
     *("waiting_on", "waiting_agent", "waiting_reason", "waiting_since", "check_at"),
 )

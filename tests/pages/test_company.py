@@ -75,6 +75,29 @@ def test_bad_input_is_one_error_on_its_field(board, url, name, value):
     assert {field: len(errors) for field, errors in response.context["form"].errors.items()} == {name: 1}
 
 
+def test_an_edit_leaves_alone_a_value_that_its_list_does_not_offer(world, board):
+    Agent.objects.filter(id=world.backend.id).update(adapter_type="from_elsewhere")
+    board.submit("/ACME/agents/backend/edit", {"title": "Engineer"})
+    agent = world.fresh(world.backend)
+    assert (agent.title, agent.adapter_type) == ("Engineer", "from_elsewhere")
+
+
+def test_odd_addresses_are_never_a_server_error(world, board):
+    world.configure(timezone="Asia/Ho_Chi_Minh")
+    world.task()
+    paths = ["agents/%00", "issues/%00", "search?q=%00-", "search?q=%C2%B2", "issues/new?parent=%00&goal=x", "?goal=x"]
+    paths += ["activity?day=0001-01-01", "activity?day=9999-12-31", "activity?before=1e99", "activity?task=%00"]
+    paths += [
+        "issues?page=-1",
+        "issues?page=" + "9" * 30,
+        "issues?group=x&view=y",
+        "issues?q=%26%7C!",
+        "goals/new?parent=x",
+    ]
+    assert {board.get(f"/ACME/{path}").status_code for path in paths} == {200, 404}
+    assert board.post("/ACME/", {"do": "nothing"}).status_code == 400
+
+
 def test_settings_are_saved_and_recorded(world, board):
     board.submit("/ACME/settings", {"timezone": "Asia/Ho_Chi_Minh", "digest_time": "", "require_review": "on"})
     changes = ok(world.board.get("{C}/activity"))[0]["details"]["changes"]

@@ -66,7 +66,7 @@ def test_query_counts_do_not_grow_with_the_rows(world, board):
         return found
 
     task = crowd(world)
-    ok(world.board.say(task, "An answer changes its moves, and with them the page's queries."))
+    ok(world.board.say(task, "Answered first: that changes who it waits on, which is not what is measured."))
     few = counts()
     for round in (1, 2):
         crowd(world, round)

@@ -51,9 +51,11 @@ def time_zones() -> Choices:
 class TimeZoneSelect(forms.Widget):
     """Django's own renders a template for each of the 600 options, which takes longer than the rest of the page."""
 
+    choices: Choices
+
     def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
         own = flatatt(self.build_attrs(self.attrs, attrs))
-        return format_html('<select name="{}"{}>{}</select>', name, own, options_html(time_zones(), value))
+        return format_html('<select name="{}"{}>{}</select>', name, own, options_html(self.choices, value))
 
 
 class TimeZone(forms.ChoiceField):
@@ -118,6 +120,7 @@ class EditForm(CompanyForm):
         self.prepare()
         if row is not None:
             self.initial = {name: self.stored(name) for name in self.fields if name != "seen"}
+            self.keep_stored_choices()
             self.initial["seen"] = {name: fingerprint(value) for name, value in self.initial.items()}
 
     def prepare(self) -> None:
@@ -125,6 +128,13 @@ class EditForm(CompanyForm):
 
     def stored(self, name: str) -> Any:
         return getattr(self.row, name)
+
+    def keep_stored_choices(self) -> None:
+        """A list that lacks the stored value shows its first option, and saving would change it unasked."""
+        for name, value in self.initial.items():
+            choices = list(getattr(self.fields[name], "choices", []))
+            if choices and value and isinstance(value, str) and value not in dict(choices):
+                self.offer(name, [*choices, (value, value)])
 
     def clean(self) -> None:
         seen = self.cleaned_data.pop("seen", None)

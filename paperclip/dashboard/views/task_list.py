@@ -49,7 +49,7 @@ def board(viewer: Viewer, filters: TaskFilter) -> HttpResponse:
     by_status = {group.key: group for group in grouping.count_groups(viewer, tasks, "status")}
     columns = [by_status[status] for status in (*COLUMNS, Status.CANCELLED) if status in (wanted or COLUMNS)]
     for column in columns:
-        column.window = slice(0, min(column.count, CARDS_PER_COLUMN))
+        column.window = range(min(column.count, CARDS_PER_COLUMN))
     grouping.fill(viewer, columns, tasks)
     return viewer.render("tasks/board", filters=filters, columns=columns, total=sum(one.count for one in columns))
 
