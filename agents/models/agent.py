@@ -1,6 +1,6 @@
 from datetime import datetime
 
-from django.core.validators import MinValueValidator
+from django.core.validators import MinValueValidator, RegexValidator
 from django.db import models
 from django.db.models import F, Q
 
@@ -9,6 +9,7 @@ from agents.db.fields import Line, Text, validate_timezone
 from agents.db.tree import TreeNode
 from agents.models.budget import Budgeted
 from agents.models.company import Company
+from agents.queues import QUEUE_NAME, QUEUE_NAME_RULE
 from agents.schedule import next_cron_time, next_interval_time, validate_cron
 from agents.text import BODY_LIMIT
 
@@ -67,6 +68,14 @@ class Agent(TreeNode, Budgeted):
     adapter_type = models.CharField(max_length=50, default="process")
     adapter_config = models.JSONField(default=dict, blank=True)
     run_cap_micros = models.PositiveBigIntegerField(default=0, db_default=0, help_text="Per run. 0 means no limit.")
+    worker_queue = models.CharField(
+        max_length=50,
+        blank=True,
+        default="",
+        db_default="",
+        validators=[RegexValidator(QUEUE_NAME, QUEUE_NAME_RULE)],
+        help_text="Only workers started with this --queue launch it. Empty: any worker.",
+    )
 
     timer_enabled = models.BooleanField(default=True)
     interval_sec = models.PositiveIntegerField(default=300, validators=[MinValueValidator(1)])
