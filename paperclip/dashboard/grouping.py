@@ -20,7 +20,7 @@ URGENCY = (
     Status.CANCELLED,
 )
 BY_URGENCY = Case(*[When(status=status, then=rank) for rank, status in enumerate(URGENCY)])
-GROUPINGS = {"status": "status", "goal": "goal_id", "priority": "priority"}
+GROUPINGS = {"status": "status", "goal": "goal_id", "priority": "priority_rank"}
 
 
 @dataclass
@@ -45,6 +45,12 @@ class Group:
         return {Status.DONE: ["-completed_at"], Status.CANCELLED: ["-cancelled_at"]}.get(self.key, LIST_ORDER)
 
     @property
+    def symbol(self) -> str:
+        if self.column == "priority_rank":
+            return str(Priority.values[self.key])
+        return str(self.key) if self.column == "status" else "goal"
+
+    @property
     def hidden(self) -> int:
         return self.count - len(self.tasks)
 
@@ -53,7 +59,7 @@ def count_groups(viewer: Viewer, tasks: QuerySet[Task], column: str) -> list[Gro
     counts = dict(tasks.values_list(column).annotate(count=Count("*")))
     labels: dict[str, list[tuple[Any, str]]] = {
         "status": [(status.value, status.label) for status in URGENCY],
-        "priority": list(Priority.choices),
+        "priority_rank": list(enumerate(Priority.labels)),
         "goal_id": [*((pk, goal.title) for pk, goal in viewer.goals.items()), (None, "No goal")],
     }
     return [Group(column, key, label, counts.get(key, 0)) for key, label in labels[column]]

@@ -23,7 +23,7 @@ UNEMPLOYED = (AgentStatus.TERMINATED, AgentStatus.PENDING_APPROVAL)
 ROW_FIELDS = (
     *("company", "identifier", "title", "status", "priority", "goal", "parent", "updated_at", "comment_count"),
     *("assignee_agent", "assignee_user", "offered_to_ids", "checkout_run", "blocked_at", "blocked_reason"),
-    *("waiting_on", "waiting_agent", "waiting_reason", "waiting_since", "check_at"),
+    *("priority_rank", "waiting_on", "waiting_agent", "waiting_reason", "waiting_since", "check_at"),
 )
 Choices = list[tuple[str, str]]
 

@@ -60,7 +60,8 @@ def overview(viewer: Viewer) -> HttpResponse:
     if filters.errors:
         raise NotFound("goal")
     tasks, goal = filters.rows, viewer.request.GET.get("goal", "")
-    counts, days = count_by_status(tasks), charts.done_per_day(tasks)
+    goals, days = goal_rows(viewer, goal), charts.done_per_day(tasks)
+    counts = goals[0].counts if goal and goals else count_by_status(tasks)
     team = [desk for desk in desks(viewer, tasks).values() if desk.open_count or not goal]
     stopped = [desk.agent for desk in team if desk.agent.status in NEED_THE_BOARD]
     mine = waiting_on_me(viewer, tasks)
@@ -74,7 +75,7 @@ def overview(viewer: Viewer) -> HttpResponse:
         stopped=stopped,
         needs_count=mine.count + len(stopped),
         stuck=stuck_rows(viewer, tasks.exclude(viewer.waits_on_me)),
-        goals=goal_rows(viewer, goal),
+        goals=goals,
         team=[desk for desk in team if desk.agent.status != AgentStatus.PENDING_APPROVAL],
         warnings=company_warnings(viewer.company, tasks),
         days=days,
