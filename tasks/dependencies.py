@@ -12,6 +12,7 @@ from agents.db.locking import lock_company
 from agents.errors import Forbidden, Invalid
 from goals.models import Goal
 from tasks.breakers import STOPPABLE, count_block, stop_and_escalate
+from tasks.events import announce_changes
 from tasks.lifecycle import log, move
 from tasks.models import Dependency, Party, Status, Task, WaitReason
 from tasks.permissions import has_had, require_editor, require_not_assignee, require_reader
@@ -80,8 +81,13 @@ def deepen(task: Task, actor: Actor, depth: int) -> None:
 
 
 def require_open_parent(task: Task) -> None:
+    if task.parent_id:
+        require_open(lock_another(task.company_id, task.parent_id))
+
+
+def require_open(parent: Task) -> None:
     """A closed task gains no open subtask."""
-    if task.parent_id and (parent := lock_another(task.company_id, task.parent_id)).is_closed:
+    if parent.is_closed:
         raise Invalid("parent_closed", f"{parent.identifier} is {parent.status}. The Board must reopen it first.")
 
 
@@ -125,6 +131,7 @@ def realign_goals(company_id: uuid.UUID, subtasks: QuerySet[Task]) -> None:
             changes = {"goalId": {"from": task.goal_id, "to": task.parent.goal_id}}
             log(task, SYSTEM, "updated", "A subtask serves its parent's goal.", details={"changes": changes})
             task.goal_id = task.parent.goal_id
+            announce_changes(task, SYSTEM)
             task.save_changes()
 
 

@@ -10,7 +10,9 @@ from agents.db.compiled import compiled
 from agents.db.locking import lock_company
 from agents.directory import as_uuid
 from agents.errors import NotFound
+from agents.models import PauseReason
 from agents.wakes import wake
+from tasks.events import announce_changes
 from tasks.models import Comment, Party, Status, Task, WaitReason
 from tasks.permissions import require_reader, takers
 from tasks.waiting import AWAITING_BOARD
@@ -85,6 +87,7 @@ def save_task(task: Task, actor: Actor, comment: Comment | None = None, wake_rea
             notify_board(task, task.waiting_reason, f"{NOTICE_TITLES[task.waiting_reason]}: {task}", why)
     if actor.agent and task.assignee_user_id not in (None, task.stored("assignee_user_id")):
         notify_board(task, "assigned", f"{actor.name} assigned {task} to {task.assignee_user}")
+    announce_changes(task, actor, comment)
     if task._state.adding:
         task.save(force_insert=True)
     else:
@@ -94,6 +97,10 @@ def save_task(task: Task, actor: Actor, comment: Comment | None = None, wake_rea
 def is_news_to_board(task: Task) -> bool:
     if task.blocked_reason == AWAITING_BOARD:
         return False  # the request has a notice of its own
+    if task.waiting_reason == WaitReason.STALLED and any(
+        one.pause_reason == PauseReason.IMPORT for one in takers(task)
+    ):
+        return False  # a whole imported company stalls at once, so the daily reminder speaks for all of it
     return bool(task.stored("waiting_on") != Party.BOARD or task.stored("waiting_reason") != task.waiting_reason)
 
 

@@ -4,6 +4,7 @@ from agents.actor import SYSTEM, Actor
 from agents.errors import Conflict
 from agents.models import Agent
 from agents.wakes import wake
+from tasks.events import COMMENTED, announce
 from tasks.lifecycle import log
 from tasks.mentions import mentioned_agents
 from tasks.models import Comment, Mention, Status, Task
@@ -14,7 +15,7 @@ from tasks.waiting import including
 
 def add_comment(task: Task, actor: Actor, body: str) -> Comment:
     task.comment_count += 1
-    return Comment.objects.create(
+    comment = Comment.objects.create(
         **actor.authorship,
         company_id=task.company_id,
         task_id=task.id,
@@ -22,6 +23,8 @@ def add_comment(task: Task, actor: Actor, body: str) -> Comment:
         body=body,
         words=words_of(body),
     )
+    announce(COMMENTED, task, actor, comment)
+    return comment
 
 
 def add_system_comment(task: Task, body: str) -> Comment:

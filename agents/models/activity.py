@@ -62,7 +62,7 @@ class Activity(Authored):
 
 
 class Notice(models.Model):
-    """The outbox: something that the Board should hear, committed with its cause and delivered later."""
+    """The outbox: something for the Board or a webhook to hear, committed with its cause and delivered later."""
 
     company = models.ForeignKey(Company, models.PROTECT, related_name="notices")
     created_at = models.DateTimeField(default=timezone.now)
@@ -70,6 +70,7 @@ class Notice(models.Model):
     title = Text()
     body = Text(blank=True)
     path = models.TextField(help_text="The page to link to.")
+    event = models.JSONField(null=True, encoder=DjangoJSONEncoder, help_text="Set only on what is for webhooks.")
     dispatched_at = models.DateTimeField(null=True)
 
     class Meta:

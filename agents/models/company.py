@@ -2,6 +2,7 @@ import uuid
 from datetime import time, timedelta
 
 from django.contrib.auth.models import User
+from django.contrib.postgres.fields import ArrayField
 from django.core.validators import MinValueValidator, RegexValidator
 from django.db import models
 
@@ -41,6 +42,13 @@ class Company(Entity, Budgeted):
         help_text="Local time of the daily digest. Empty turns it off.",
     )
     require_review = models.BooleanField(default=False, help_text="Every task is reviewed before it is done.")
+    webhook_events = ArrayField(
+        models.CharField(max_length=40),
+        default=list,
+        db_default=[],
+        editable=False,
+        help_text="The event types that its webhooks want, kept here so that asking costs no query.",
+    )
 
     escalate_after_sec = limit(1800, "Seconds that a task may wait before it moves one level up.")
     max_idle_runs = limit(3, "Runs in a row that achieve nothing before the agent is stopped.")

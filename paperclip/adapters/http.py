@@ -1,10 +1,7 @@
 """The `http` adapter: one signed request per heartbeat."""
 
 import asyncio
-import contextlib
 import re
-import ssl
-from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -26,12 +23,12 @@ from paperclip.heartbeats.logs import append_log
 from paperclip.heartbeats.outcome import LEASE_LOST, LEFT_OPEN, SUCCESS, Outcome, failure
 from paperclip.heartbeats.settling import lock_run
 from paperclip.heartbeats.watch import Watch, release_connection
+from paperclip.outbound import JSON_HEADERS, Reply, Unreachable, exchange, is_web_address
 from paperclip.secrets.masking import REDACTED, MaskedStream
 from paperclip.signing import signed_headers
 from tasks.api.serializers import InboxItemSerializer
 from tasks.inbox import show_inbox
 
-CONNECT_SEC = 10
 REPLY_LIMIT = 1024 * 1024
 SHORTEST_SIGNING_SECRET = 16
 HEADER_VALUE = re.compile(r"[\t -~]*")
@@ -43,13 +40,10 @@ class Headers(Environment):
 
 
 def validate_url(url: str) -> None:
-    with contextlib.suppress(ValueError):
-        parts = urlsplit(url)
-        if "@" in parts.netloc:
-            raise serializers.ValidationError("Put credentials in a header, where they are encrypted, not in the URL.")
-        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and len(url.split()) == 1:
-            return
-    raise serializers.ValidationError("Give an address that starts with http:// or https://.")
+    if not is_web_address(url):
+        raise serializers.ValidationError("Give an address that starts with http:// or https://.")
+    if "@" in urlsplit(url).netloc:
+        raise serializers.ValidationError("Put credentials in a header, where they are encrypted, not in the URL.")
 
 
 def validate_signing_secret(secret: str) -> None:
@@ -89,12 +83,6 @@ class HttpConfig(Wire):
     )
 
 
-@dataclass(frozen=True)
-class Reply:
-    status: int
-    body: bytes  # longer than REPLY_LIMIT if there was more
-
-
 class HttpAdapter(Adapter):
     label = "HTTP (a signed request to your service)"
     Config = HttpConfig
@@ -110,7 +98,7 @@ class HttpAdapter(Adapter):
         secret = watch.keyring.signing_secret()
         body = dumps(config.get("payload_template", {}) | payload(watch))
         release_connection()
-        headers = {"User-Agent": "Paperclip", "Content-Type": "application/json"}, own, signed_headers(secret, body)
+        headers = JSON_HEADERS, own, signed_headers(secret, body)
         merged = {name.title(): value for some in headers for name, value in some.items()}
         answer = wait_for(watch, config.get("method", "POST"), config["url"], merged, body)
         return conclude(watch, answer)
@@ -129,30 +117,17 @@ def payload(watch: Watch) -> dict[str, Any]:
     }
 
 
-async def exchange(method: str, url: str, headers: dict[str, str], body: bytes) -> Reply | Outcome:
-    import httpx  # late: only a worker with HTTP agents pays for its memory
-
-    # No proxy from the environment and no redirect: the token goes to the Board's address and nowhere else.
-    client = httpx.AsyncClient(
-        timeout=httpx.Timeout(None, connect=CONNECT_SEC), trust_env=False, verify=ssl.create_default_context()
-    )
-    headers = headers | {"Accept-Encoding": "identity"}  # a compressed reply would have no bound
+async def call(method: str, url: str, headers: dict[str, str], body: bytes) -> Reply | Outcome:
     try:
-        async with client, client.stream(method, url, headers=headers, content=body) as response:
-            received = bytearray()
-            async for chunk in response.aiter_raw():
-                received += chunk
-                if len(received) > REPLY_LIMIT:
-                    break
-            return Reply(response.status_code, bytes(received))
-    except (httpx.HTTPError, httpx.InvalidURL) as error:
-        return failure("http_failed", f"The request to {urlsplit(url).netloc} failed: {str(error) or repr(error)}")
+        return await exchange(method, url, headers, body, limit=REPLY_LIMIT)
+    except Unreachable as error:
+        return failure("http_failed", str(error))
 
 
 def wait_for(watch: Watch, method: str, url: str, headers: dict[str, str], body: bytes) -> Reply | Outcome:
     """The loop runs in slices, since Django refuses queries inside one. Leaving it drops the connection."""
     with asyncio.Runner() as runner:
-        request = runner.get_loop().create_task(exchange(method, url, headers, body))
+        request = runner.get_loop().create_task(call(method, url, headers, body))
         while True:
             runner.run(asyncio.wait([request], timeout=POLL_SEC))
             if request.done():
@@ -189,7 +164,6 @@ def text_of(reply: Reply, watch: Watch) -> str:
 
 
 def outcome_of(reply: Reply) -> Outcome:
-    if 200 <= reply.status < 300:
-        return LEFT_OPEN if reply.status == 202 else SUCCESS
-    advice = " Redirects are not followed: set the URL to the final address." if 300 <= reply.status < 400 else ""
-    return failure("http_status", f"The service answered with status {reply.status}.{advice}")
+    if reply.problem:
+        return failure("http_status", reply.problem)
+    return LEFT_OPEN if reply.status == 202 else SUCCESS

@@ -1,9 +1,12 @@
-from typing import Any
+import json
+from collections.abc import Callable
+from typing import Any, ClassVar
 
 from django import forms
 from django.contrib import admin
 from django.db.models import QuerySet
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
+from django.template.response import TemplateResponse
 from django.utils.html import format_html
 
 from agents.admin_base.forms import ServiceForm
@@ -23,12 +26,14 @@ from agents.admin_base.operations import Confirmation, Operation
 from agents.admin_base.options import BoardAdmin, list_url
 from agents.text import excerpt
 from paperclip.notifications import services
-from paperclip.notifications.models import URL_LIMIT, Channel, Delivery, DeliveryStatus
+from paperclip.notifications.models import URL_LIMIT, Channel, Delivery, DeliveryStatus, Webhook
+from paperclip.notifications.webhooks import services as webhooks
+from paperclip.notifications.webhooks.forms import address_field, events_field
 
 
 class ChannelForm(ServiceForm):
     create_service = services.create_channel
-    update_service = services.update_channel
+    update_service: ClassVar[Callable[..., Any]] = services.update_channel
     COLUMNS = {"address": ("url",)}
 
     # A password box, so that a page with errors does not carry it back.
@@ -56,25 +61,30 @@ class ChannelForm(ServiceForm):
         return services.update_channel(actor=self.actor, channel_id=self.instance.id, **fields)
 
 
-@admin.register(Channel)
-class ChannelAdmin(BoardAdmin):
-    summary = "Where the Board is told: email, Slack, Telegram and more."
-    form = ChannelForm
-    operations = [
-        Operation(
-            "test", "Send a test", "test sent", lambda actor, row: services.send_test(actor=actor, channel_id=row.id)
-        ),
+def channel_operations(*, test: Callable[..., object], remove: Callable[..., object]) -> list[Operation]:
+    return [
+        Operation("test", "Send a test", "test sent", test),
         Operation(
             "remove",
             "Remove",
             "removed",
-            lambda actor, row: services.remove_channel(actor=actor, channel_id=row.id),
+            remove,
             form=Confirmation,
             explanation="The URL is erased, and waiting messages are cancelled. The delivery log stays.",
             on_page=False,
             is_drastic=True,
         ),
     ]
+
+
+@admin.register(Channel)
+class ChannelAdmin(BoardAdmin):
+    summary = "Where the Board is told: email, Slack, Telegram and more."
+    form: type[ChannelForm] = ChannelForm
+    operations = channel_operations(
+        test=lambda actor, row: services.send_test(actor=actor, channel_id=row.id),
+        remove=lambda actor, row: services.remove_channel(actor=actor, channel_id=row.id),
+    )
     ordering = ["name"]
     list_display = ["name", "service", "state", "last_sent", "problem", "company"]
     list_select_related = ["company"]
@@ -85,7 +95,7 @@ class ChannelAdmin(BoardAdmin):
     last_sent = time_column("last_sent_at", "last sent")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Channel]:
-        return super().get_queryset(request).filter(removed_at=None)
+        return super().get_queryset(request).filter(self.model.in_use())
 
     @admin.display(description="status")
     def state(self, row: Channel) -> str:
@@ -133,7 +143,9 @@ class DeliveryAdmin(BoardAdmin):
         return excerpt(delivery.notice.title, 100)
 
     def text(self, delivery: Delivery) -> str:
-        return format_html('<div class="prose">{}</div>', delivery.notice.body)
+        notice = delivery.notice
+        text = json.dumps(notice.event, indent=2, ensure_ascii=False) if notice.event else notice.body
+        return format_html('<div class="prose">{}</div>', text)
 
     @admin.display(description="channel")
     def sent_to(self, delivery: Delivery) -> str:
@@ -149,3 +161,34 @@ class DeliveryAdmin(BoardAdmin):
 
     def links(self, row: Delivery) -> dict[str, str]:
         return {"Open in dashboard": row.notice.path}
+
+
+class WebhookForm(ChannelForm):
+    create_service = webhooks.create_webhook
+    update_service = webhooks.update_webhook
+
+    address = address_field(None)
+    events = events_field()
+
+    def prepare(self) -> None:
+        self.fields["address"] = address_field(None if self.adding else self.instance)
+        self.initial["events"] = self.instance.events or self.fields["events"].initial
+
+    def update(self, fields: dict[str, Any], expected: dict[str, Any]) -> Channel:
+        return webhooks.update_webhook(actor=self.actor, webhook_id=self.instance.id, **fields)
+
+
+@admin.register(Webhook)
+class WebhookAdmin(ChannelAdmin):
+    summary = "Your own services, which are sent a signed event when a task changes."
+    form = WebhookForm
+    operations = channel_operations(
+        test=lambda actor, row: webhooks.send_test(actor=actor, webhook_id=row.id),
+        remove=lambda actor, row: webhooks.remove_webhook(actor=actor, webhook_id=row.id),
+    )
+    fields = ["company", "name", "address", "events", "enabled", "state", "last_sent", "last_error"]
+
+    def response_add(self, request: HttpRequest, obj: Any, post_url_continue: str | None = None) -> HttpResponse:
+        """A page, not a message: messages are stored in a cookie."""
+        context = {"title": f"Signing secret of {obj}", "webhook": obj, "back": list_url("notifications_webhook")}
+        return TemplateResponse(request, "admin/new_webhook.html", self.admin_site.each_context(request) | context)

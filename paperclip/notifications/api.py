@@ -55,7 +55,7 @@ class DeliveryFilter(django_filters.FilterSet):
 
 @api.get(CHANNELS, reply=ChannelSerializer, page=500)
 def list_channels(call: Call, company_id: uuid.UUID) -> QuerySet[Channel]:
-    return services.channels_of(call.actor, company_id)
+    return services.channels_of(call.actor, company_id, Channel)
 
 
 @api.post(CHANNELS, body=ChannelBody, reply=ChannelSerializer, status=201)
@@ -65,7 +65,7 @@ def create_channel(call: Call, company_id: uuid.UUID) -> Channel:
 
 @api.get(CHANNEL, reply=ChannelSerializer)
 def get_channel(call: Call, channel_id: uuid.UUID) -> Channel:
-    return services.find_channel(call.actor, channel_id)
+    return services.find_channel(call.actor, channel_id, Channel)
 
 
 @api.patch(CHANNEL, body=ChannelBody, reply=ChannelSerializer)
@@ -89,7 +89,7 @@ def send_test_notification(call: Call, channel_id: uuid.UUID) -> Delivery:
 @api.get(f"{COMPANY}/notification-deliveries", reply=DeliverySerializer, page=100, filters=DeliveryFilter)
 def list_deliveries(call: Call, company_id: uuid.UUID) -> QuerySet[Delivery]:
     """Newest first."""
-    services.channels_of(call.actor, company_id)
+    services.channels_of(call.actor, company_id, Channel)
     return Delivery.objects.filter(company_id=company_id).select_related("notice").order_by("-id")
 
 

@@ -27,7 +27,9 @@ LINES_PER_SECTION = 8
 @compiled
 def subscribers() -> QuerySet[Company]:
     last_day = Digest.objects.filter(company=OuterRef("id")).order_by("-day").values("day")[:1]
-    wanted = Company.objects.filter(status=CompanyStatus.ACTIVE, digest_time__isnull=False, channels__enabled=True)
+    wanted = Company.objects.filter(
+        status=CompanyStatus.ACTIVE, digest_time__isnull=False, channels__enabled=True, channels__events=[]
+    )
     return wanted.only("timezone", "digest_time").annotate(
         last_day=Subquery(last_day), subscribed_at=Min("channels__created_at")
     )

@@ -1,3 +1,4 @@
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
@@ -6,6 +7,7 @@ from agents.db.base import Entity, Record
 from agents.db.fields import Line, Text
 from agents.models import Company, Notice
 from paperclip.secrets.encryption import EncryptedText
+from tasks.events import EVENT_TYPES
 
 URL_LIMIT = 2000
 
@@ -19,6 +21,10 @@ class Channel(Entity):
     service = Line(max_length=100, editable=False)
     enabled = models.BooleanField(default=True)
     removed_at = models.DateTimeField(null=True, editable=False)
+
+    # Only a webhook has these.
+    events = ArrayField(models.CharField(max_length=40), default=list, db_default=[], blank=True)
+    secret = EncryptedText(editable=False, default="", help_text="It signs each event. Show it only when it is made.")
 
     # See paperclip.notifications.outbox
     lease_expires_at = models.DateTimeField(null=True, editable=False)
@@ -39,9 +45,35 @@ class Channel(Entity):
         return self.name
 
     @property
+    def is_webhook(self) -> bool:
+        return bool(self.events)
+
+    @classmethod
+    def in_use(cls) -> Q:
+        """Selects the channels, or on `Webhook` the webhooks, that have not been removed."""
+        return Q(removed_at=None) & (~Q(events=[]) if cls is Webhook else Q(events=[]))
+
+    def wants(self, notice: Notice) -> bool:
+        return notice.kind in self.events if notice.kind in EVENT_TYPES else not self.is_webhook
+
+    @property
     def masked_url(self) -> str:
         """Only the scheme: services keep their tokens in the host, the path or the query alike."""
         return f"{self.url.partition('://')[0]}://…" if self.url else ""
+
+
+class Webhook(Channel):
+    """A channel that is sent the task events that it has chosen, and no notices. Its `service` is its host."""
+
+    class Meta:
+        proxy = True
+
+    def get_absolute_url(self) -> str:
+        return f"{self.company.get_absolute_url()}settings/webhooks"
+
+    @property
+    def masked_url(self) -> str:
+        return f"{self.url.partition('://')[0]}://{self.service}/…"
 
 
 class DeliveryStatus(models.TextChoices):

@@ -39,12 +39,12 @@ Transport = Callable[[Delivery], None]
 @compiled
 def new_notices() -> QuerySet[Notice]:
     waiting = Notice.objects.filter(dispatched_at=None).select_for_update(no_key=True, skip_locked=True)
-    return waiting.only("company_id").order_by("id")[:BATCH]
+    return waiting.only("company_id", "kind").order_by("id")[:BATCH]
 
 
 @in_transaction
 def fan_out() -> None:
-    """Give each new notice a delivery for every channel that its company has on."""
+    """Give each new notice a delivery for every channel of its company that is on and wants it."""
     if notices := new_notices():
         channels = Channel.objects.filter(company_id__in={notice.company_id for notice in notices}, enabled=True)
         Delivery.objects.bulk_create(
@@ -52,7 +52,7 @@ def fan_out() -> None:
                 Delivery(company_id=channel.company_id, channel=channel, notice=notice)
                 for channel in channels
                 for notice in notices
-                if notice.company_id == channel.company_id
+                if notice.company_id == channel.company_id and channel.wants(notice)
             ),
             batch_size=BATCH,
         )

@@ -1,7 +1,7 @@
 """What the Board can do with channels and deliveries."""
 
 import uuid
-from typing import Any
+from typing import Any, TypeVar
 
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -12,28 +12,31 @@ from agents.actor import Actor, operation
 from agents.errors import Conflict, Invalid, NotFound
 from agents.models import Company, Notice
 from paperclip.notifications import outbox, transport
-from paperclip.notifications.models import Channel, Delivery, DeliveryStatus
+from paperclip.notifications.models import Channel, Delivery, DeliveryStatus, Webhook
+from tasks.events import envelope
 
-MANAGE = "manage notifications"
+MANAGE = "manage notifications and webhooks"
+C = TypeVar("C", bound=Channel)
 
 
-def channels_of(actor: Actor, company_id: uuid.UUID) -> QuerySet[Channel]:
+def channels_of(actor: Actor, company_id: uuid.UUID, model: type[C]) -> QuerySet[C]:
+    """`model`, here and below, is `Channel` or `Webhook`."""
     company = actor.get(Company, company_id)
     actor.require_board(MANAGE)
-    return company.channels.filter(removed_at=None).order_by("id")
+    return QuerySet(model).filter(model.in_use(), company=company).order_by("id")
 
 
-def find_channel(actor: Actor, channel_id: uuid.UUID, *, lock: bool = False) -> Channel:
-    channel = (actor.lock if lock else actor.get)(Channel, channel_id)
+def find_channel(actor: Actor, channel_id: uuid.UUID, model: type[C], *, lock: bool = False) -> C:
+    channel = actor.lock(model, channel_id) if lock else actor.get(model, channel_id)
     actor.require_board(MANAGE)
-    if channel.removed_at:
-        raise NotFound("channel")
+    if channel.removed_at or channel.is_webhook != (model is Webhook):
+        raise NotFound(str(model._meta.verbose_name))
     return channel
 
 
 @sensitive_variables()
 def create_channel(*, actor: Actor, company_id: uuid.UUID, url: str, name: str = "", enabled: bool = True) -> Channel:
-    channels_of(actor, company_id)
+    channels_of(actor, company_id, Channel)
     service = transport.service_of(url)
     channel = Channel(company_id=company_id, url=url, service=service, name=name or service, enabled=enabled)
     return store_channel(actor=actor, channel=channel)
@@ -49,33 +52,34 @@ def store_channel(*, actor: Actor, channel: Channel) -> Channel:
 @sensitive_variables()
 def update_channel(*, actor: Actor, channel_id: uuid.UUID, **fields: Any) -> Channel:
     """`fields` are name, url and enabled. Sending the masked URL back keeps the stored one."""
-    masked_url = find_channel(actor, channel_id).masked_url
+    masked_url = find_channel(actor, channel_id, Channel).masked_url
     if (url := fields.pop("url", masked_url)) != masked_url:
         fields |= {"url": url, "service": transport.service_of(url), **outbox.HEALTHY}
-    return change_channel(actor=actor, channel_id=channel_id, **fields)
+    return change_channel(actor=actor, channel_id=channel_id, model=Channel, **fields)
 
 
 @operation
-def change_channel(*, actor: Actor, channel_id: uuid.UUID, **fields: Any) -> Channel:
-    channel = find_channel(actor, channel_id, lock=True)
+def change_channel(*, actor: Actor, channel_id: uuid.UUID, model: type[C], **fields: Any) -> C:
+    channel = find_channel(actor, channel_id, model, lock=True)
     channel.set(**fields)
     channel.name = channel.name or channel.service
     if not channel.enabled:
         cancel_waiting(channel)
     elif "url" in fields:
         hurry_waiting(channel)
-    save_and_record(actor, "channel.updated", channel, ["name", "enabled"], hidden=["url"])
+    action = f"{model._meta.model_name}.updated"
+    save_and_record(actor, action, channel, ["name", "enabled", "events"], hidden=["url", "secret"])
     return channel
 
 
 @operation
-def remove_channel(*, actor: Actor, channel_id: uuid.UUID) -> None:
-    """The URL is erased. The delivery log stays."""
-    channel = find_channel(actor, channel_id, lock=True)
-    channel.set(url="", enabled=False, removed_at=timezone.now())
+def remove_channel(*, actor: Actor, channel_id: uuid.UUID, model: type[Channel] = Channel) -> None:
+    """The URL and secret are erased. The delivery log stays."""
+    channel = find_channel(actor, channel_id, model, lock=True)
+    channel.set(url="", secret="", enabled=False, removed_at=timezone.now())
     channel.save_changes()
     cancel_waiting(channel)
-    record(actor, "channel.removed", channel)
+    record(actor, f"{model._meta.model_name}.removed", channel)
 
 
 def cancel_waiting(channel: Channel) -> None:
@@ -89,15 +93,16 @@ def hurry_waiting(channel: Channel) -> None:
     channel.deliveries.filter(next_attempt_at__gt=now).update(next_attempt_at=now)
 
 
-def send_test(*, actor: Actor, channel_id: uuid.UUID) -> Delivery:
+def send_test(*, actor: Actor, channel_id: uuid.UUID, model: type[Channel] = Channel) -> Delivery:
     """Sent at once, and never retried. It is in the delivery log either way."""
-    channel = find_channel(actor, channel_id)
+    channel = find_channel(actor, channel_id, model)
     notice = Notice(
         company_id=channel.company_id,
         kind="test",
         title="Test from Paperclip",
         body=f"{actor.name} sent this to check the channel “{channel}” of {channel.company}.",
         path=channel.company.get_absolute_url(),
+        event=envelope("test", channel.company_id, actor) if channel.is_webhook else None,
         dispatched_at=timezone.now(),
     )
     delivery = Delivery(company_id=channel.company_id, channel=channel, notice=notice, attempts=1, next_attempt_at=None)

@@ -13,6 +13,7 @@ from django.conf import settings
 from agents.errors import Invalid
 from paperclip.notifications.models import Delivery
 from paperclip.notifications.outbox import Undelivered
+from paperclip.notifications.webhooks.transport import post_event
 from paperclip.secrets.encryption import Unreadable
 
 TIMEOUT_SEC = 15
@@ -48,5 +49,8 @@ def service_of(url: str) -> str:
 def send(delivery: Delivery) -> None:
     if isinstance(delivery.channel.url, Unreadable):
         raise Undelivered("Its URL was encrypted with another key. Restore that key, or enter the URL again.")
-    notice = delivery.notice
-    call_apprise(url=delivery.channel.url, title=notice.title, body=notice.body, link=settings.PUBLIC_URL + notice.path)
+    channel, notice = delivery.channel, delivery.notice
+    if channel.is_webhook:
+        post_event(delivery)
+    else:
+        call_apprise(url=channel.url, title=notice.title, body=notice.body, link=settings.PUBLIC_URL + notice.path)

@@ -13,6 +13,7 @@ from agents.admin_base.options import BoardAdmin
 from agents.board import add_member
 from agents.credentials import create_agent_key
 from paperclip.notifications.outbox import fan_out
+from paperclip.notifications.webhooks.services import create_webhook
 from tasks.models import Task
 from tests.admin.support import TASKS, Admin
 from tests.notifications.support import add_channel
@@ -32,6 +33,7 @@ def fill(world, name):
     world.task(title=name, assigneeUserId=str(person.id))
     create_agent_key(actor=world.actor, agent_id=agent.id, name=name)
     add_channel(world, name=name)
+    create_webhook(actor=world.actor, company_id=world.company.id, url="http://127.0.0.1:1/", name=name)
     notify_board(world.company, "blocked", name)
     fan_out()
 
@@ -42,7 +44,8 @@ def board_admins():
 
 
 def rows_of(model_admin, world):
-    return model_admin.model.objects.filter(**{model_admin.company_column: world.company.id})
+    rows = model_admin.model.objects.filter(**{model_admin.company_column: world.company.id})
+    return rows.filter(rows.model.in_use()) if hasattr(rows.model, "in_use") else rows
 
 
 def queries_for(board, address):

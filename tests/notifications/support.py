@@ -10,12 +10,14 @@ PASSWORD, PATH_TOKEN = "hunter2pass", "T0kenInThePath"
 
 
 class Endpoint(ThreadingHTTPServer):
-    """A web service on loopback. Set `status` and `answer`; `behaviour` may be "hang" or "trickle"."""
+    """A web service on loopback. Set `status`, `location` and `answer`; `behaviour` may be "hang" or "trickle"."""
 
     def __init__(self, behaviour="answer"):
         super().__init__(("127.0.0.1", 0), Handler)
         self.behaviour, self.status, self.answer = behaviour, 200, b""
         self.received, self.closing = [], threading.Event()
+        self.requests, self.location = [], None
+        self.web_url = f"http://board:{PASSWORD}@127.0.0.1:{self.server_port}/{PATH_TOKEN}"
         self.url = f"json://board:{PASSWORD}@127.0.0.1:{self.server_port}/{PATH_TOKEN}"
 
     def __enter__(self):
@@ -31,11 +33,15 @@ class Endpoint(ThreadingHTTPServer):
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         server = self.server
-        server.received.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        server.requests.append((self.headers, body))
+        server.received.append(json.loads(body))
         if server.behaviour == "hang":
             server.closing.wait(60)
             return
         self.send_response(server.status)
+        if server.location:
+            self.send_header("Location", server.location)
         self.end_headers()
         with suppress(OSError):
             self.wfile.write(server.answer)

@@ -1,4 +1,4 @@
-from paperclip.dashboard.actions import agents, people, secrets, tasks
+from paperclip.dashboard.actions import agents, people, secrets, tasks, webhooks
 from paperclip.dashboard.actions.base import Action
 
 ACTIONS: dict[str, type[Action]] = {
@@ -24,6 +24,10 @@ ACTIONS: dict[str, type[Action]] = {
     "remove_member": people.RemoveMember,
     "delete_secret": secrets.DeleteSecret,
     "show_signing_secret": secrets.ShowSigningSecret,
+    "send_test_event": webhooks.SendTestEvent,
+    "rotate_webhook_secret": webhooks.RotateWebhookSecret,
+    "remove_webhook": webhooks.RemoveWebhook,
+    "retry_delivery": webhooks.RetryDelivery,
     "make_token": people.MakeToken,
     "revoke_token": people.RevokeToken,
 }

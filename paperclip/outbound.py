@@ -1,0 +1,59 @@
+"""One request to an address that the Board has named."""
+
+import contextlib
+import ssl
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+CONNECT_SEC = 10
+JSON_HEADERS = {"User-Agent": "Paperclip", "Content-Type": "application/json"}
+NO_REDIRECTS = " Redirects are not followed: set the URL to the final address."
+
+
+@dataclass(frozen=True)
+class Reply:
+    status: int
+    body: bytes  # longer than the limit if there was more
+
+    @property
+    def problem(self) -> str:
+        """Nothing, for a 2xx."""
+        advice = NO_REDIRECTS if 300 <= self.status < 400 else ""
+        return "" if 200 <= self.status < 300 else f"The service answered with status {self.status}.{advice}"
+
+
+class Unreachable(Exception):
+    """Its text names the host, and no other part of the URL."""
+
+
+def is_web_address(url: str) -> bool:
+    with contextlib.suppress(ValueError):
+        parts = urlsplit(url)
+        return bool(parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and url.split() == [url])
+    return False
+
+
+def host_of(url: str) -> str:
+    return urlsplit(url).netloc.rpartition("@")[2]
+
+
+async def exchange(method: str, url: str, headers: dict[str, str], body: bytes, *, limit: int) -> Reply:
+    """With a `limit` of 0 the reply's body is not read. The caller sets the deadline."""
+    import httpx  # late: only a process that calls out pays for its memory
+
+    # No proxy from the environment and no redirect: the request goes to the Board's address and nowhere else.
+    client = httpx.AsyncClient(
+        timeout=httpx.Timeout(None, connect=CONNECT_SEC), trust_env=False, verify=ssl.create_default_context()
+    )
+    headers = headers | {"Accept-Encoding": "identity"}  # a compressed reply would have no bound
+    try:
+        async with client, client.stream(method, url, headers=headers, content=body) as response:
+            received = bytearray()
+            if limit:
+                async for chunk in response.aiter_raw():
+                    received += chunk
+                    if len(received) > limit:
+                        break
+            return Reply(response.status_code, bytes(received))
+    except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
+        raise Unreachable(f"The request to {host_of(url)} failed: {str(error) or repr(error)}") from None
