@@ -3,8 +3,9 @@
 import uuid
 
 import django_filters
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
+from agents.models import Activity
 from agents.rest.lists import IdOrNull, OneOf
 from goals.services import with_sub_goals
 from tasks.models import Party, Priority, Status, Task
@@ -28,6 +29,7 @@ class TaskFilter(django_filters.FilterSet):
     waitingOnAgentId = django_filters.UUIDFilter("waiting_agent_id")
     assigneeAgentId = IdOrNull("assignee_agent_id")
     assigneeUserId = django_filters.NumberFilter("assignee_user_id", decimal_places=0, min_value=0, max_value=10**9)
+    touchedByUserId = django_filters.NumberFilter(method="touched_by", decimal_places=0, min_value=0, max_value=10**9)
     participantAgentId = django_filters.UUIDFilter(method="involving")
     goalId = GoalOrNull("goal_id", help_text="With its sub-goals.")
     projectId = IdOrNull("project_id")
@@ -52,6 +54,10 @@ class TaskFilter(django_filters.FilterSet):
     def involving(self, tasks: QuerySet[Task], name: str, agent_id: uuid.UUID) -> QuerySet[Task]:
         listed = Q(past_assignee_ids__contains=[agent_id]) | Q(participant_ids__contains=[agent_id])
         return tasks.filter(listed | Q(created_by_agent_id=agent_id))
+
+    def touched_by(self, tasks: QuerySet[Task], name: str, user_id: int) -> QuerySet[Task]:
+        acted = Exists(Activity.objects.filter(entity_id=OuterRef("id"), user_id=user_id))
+        return tasks.filter(Q(assignee_user_id=user_id) | acted)
 
     def below(self, tasks: QuerySet[Task], name: str, task_id: uuid.UUID) -> QuerySet[Task]:
         return tasks.filter(parent__isnull=False, ancestor_ids__contains=[task_id])

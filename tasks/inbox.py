@@ -12,7 +12,7 @@ from agents.db.compiled import AnyOf, compiled
 from agents.models import Agent
 from agents.models.budget import exhausted, this_month
 from goals.models import Project
-from tasks.models import ESCALATED, Mention, Status, Task, WaitReason
+from tasks.models import ESCALATED, OPEN, Dependency, Mention, Status, Task, WaitReason
 
 INBOX_LIMIT = 100
 ACTIONS = ("continue", "unblock", "review", "resume", "start", "reply")
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     class InboxItem(Task):
         action_rank: int
         mentioned: bool
+        open_blocker_ids: list[uuid.UUID]
 
 else:
     InboxItem = Task
@@ -53,9 +54,11 @@ def items(agent_id: uuid.UUID, company_id: uuid.UUID, month: date) -> QuerySet[T
         "start": assigned | offered,
     }
     rank = Case(*[When(test, then=ACTIONS.index(name)) for name, test in when.items()], default=ACTIONS.index("reply"))
+    blockers = Dependency.objects.filter(task_id=OuterRef("id"), blocker__status__in=OPEN).values("blocker_id")
     return (
         Task.objects.filter(AnyOf(F("id"), ArraySubquery(mentions.values("task_id").union(*sources, all=True))))
         .annotate(action_rank=rank, mentioned=Exists(mentions.filter(task_id=OuterRef("id"))))
+        .annotate(open_blocker_ids=ArraySubquery(blockers))
         .only(*SHOWN_COLUMNS)
         .order_by("action_rank", "priority_rank", "created_at")[:INBOX_LIMIT]
     )

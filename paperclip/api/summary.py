@@ -18,7 +18,7 @@ from agents.models.budget import WARN_AT_PERCENT, exhausted, month_start, this_m
 from agents.rest.routing import COMPANY, Call, api
 from agents.rest.serializers import Wire, cents
 from goals.models import Project
-from paperclip.approvals.models import Approval, ApprovalStatus
+from paperclip.approvals.models import Approval, ApprovalStatus, ApprovalType
 from paperclip.costs.models import Cost
 from paperclip.costs.usage import Basis
 from tasks.models import ESCALATED, OPEN, Status, Task
@@ -65,7 +65,7 @@ def tallies(company_id: uuid.UUID, first_day: datetime, month: date, since: date
         board_groups=tally(
             Task.objects.filter(mine, waiting_reason__in=ESCALATED, waiting_agent=None), "waiting_reason"
         ),
-        approval_groups=tally(Approval.objects.filter(mine, status=ApprovalStatus.PENDING), "status"),
+        approval_groups=tally(Approval.objects.filter(mine, status=ApprovalStatus.PENDING), "type"),
         unknown_groups=tally(Cost.objects.filter(mine, basis=Basis.UNKNOWN, occurred_at__gte=since), "basis"),
         run_groups=tally(runs, "day", "status"),
     )
@@ -126,6 +126,7 @@ def get_dashboard(call: Call, company_id: uuid.UUID) -> dict[str, Any]:
             "activeIncidents": (company.budget_status != "ok")
             + count(agents, near=True)
             + count(company.project_groups),
+            "pendingApprovals": count(company.approval_groups, type=ApprovalType.SPENDING),
             "pausedAgents": count(agents, over=True),
             "pausedProjects": count(company.project_groups, over=True),
         },

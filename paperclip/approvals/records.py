@@ -11,7 +11,7 @@ from agents.actor import Actor, referenced
 from agents.db.locking import lock_company
 from agents.models import Agent, Wake, WakeSource
 from agents.text import TITLE_LIMIT, excerpt
-from agents.wakes import send_job
+from agents.wakes import send_beat
 from paperclip.approvals.models import Approval, ApprovalStatus, Request
 from tasks.board_requests import add_request, drop_request
 from tasks.editing import post_comment
@@ -23,9 +23,8 @@ def open_approval(actor: Actor, company_id: uuid.UUID, *, title: str, notify: bo
     approval = Approval.objects.create(
         company_id=company_id,
         title=excerpt(title, TITLE_LIMIT),
-        requested_by_agent_id=actor.agent_id,
         requested_by_user_id=actor.user_id,
-        **fields,
+        **{"requested_by_agent_id": actor.agent_id} | fields,
     )
     record(actor, "approval.created", approval)
     if notify:
@@ -84,4 +83,4 @@ def tell_requester(request: Request, reason: str, context: dict[str, Any], tasks
         is_manual=own is None,
         context=context,
     )
-    send_job("heartbeats.beat", agent.id)
+    send_beat(agent)

@@ -7,7 +7,7 @@ from typing import Any
 from django.db.models import Q, QuerySet
 
 from agents.activity import notify_board, record
-from agents.actor import SYSTEM, Actor, lock_row, operation
+from agents.actor import SYSTEM, Actor, lock_row, operation, referenced
 from agents.db.locking import lock_company
 from agents.directory import as_uuid
 from agents.errors import Forbidden, Invalid, NotFound
@@ -74,9 +74,10 @@ def request_approval(
             "use_agent_hires", "Propose the hire with POST /api/companies/{id}/agent-hires, which asks for you."
         )
     lock_company(company_id)
-    approval = open_approval(
-        actor, company_id, type=type, payload=payload, **summarise(actor, company_id, type, payload)
-    )
+    fields = summarise(actor, company_id, type, payload)
+    if requester := referenced(Agent, company_id, requested_by_agent_id):
+        fields["requested_by_agent_id"] = requester.id  # the Board may ask in an agent's name
+    approval = open_approval(actor, company_id, type=type, payload=payload, **fields)
     link_tasks(approval, actor, task_ids)
     return approval
 

@@ -80,7 +80,8 @@ class CostEvent(TotalSerializer):
     id, company_id, agent_id = serializers.UUIDField(), serializers.UUIDField(), serializers.UUIDField()
     heartbeat_run_id = reference()
     issue_id = reference(help_text="Null where it was shared among several, or none.")
-    provider, model = serializers.CharField(), serializers.CharField()
+    project_id, goal_id, billing_code = reference(), reference(), OptionalText()
+    provider, biller, model = serializers.CharField(), serializers.CharField(), serializers.CharField()
     basis = serializers.ChoiceField(Basis.values)
     occurred_at, created_at = Timestamp(), Timestamp()
 

@@ -5,9 +5,11 @@ from rest_framework import serializers
 
 from agents.api.serializers import ENTITY_FIELDS
 from agents.rest.serializers import ModelWire, OptionalText, Wire, render
+from goals.serializers import ProjectSerializer
 from paperclip.routines.firing import LONGEST_VALUE, open_task_of
 from paperclip.routines.models import Firing, Routine, Trigger
 from paperclip.routines.services import webhook_url
+from paperclip.staffing.serializers import Superior
 from tasks.api.serializers import TaskLink
 
 RECENT_FIRINGS = 20
@@ -101,10 +103,12 @@ class RoutineDetail(RoutineSerializer):
     triggers = serializers.SerializerMethodField()
     recent_runs = serializers.SerializerMethodField()
     active_issue = serializers.SerializerMethodField()
+    assignee = Superior(source="assignee_agent", allow_null=True)
+    project = ProjectSerializer(allow_null=True)
 
     class Meta:
         model = Routine
-        fields = [*RoutineSerializer.Meta.fields, "triggers", "recent_runs", "active_issue"]
+        fields = [*RoutineSerializer.Meta.fields, "triggers", "recent_runs", "active_issue", "assignee", "project"]
 
     @extend_schema_field(TriggerSerializer(many=True))
     def get_triggers(self, routine: Routine) -> list[dict[str, Any]]:

@@ -23,6 +23,11 @@ def refuse_unsupported(data: Any, names: tuple[str, ...] = UNSUPPORTED) -> None:
             raise Invalid("unsupported_field", f"{name} is not supported. Leave it out.")
 
 
+def with_resume_as_reopen(data: Any) -> Any:
+    """The Node Paperclip's clients have two words for it."""
+    return data | {"reopen": True} if isinstance(data, dict) and data.get("resume") is True else data
+
+
 def comment_field() -> OptionalText:
     return OptionalText(max_length=BODY_LIMIT)
 
@@ -143,6 +148,9 @@ class TaskPatch(TaskBody):
         model = Task
         fields = [*TaskBody.Meta.fields, "comment", "reopen", "unblock_descriptor"]
 
+    def to_internal_value(self, data: Any) -> Any:
+        return super().to_internal_value(with_resume_as_reopen(data))
+
 
 class CheckoutBody(Wire):
     agent_id = serializers.UUIDField(required=False)
@@ -160,4 +168,4 @@ class CommentBody(Wire):
 
     def to_internal_value(self, data: Any) -> Any:
         refuse_unsupported(data)
-        return super().to_internal_value(data)
+        return super().to_internal_value(with_resume_as_reopen(data))

@@ -249,17 +249,27 @@ class UpdatedTask(CreatedTask):
 
 class InboxItemSerializer(ModelWire):
     action = serializers.SerializerMethodField()
+    dependency_ready = serializers.SerializerMethodField()
+    unresolved_blocker_count = serializers.SerializerMethodField()
+    unresolved_blocker_issue_ids = serializers.ListField(source="open_blocker_ids", child=serializers.UUIDField())
 
     class Meta:
         model = Task
         fields = [
             *["id", "identifier", "title", "status", "priority", "action", "blocked_reason"],
             *["project_id", "goal_id", "parent_id", "assignee_agent_id", "checkout_run_id", "updated_at"],
+            *["dependency_ready", "unresolved_blocker_count", "unresolved_blocker_issue_ids"],
         ]
 
     @extend_schema_field(serializers.ChoiceField(ACTIONS))
     def get_action(self, item: InboxItem) -> str:
         return action_of(item)
+
+    def get_dependency_ready(self, item: InboxItem) -> bool:
+        return not item.open_blocker_ids
+
+    def get_unresolved_blocker_count(self, item: InboxItem) -> int:
+        return len(item.open_blocker_ids)
 
 
 class CommentCursor(Wire):

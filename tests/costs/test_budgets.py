@@ -44,6 +44,7 @@ def test_warn_at_80_stop_at_100_once_and_resume_when_raised(world):
     assert refused(world.board.post("/agents/backend/resume")) == (409, "over_budget")
     assert ok(world.board.get("{C}/dashboard"))["budgets"] == {
         "activeIncidents": 1,
+        "pendingApprovals": 1,
         "pausedAgents": 1,
         "pausedProjects": 0,
     }
