@@ -10,7 +10,7 @@ from paperclip.stack import environment
 from paperclip.stack.errors import StackError
 
 # These only say where the programs come from.
-KEPT = {"PAPERCLIP_CACHE_DIR", "PAPERCLIP_CONDA_CHANNEL"}
+KEPT = {"PAPERCLIP_CACHE_DIR", "PAPERCLIP_CONDA_CHANNEL", "PAPERCLIP_REFERENCE_DIR"}
 
 
 def neutral_environment():
