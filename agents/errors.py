@@ -42,6 +42,10 @@ class TooLarge(Refusal):
     status = 413
 
 
+class TooMany(Refusal):
+    status = 429
+
+
 class Invalid(Refusal):
     """A rule forbids it."""
 

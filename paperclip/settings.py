@@ -7,6 +7,9 @@ from urllib.parse import urlsplit
 import environ
 from django.conf import global_settings
 
+from paperclip.stack import logs
+from paperclip.stack.variables import whole_number
+
 env = environ.Env()
 
 PACKAGE = Path(__file__).resolve().parent
@@ -16,7 +19,11 @@ ASSETS = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent
 DATA_DIR = Path(env.str("PAPERCLIP_DATA_DIR", ""))
 API_URL = env.str("PAPERCLIP_API_URL", "http://127.0.0.1:3100").rstrip("/")
 PUBLIC_URL = env.str("PAPERCLIP_PUBLIC_URL", API_URL).rstrip("/")
-MAX_LIVE_RUNS = env.int("PAPERCLIP_MAX_LIVE_RUNS", 32)
+MAX_LIVE_RUNS = whole_number("PAPERCLIP_MAX_LIVE_RUNS", 32, least=0)
+BACKUPS_KEPT = whole_number("PAPERCLIP_BACKUPS_KEPT", 7, least=0)
+RUN_LOG_DAYS = whole_number("PAPERCLIP_RUN_LOG_DAYS", 30, least=0)
+METRICS_TOKEN = env.str("PAPERCLIP_METRICS_TOKEN", "")
+WORKER_QUEUES = env.list("PAPERCLIP_WORKER_QUEUES", default=[])
 REDIS_URL = env.str("REDIS_URL", "")
 
 SECRET_KEY = env.str("PAPERCLIP_SECRET_KEY", "")
@@ -31,6 +38,13 @@ ALLOWED_HOSTS = [
 ALLOWED_HOSTS += env.list("PAPERCLIP_ALLOWED_HOSTS", default=[])
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https:")
+if env.bool("PAPERCLIP_BEHIND_TLS_PROXY", False):
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT, SECURE_SSL_HOST = True, urlsplit(PUBLIC_URL).netloc
+    # Launched agents and health checks call the API directly, past the proxy.
+    SECURE_REDIRECT_EXEMPT = ["^api/"]
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = env.bool("PAPERCLIP_HSTS_PRELOAD", False)
 
 INSTALLED_APPS = [
     "agents.admin_base.apps.BoardAdminConfig",
@@ -56,6 +70,8 @@ INSTALLED_APPS = [
     "paperclip.routines",
     "paperclip.notifications",
     "paperclip.secrets",
+    "paperclip.operations",
+    "paperclip.skills",
 ]
 
 MIDDLEWARE = [
@@ -96,10 +112,9 @@ WHITENOISE_USE_FINDERS = True
 
 MEDIA_ROOT = DATA_DIR / "files"
 FILE_UPLOAD_PERMISSIONS, FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o600, 0o700
+STORAGES = global_settings.STORAGES | {"default": {"BACKEND": "paperclip.operations.storage.DurableStorage"}}
 if bucket := env.str("PAPERCLIP_S3_BUCKET", ""):
-    STORAGES = global_settings.STORAGES | {
-        "default": {"BACKEND": "storages.backends.s3.S3Storage", "OPTIONS": {"bucket_name": bucket}}
-    }
+    STORAGES["default"] = {"BACKEND": "storages.backends.s3.S3Storage", "OPTIONS": {"bucket_name": bucket}}
 
 database: dict[str, Any] = env.db_url("DATABASE_URL", "postgres:///paperclip")
 database.setdefault("OPTIONS", {}).update(server_side_binding=True, prepare_threshold=2)
@@ -107,12 +122,20 @@ database.setdefault("OPTIONS", {}).update(server_side_binding=True, prepare_thre
 database["HOST"] = database["OPTIONS"].pop("host", database["HOST"])
 if env.bool("PAPERCLIP_DB_POOL", False):
     # A worker has a thread per run, and a waiting run must hold no connection.
-    database["OPTIONS"]["pool"] = {"min_size": 2, "max_size": 8, "timeout": 5}
+    # The pool doubles its pause between attempts to reconnect, so it must soon give up and start afresh.
+    database["OPTIONS"]["pool"] = {"min_size": 2, "max_size": 8, "timeout": 5, "reconnect_timeout": 3}
+    # A worker that freezes or is cut off inside a transaction must not keep locks, nor its place in line for one.
+    options = database["OPTIONS"].get("options", "")
+    database["OPTIONS"]["options"] = f"-c idle_in_transaction_session_timeout=5s -c lock_timeout=5s {options}".strip()
+    database["OPTIONS"] = {"connect_timeout": 5, "tcp_user_timeout": 10_000} | database["OPTIONS"]
     database["CONN_HEALTH_CHECKS"] = True
 else:
     database["CONN_MAX_AGE"] = None
 DATABASES = {"default": database}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+# Holds the counts of rate limits.
+CACHES = {"default": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache", "OPTIONS": {"MAX_ENTRIES": 20_000}}}
 
 TIME_ZONE = "UTC"
 USE_I18N = False
@@ -166,27 +189,31 @@ CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 # A message only makes committed work prompt: the next tick finds it anyway.
 CELERY_TASK_PUBLISH_RETRY = False
-CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"
+# Nor may a request wait for a Redis that is down.
+CELERY_BROKER_TRANSPORT_OPTIONS = {
+    "max_retries": 0,
+    "socket_timeout": 5,
+    "socket_connect_timeout": 2,
+    "health_check_interval": 5,
+}
+CELERY_WORKER_CONSUMER = "paperclip.heartbeats.plumbing:Consumer"
+CELERY_BEAT_SCHEDULER = "paperclip.heartbeats.plumbing:Scheduler"
 CELERY_BEAT_SCHEDULE = {
     name: {"task": name, "schedule": seconds, "options": {"expires": max(seconds, 5)}}
     for name, seconds in {
         "heartbeats.tick": 0.5,
         "heartbeats.sweep": 1,
+        "heartbeats.check_queues": 10,
         "heartbeats.tidy": 60,
         "adapters.tidy": 3600,
         "routines.tick": 2,
         "costs.stop_overspent_runs": 1,
         "costs.resume_funded_agents": 60,
         "notifications.tick": 2,
+        "operations.check_schema": 10,
+        "operations.back_up": 600,
+        "operations.expire_logs": 900,
     }.items()
 }
 
-LOGGING = {
-    "version": 1,
-    "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"}},
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "root": {"handlers": ["console"], "level": env.str("PAPERCLIP_LOG_LEVEL", "WARNING")},
-    # A 409 is an ordinary answer here, not a warning.
-    "loggers": {"django": {"handlers": []}, "django.request": {"level": "ERROR"}},
-}
+LOGGING = logs.configuration()

@@ -32,16 +32,17 @@ def set_details(task: Task, actor: Actor, fields: dict[str, Any]) -> None:
     if "goal_id" in fields:
         task.goal = referenced(Goal, task.company_id, fields["goal_id"])
     if task.parent_id and fields.keys() & {"parent_id", "goal_id"}:
-        follow_parents_goal(task, chosen=bool(fields.get("goal_id")))
+        follow_parents_goal(task, lock_another(task.company_id, task.parent_id), chosen=bool(fields.get("goal_id")))
     elif task.has_links and "goal_id" in fields:
         lock_company(task.company_id)  # its subtasks follow
 
 
-def follow_parents_goal(task: Task, *, chosen: bool) -> None:
-    assert task.parent_id is not None
-    parent = lock_another(task.company_id, task.parent_id)
+def follow_parents_goal(task: Task, parent: Task, *, chosen: bool) -> None:
     if serves(task.goal_id, parent.goal_id):
         return
     if chosen:
-        raise Invalid("unrelated_goal", f"A subtask serves the goal of {parent.identifier}. Leave goalId out.")
+        raise Invalid(
+            "unrelated_goal",
+            f"A subtask serves the goal of {parent.identifier}. Choose that goal, one below it, or none.",
+        )
     task.goal_id = parent.goal_id

@@ -135,6 +135,8 @@ def check_takers(task: Task, now: datetime) -> None:
         mark_stalled(task, f"{task.company} has used up its monthly budget.")
     elif not task.is_assigned:
         mark_stalled(task, "Nobody has taken this offer.")
+    elif agents[0].can_run and agents[0].recheck_at:
+        mark_stalled(task, f"{agents[0]} is being held back, as by a provider's rate limit. See its page.")
     elif agents[0].can_run:
         mark_stalled(task, f"{agents[0]} has not come for it.")
     else:

@@ -83,7 +83,7 @@ def open_moves(task: Task, actor: Actor) -> list[Status]:
             else:
                 require_may_move(task, actor, to)
             if to in (Status.DONE, Status.IN_REVIEW):
-                review.require_gates_passed(task)
+                review.require_gates_passed(task, actor)
         except Refusal:
             return False
         return to != Status.TODO or task.is_somebodys

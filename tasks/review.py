@@ -75,18 +75,17 @@ def is_reviewer(actor: Actor, task: Task) -> bool:
     return task.waiting_agent_id == actor.agent.id and not is_author
 
 
-def require_gates_passed(task: Task) -> None:
+def require_gates_passed(task: Task, actor: Actor) -> None:
+    advice = " Comment and end your run: you will be woken when that is over." if actor.agent else ""
     if task.open_requests:
         raise Invalid(
             "awaiting_decision",
-            f"{task.identifier} has an approval or question that the Board has not decided."
-            " Comment and end your run: you will be woken by the decision.",
+            f"{task.identifier} has an approval or question that the Board has not decided.{advice}",
         )
     if work := open_work(task):
         raise Invalid(
             "open_blockers" if work.blockers else "open_subtasks",
-            f"{task.identifier} cannot finish while it waits on {work}."
-            " Comment and end your run: you will be woken when they close.",
+            f"{task.identifier} cannot finish while it waits on {work}.{advice}",
             unresolvedBlockerIssueIds=[blocker.id for blocker in work.blockers],
             openChildIssueIds=[subtask.id for subtask in work.subtasks],
         )
@@ -94,7 +93,7 @@ def require_gates_passed(task: Task) -> None:
 
 def finish(task: Task, actor: Actor, why: Why, *, wants_review: bool) -> None:
     """The holder says that the work is done."""
-    require_gates_passed(task)
+    require_gates_passed(task, actor)
     was_sent_back = task.review_outcome == "changes_requested"
     if wants_review or was_sent_back or stages(task) or task.company.require_review:
         move(task, Status.IN_REVIEW, actor, why)
@@ -106,7 +105,7 @@ def finish(task: Task, actor: Actor, why: Why, *, wants_review: bool) -> None:
 
 
 def approve(task: Task, actor: Actor, why: Why) -> None:
-    require_gates_passed(task)
+    require_gates_passed(task, actor)
     task.review_outcome = "approved"
     # Every stage of a person's work would go to the Board, so one approval covers them.
     if task.review_stage + 1 < len(stages(task)) and not task.assignee_user_id:

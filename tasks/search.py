@@ -13,6 +13,7 @@ from tasks.models import Comment, Task, TaskWords
 TERM = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")
 LONGEST_TERM = 40
 MOST_QUERY_TERMS = 16
+RECENT_TASKS, PLENTY, MOST_MATCHES = 1000, 50, 500
 
 
 def terms(text: str) -> list[str]:
@@ -24,9 +25,12 @@ def words_of(text: str) -> str:
     return " ".join(terms(text))
 
 
+def brief_entry(task: Task) -> TaskWords:
+    return TaskWords(task_id=task.id, words=words_of(f"{task.identifier} {task.title} {task.description}"))
+
+
 def index_brief(task: Task, *, new: bool) -> None:
-    entry = TaskWords(task_id=task.id, words=words_of(f"{task.identifier} {task.title} {task.description}"))
-    entry.save(force_insert=new)
+    brief_entry(task).save(force_insert=new)
 
 
 class Prefixes(SearchQuery):
@@ -50,3 +54,20 @@ def matching(tasks: QuerySet[Task], text: str, *, few: bool = False) -> QuerySet
         brief, comment = (Subquery(found.filter(task_id=OuterRef("id"))[:1]) for found in (in_briefs, in_comments))
         return tasks.alias(hit=Coalesce(brief, comment)).filter(hit__isnull=False)
     return tasks.filter(id__in=in_briefs.union(in_comments, all=True))
+
+
+def newest_matches(tasks: QuerySet[Task], text: str) -> tuple[QuerySet[Task], bool]:
+    """The matches, and whether older ones may have been left out.
+
+    The index is quick for a rare word, and slow for a common one. A common one fills a page from recent tasks alone.
+    """
+    named = tasks.filter(identifier=text.upper())
+    if "-" in text and text.isprintable() and named.exists():
+        return named, False
+    newest = tasks.order_by("-id").values("id")
+    if newest[RECENT_TASKS:].exists():
+        recent = matching(Task.objects.filter(id__in=newest[:RECENT_TASKS]), text, few=True)
+        if len(ids := list(recent.values_list("id", flat=True))) >= PLENTY:
+            return tasks.filter(id__in=sorted(ids)[-MOST_MATCHES:]), True
+    ids = list(matching(tasks, text).order_by("-id").values_list("id", flat=True)[: MOST_MATCHES + 1])
+    return tasks.filter(id__in=ids[:MOST_MATCHES]), len(ids) > MOST_MATCHES

@@ -7,7 +7,8 @@ heartbeat are still written with the ORM, but only their first call compiles the
 import functools
 import re
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, Generic, TypeVar
 
 import psycopg.sql
@@ -128,3 +129,14 @@ def by_ids(model: type[M], ids: Sequence[uuid.UUID]) -> list[M]:
 
 def by_id(model: type[M], pk: uuid.UUID | None) -> M | None:
     return next(iter(by_ids(model, [pk] if pk else [])), None)
+
+
+@contextmanager
+def planned_afresh() -> Iterator[None]:
+    """No prepared statements: a list's best plan depends on its filter's values, which a generic plan cannot see."""
+    driver = connections[DEFAULT_DB_ALIAS].connection
+    usual, driver.prepare_threshold = driver.prepare_threshold, None
+    try:
+        yield
+    finally:
+        driver.prepare_threshold = usual

@@ -11,6 +11,7 @@ from rest_framework.exceptions import ValidationError
 from rest_framework.request import Request
 from rest_framework.utils.urls import replace_query_param
 
+from agents.db.compiled import planned_afresh
 from agents.errors import Malformed
 from agents.rest.serializers import Wire, parse
 
@@ -72,7 +73,8 @@ def take_page(request: Request, rows: QuerySet[Any], default_limit: int) -> tupl
     """One page, and its headers. One row more than asked for shows whether another page follows."""
     page = parse(Page, request.query_params)
     limit, offset = page.get("limit", default_limit), page["offset"]
-    found = list(rows[offset : offset + limit + 1])
+    with planned_afresh():
+        found = list(rows[offset : offset + limit + 1])
     offsets = {"next": offset + limit} if len(found) > limit else {}
     offsets |= {"prev": max(offset - limit, 0)} if offset else {}
     links = [

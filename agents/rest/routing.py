@@ -19,6 +19,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from agents.actor import SYSTEM, Actor
+from agents.rate_limits import AGENT_WRITES
 from agents.rest.idempotency import create_once, idempotency_key
 from agents.rest.lists import Page, apply_filters, take_page
 from agents.rest.serializers import Error, Wire, parse, render
@@ -54,6 +55,8 @@ class Endpoint:
 
     def respond(self, request: Request, **path_parts: Any) -> HttpResponseBase:
         actor = request.auth if isinstance(request.auth, Actor) else SYSTEM
+        if actor.agent and self.method != "get":
+            AGENT_WRITES.spend(actor.agent.id)
         body = parse(self.body, request.data, partial=self.method == "patch") if self.body else {}
         call = Call(request, actor, body, parse(self.query, request.query_params) if self.query else {})
         if self.status == 201 and self.repeatable and (key := idempotency_key(request)):

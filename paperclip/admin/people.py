@@ -40,7 +40,7 @@ REMOVE = Operation(
     "remove",
     "Remove from the Board",
     "removed",
-    lambda actor, member: remove_member(actor=actor, member_id=member.id),
+    lambda actor, member: remove_member(actor=actor, company_id=member.company_id, user_id=member.user_id),
     form=Confirmation,
     explanation="They lose access to the company. What they did stays in its history.",
     on_page=False,

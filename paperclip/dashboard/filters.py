@@ -11,10 +11,9 @@ from django.utils import timezone
 from agents.models import Activity
 from agents.rest.lists import OneOf
 from paperclip.dashboard.viewer import Choices, Viewer
-from tasks.admin.searching import newest_matches
 from tasks.filters import serving_goal
 from tasks.models import Priority, Status, Task, WaitReason
-from tasks.search import matching
+from tasks.search import matching, newest_matches
 
 NONE = "none"
 STUCK = Q(status=Status.BLOCKED) | Q(status__in=(Status.TODO, Status.IN_PROGRESS), waiting_reason=WaitReason.STALLED)

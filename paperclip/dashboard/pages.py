@@ -1,18 +1,17 @@
 """What every page of a company does before its view: the poll, sign-in, the company check and any action."""
 
 import functools
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any
 
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import BadRequest
-from django.db import connection
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, HttpResponseRedirect
 from django.utils import timezone
 from django.views.decorators.cache import cache_control
 from django.views.decorators.http import require_http_methods
 
+from agents.db.compiled import planned_afresh
 from agents.errors import NotFound
 from paperclip.dashboard import live
 from paperclip.dashboard.actions.registry import ACTIONS
@@ -54,24 +53,13 @@ def company_page(*, is_live: bool = True, timers: bool = False) -> Callable[[Vie
     return decorate
 
 
-@contextmanager
-def planned_afresh() -> Iterator[None]:
-    """No prepared statements: a page's best plan depends on its filter's values, which a generic plan cannot see."""
-    driver = connection.connection
-    usual, driver.prepare_threshold = driver.prepare_threshold, None
-    try:
-        yield
-    finally:
-        driver.prepare_threshold = usual
-
-
 def act(viewer: Viewer) -> bool:
-    """Says whether the action is over. If not, the page shows its error or its secret."""
+    """Says whether the action is over. If not, the page shows its error, its secret or its result."""
     kind = ACTIONS.get(viewer.request.POST.get("do", ""))
     if kind is None:
         raise BadRequest("There is no such action.")
     action = kind(viewer, viewer.request.POST)
-    if action.submit() and not action.secret:
+    if action.submit() and not (action.secret or action.shows_result):
         return True
     viewer.submitted = action
     return False

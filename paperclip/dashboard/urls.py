@@ -6,6 +6,7 @@ from paperclip.dashboard.views import (
     access,
     activity,
     agents,
+    costs,
     goals,
     overview,
     runs,
@@ -15,12 +16,15 @@ from paperclip.dashboard.views import (
     setup,
     task,
     task_list,
+    transfer,
+    webhooks,
 )
 
 company_pages = [
     path("", overview.overview, name="overview"),
     path("issues", task_list.task_list, name="tasks"),
     path("issues.csv", task_list.export, name="export"),
+    path("issues/import", transfer.import_tasks, name="import-tasks"),
     path("issues/new", task.new_task, name="new-task"),
     path("issues/<str:ref>", task.task_page, name="task"),
     path("issues/<str:ref>/edit", task.edit_task, name="edit-task"),
@@ -35,6 +39,9 @@ company_pages = [
     path("agents/<str:ref>/runs/<uuid:run_id>", runs.run_page, name="run"),
     path("runs/<uuid:run_id>", runs.run_link, name="run-link"),
     path("runs/<uuid:run_id>/log", runs.run_log, name="run-log"),
+    path("costs", costs.costs, name="costs"),
+    path("costs.csv", costs.export, name="export-costs"),
+    path("costs/budgets/<uuid:scope_id>", costs.edit_budget, name="budget"),
     path("activity", activity.activity, name="activity"),
     path("search", search.search, name="search"),
     path("settings", settings.company_settings, name="settings"),
@@ -42,15 +49,25 @@ company_pages = [
     path("settings/secrets", secrets.secret_list, name="secrets"),
     path("settings/secrets/new", secrets.edit_secret, name="secret"),
     path("settings/secrets/<uuid:secret_id>", secrets.edit_secret, name="secret"),
+    path("settings/webhooks", webhooks.webhook_list, name="webhooks"),
+    path("settings/webhooks/new", webhooks.edit_webhook, name="webhook"),
+    path("settings/webhooks/<uuid:webhook_id>", webhooks.edit_webhook, name="webhook"),
+    path("settings/transfer", transfer.export, name="transfer"),
     path("settings/account", settings.account, name="account"),
     path("settings/tokens", settings.tokens, name="tokens"),
 ]
 
 urlpatterns = [
     path("", access.home, name="home"),
-    path("login", LoginView.as_view(template_name="dashboard/access/login.html"), name="login"),
+    path(
+        "login",
+        LoginView.as_view(template_name="dashboard/access/login.html", form_class=access.LimitedSignIn),
+        name="login",
+    ),
     path("login/<str:token>", access.sign_in_by_link, name="sign-in-link"),
     path("logout", LogoutView.as_view(next_page="login"), name="logout"),
     path("setup", setup.new_company, name="new-company"),
+    path("import", transfer.import_company, name="import-company"),
+    path("import/<slug:ticket>", transfer.import_progress),
     re_path(rf"^(?P<prefix>{PREFIX_PATTERN})/", include(company_pages)),
 ]

@@ -31,9 +31,9 @@ from tasks.admin.assignees import current_assignee
 from tasks.admin.forms import TaskForm, standing
 from tasks.admin.operations import OPERATIONS
 from tasks.admin.rows import TaskList, Unsaved, edited_tasks, save_rows
-from tasks.admin.searching import newest_matches
 from tasks.filters import serving_goal
 from tasks.models import ESCALATED, OPEN, Party, Priority, Status, Task
+from tasks.search import newest_matches
 from tasks.waiting import blockers_of
 
 RECENT = 30

@@ -111,7 +111,7 @@ def test_a_company_is_created_and_edited_without_resetting_its_counter(world, bo
 
 
 def test_members_are_added_and_removed_but_no_task_or_company_is_left_without_one(world, board):
-    assert "last Board member" in board.open(MEMBERS).act("Remove from the Board", Member.objects.get()).press(
+    assert "cannot remove yourself" in board.open(MEMBERS).act("Remove from the Board", Member.objects.get()).press(
         "Remove from the Board"
     )
     guest = User.objects.create_user("guest")

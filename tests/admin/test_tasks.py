@@ -5,7 +5,7 @@ from django.db import connection
 
 from agents.admin_base import operating
 from agents.models import Activity
-from tasks.admin import searching
+from tasks import search
 from tasks.models import Task
 from tests.admin.support import TASKS, Admin
 from tests.world import id_of, ok
@@ -181,8 +181,8 @@ def test_filters_and_search_find_the_right_tasks(world, board):
 
 
 def test_a_common_word_finds_the_newest_tasks_and_a_rare_one_reaches_the_oldest(world, board, monkeypatch):
-    monkeypatch.setattr(searching, "RECENT_TASKS", 3)
-    monkeypatch.setattr(searching, "PLENTY", 2)
+    monkeypatch.setattr(search, "RECENT_TASKS", 3)
+    monkeypatch.setattr(search, "PLENTY", 2)
     tasks = [world.task(title=title) for title in ("Zebra invoice", "Other", "Invoice", "Other")]
     ok(world.board.say(tasks[3], "See the invoices."))
     common, rare = board.open(f"{TASKS}?q=invoice"), board.open(f"{TASKS}?q=zebra")

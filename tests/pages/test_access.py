@@ -88,7 +88,7 @@ def test_an_invited_member_gets_in_and_a_removed_one_does_not(world, board):
     guest.post(link_in(board.submit("/ACME/settings/members", {"name": "lan"}, do="invite")))
     assert guest.get("/ACME/").status_code == 200
     task = world.task(assigneeUserId=str(User.objects.get(username="lan").id))
-    assert "still has open tasks" in board.submit("/ACME/settings/members", do="remove_member").text
+    assert "still has ACME-" in board.submit("/ACME/settings/members", do="remove_member").text
     world.board.assign(task, world.cto)
     board.submit("/ACME/settings/members", do="remove_member")
     assert guest.get("/setup").url.startswith("/login")

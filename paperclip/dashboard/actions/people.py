@@ -5,7 +5,7 @@ from django.contrib.auth.validators import UnicodeUsernameValidator
 from agents.actor import person_name
 from agents.credentials import create_board_token, revoke_board_token
 from paperclip.dashboard.actions.base import Action
-from paperclip.dashboard.members import invite_again, invite_member, remove_member
+from paperclip.staffing.members import invite_again, invite_member, remove_member
 
 
 class Invite(Action):

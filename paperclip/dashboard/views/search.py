@@ -8,9 +8,8 @@ from django.urls import reverse
 from agents.text import fold
 from paperclip.dashboard.pages import company_page
 from paperclip.dashboard.viewer import Viewer
-from tasks.admin.searching import newest_matches
 from tasks.models import Task
-from tasks.search import terms
+from tasks.search import newest_matches, terms
 
 PAGES = [
     ("overview", "Overview", ""),
@@ -20,6 +19,7 @@ PAGES = [
     ("plus", "New task", "issues/new"),
     ("goal", "Goals", "goals"),
     ("agents", "Agents", "agents"),
+    ("costs", "Costs and budgets", "costs"),
     ("activity", "Activity", "activity"),
     ("settings", "Settings", "settings"),
     ("plus", "New goal", "goals/new"),
