@@ -1,7 +1,11 @@
 """Commands that run in the foreground until they are stopped."""
 
+import os
+import re
+
 import click
 
+from agents.queues import QUEUE_NAME, QUEUE_NAME_RULE
 from paperclip.stack import supervisor
 from paperclip.stack.address import Address
 
@@ -17,9 +21,29 @@ port_option = click.option(
 )
 
 
+def serve_queues(_context: click.Context, _option: click.Parameter, names: tuple[str, ...]) -> None:
+    """The worker is a process of its own, and reads them from its environment."""
+    chosen = [name.strip() for name in ",".join(names).split(",") if name.strip()]
+    if not all(re.match(QUEUE_NAME, name) for name in chosen):
+        raise click.BadParameter(QUEUE_NAME_RULE)
+    os.environ["PAPERCLIP_WORKER_QUEUES"] = ",".join(chosen)
+
+
+queue_option = click.option(
+    "--queue",
+    metavar="NAME",
+    multiple=True,
+    envvar="PAPERCLIP_WORKER_QUEUES",
+    callback=serve_queues,
+    expose_value=False,
+    help="Also launch the agents that are pinned to this queue. May be repeated.",
+)
+
+
 @click.command()
 @host_option
 @port_option
+@queue_option
 def up(host: str, port: int) -> None:
     """Run all of Paperclip until Ctrl-C."""
     supervisor.serve_all(Address(host, port))
@@ -41,6 +65,7 @@ def web(host: str, port: int) -> None:
 
 
 @click.command()
+@queue_option
 def worker() -> None:
     """Run only a Celery worker, which launches agents."""
     supervisor.serve_one("worker")

@@ -17,9 +17,11 @@ from agents.models import Agent, AgentStatus, Company, CompanyStatus, Run, RunSt
 from agents.rest.serializers import timestamp
 from paperclip.adapters.cooldowns import wait_in_line
 from paperclip.costs.metering import Funding, find_funding
+from paperclip.heartbeats.outages import api
 from tasks.inbox import InboxItem, inbox_of
 
 REMEMBERED_INBOX = 20
+RECHECK_API = timedelta(seconds=1)
 RECHECK_BUDGET = timedelta(seconds=5)
 RECHECK_COOL_DOWN = timedelta(seconds=30)  # the agent may have been given another key or a fallback model
 
@@ -72,6 +74,8 @@ def admit(agent_id: uuid.UUID, *, queue: bool = False, knock: Wake | None = None
     last = latest_run.first(agent_id)
     if refused := obstacle(agent, wakes, last, launching=knock is None):
         return refused
+    if knock is None and not queue and (refused := local_obstacle(agent)):
+        return refused
     inbox = inbox_of(agent)
     if not inbox and not any(runs_with_empty_inbox(agent, wake) for wake in wakes):
         return skip(agent, pending, EMPTY_INBOX)
@@ -106,6 +110,20 @@ def obstacle(agent: Agent, wakes: list[Wake], last: Run | None, *, launching: bo
         message = f"Its provider account rests until {timestamp(rest.until)}. {rest.reason}"
         return put_off(agent, Refused("cooling_down", message), min(rest.until, timezone.now() + RECHECK_COOL_DOWN))
     return None
+
+
+def local_obstacle(agent: Agent) -> Refused | None:
+    """Why this worker cannot launch it, though another might."""
+    if not is_served_here(agent):
+        return Refused("other_queue", f"{agent} runs only on workers of the queue {agent.worker_queue}.")
+    if api.is_down and agent.adapter_type != "http":  # that one calls from elsewhere
+        refused = Refused("api_down", f"{settings.API_URL} does not answer, so a run could only fail.")
+        return put_off(agent, refused, timezone.now() + RECHECK_API)
+    return None
+
+
+def is_served_here(agent: Agent) -> bool:
+    return not agent.worker_queue or agent.worker_queue in settings.WORKER_QUEUES
 
 
 def runs_with_empty_inbox(agent: Agent, wake: Wake) -> bool:
@@ -157,7 +175,8 @@ def open_run(
     funding.reserve_for(run)
     if any(wake.is_event for wake in wakes):
         agent.backoff_level = 0
-    agent.set(status=AgentStatus.RUNNING, last_heartbeat_at=run.created_at, backoff_until=None, recheck_at=None)
+    agent.set(status=AgentStatus.RUNNING, status_note="", last_heartbeat_at=run.created_at)
+    agent.set(backoff_until=None, recheck_at=None)
     agent.save_changes()
     return Admitted(run, inbox, token)
 
@@ -175,7 +194,7 @@ def begin(run: Run) -> str:
 def claim_queued(run_id: uuid.UUID) -> Admitted | None:
     """Of several workers told about one queued run, the first gets it."""
     run = lock_row(Run, run_id)
-    if run.status != RunStatus.QUEUED:
+    if run.status != RunStatus.QUEUED or not is_served_here(run.agent):
         return None
     token = begin(run)
     run.save_changes()

@@ -2,9 +2,9 @@ import uuid
 from typing import Any
 
 from celery import shared_task
-from celery.signals import worker_shutting_down
+from celery.signals import worker_init, worker_shutting_down
 
-from paperclip.heartbeats import runner, scheduler
+from paperclip.heartbeats import queues, runner, scheduler
 from paperclip.heartbeats.watch import shutting_down
 from tasks.escalation import escalate_overdue
 
@@ -35,6 +35,16 @@ def sweep() -> None:
 @shared_task(name="heartbeats.tidy")
 def tidy() -> None:
     scheduler.merge_pending_wakes()
+
+
+@shared_task(name="heartbeats.check_queues")
+def check_queues() -> None:
+    queues.report_stranded_agents()
+
+
+@worker_init.connect
+def stand_by(**details: Any) -> None:
+    queues.start_standing_by()
 
 
 @worker_shutting_down.connect

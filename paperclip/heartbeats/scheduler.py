@@ -1,10 +1,8 @@
 """What beat's few entries do. PostgreSQL holds every due time, so two beats, or a missed tick, are harmless."""
 
-import functools
 import logging
 from datetime import datetime, timedelta
 
-import redis
 from django.conf import settings
 from django.db.models import Exists, F, Max, OuterRef, Q, QuerySet
 from django.utils import timezone
@@ -12,7 +10,7 @@ from django.utils import timezone
 from agents.db.compiled import compiled
 from agents.db.locking import in_transaction
 from agents.models import Agent, AgentStatus, CompanyStatus, Run, RunStatus, Wake, WakeSource
-from agents.wakes import send_job
+from agents.wakes import broker, send_beat, send_job
 from paperclip.heartbeats.admission import launched_runs
 from paperclip.heartbeats.outcome import LEASE_LOST, Outcome
 from paperclip.heartbeats.settling import lock_run, settle
@@ -54,14 +52,14 @@ def waiting_agents(now: datetime) -> QuerySet[Agent]:
     woken = Agent.objects.filter(rested, due, id__in=Wake.objects.values("agent_id"), status=AgentStatus.IDLE)
     launchable = woken.filter(company__status=CompanyStatus.ACTIVE).exclude(adapter_type="external")
     # Longest unserved first, so that a full instance is shared fairly.
-    return launchable.only("id").order_by(F("last_heartbeat_at").asc(nulls_first=True))[:BATCH]
+    return launchable.only("worker_queue").order_by(F("last_heartbeat_at").asc(nulls_first=True))[:BATCH]
 
 
 def dispatch_wakes() -> None:
     agents = waiting_agents(timezone.now())
     if agents and len(launched_runs()) < settings.MAX_LIVE_RUNS:
         for agent in agents:
-            send_job("heartbeats.beat", agent.id)
+            send_beat(agent)
 
 
 @compiled
@@ -85,18 +83,13 @@ def recover_run(run: Run) -> None:
     if run.lease_expires_at and run.lease_expires_at <= timezone.now():
         settle(run, NEVER_STARTED if run.status == RunStatus.QUEUED else LEASE_LOST)
     elif run.status == RunStatus.QUEUED:
-        send_job("heartbeats.run", run.id)
+        send_job("heartbeats.run", run.id, run.agent.worker_queue)
 
 
 def merge_pending_wakes() -> None:
     """Wakes pile up for an agent that cannot run; the newest of each kind says all that they do."""
     newest = Wake.objects.values("agent_id", "source", "is_event", "is_manual").annotate(newest=Max("id"))
     Wake.objects.exclude(id__in=newest.values("newest")).delete()
-
-
-@functools.cache
-def broker() -> redis.Redis:
-    return redis.Redis.from_url(settings.REDIS_URL, socket_timeout=2, socket_connect_timeout=2)
 
 
 def mark_pulse() -> None:

@@ -47,7 +47,7 @@ def wake_now(*, actor: Actor, agent_id: uuid.UUID, reason: str = "", task_ref: s
     record(actor, "agent.woken", agent, note=reason)
     if isinstance(admission, Refused):
         return admission
-    send_job("heartbeats.run", admission.run.id)
+    send_job("heartbeats.run", admission.run.id, agent.worker_queue)
     return admission.run
 
 

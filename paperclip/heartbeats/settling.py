@@ -13,11 +13,13 @@ from agents.db.compiled import compiled
 from agents.db.locking import in_transaction
 from agents.models import Activity, Agent, AgentStatus, Run, RunStatus, Wake, WakeSource
 from paperclip.costs.ledger import book_meter
+from paperclip.heartbeats.outages import is_excused
 from paperclip.heartbeats.outcome import Outcome
 from tasks.inbox import InboxItem, action_of, inbox_of
 from tasks.run_ending import Ending, free_tasks
 
 FIRST_BACKOFF, LONGEST_BACKOFF = timedelta(seconds=5), timedelta(minutes=5)
+EXCUSED = Outcome(RunStatus.INTERRUPTED)  # as after a shutdown: no breaker counts it, and the agent does not rest
 
 
 def lock_run(run: Run) -> Run:
@@ -42,8 +44,9 @@ def settle(run: Run, outcome: Outcome, *, process_gone: bool = True) -> Run:
         run.stderr_excerpt = outcome.stderr_excerpt or run.stderr_excerpt
     else:
         run.set(**dataclasses.asdict(outcome), finished_at=timezone.now(), token_hash=None)
-        run.silent = free_tasks(run, Ending(silence_report(run), outcome.failed, outcome.counts))
-        plan_next_run(run, outcome)
+        judged = EXCUSED if is_excused(run, outcome) else outcome
+        run.silent = free_tasks(run, Ending(silence_report(run), judged.failed, judged.counts))
+        plan_next_run(run, judged)
     if run.lease_expires_at is None:
         book_meter(run)  # not before: a process that is being stopped may still report
     run.save_changes()

@@ -49,7 +49,7 @@ class AgentBody(ModelWire):
         model = Agent
         fields = [
             *["name", "role", "title", "icon", "capabilities", "instructions", "metadata", "reports_to"],
-            *["adapter_type", "adapter_config", "runtime_config"],
+            *["adapter_type", "adapter_config", "runtime_config", "worker_queue"],
             *["budget_monthly_cents", "budget_monthly_tokens", "run_cap_cents"],
         ]
 
