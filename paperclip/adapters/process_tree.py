@@ -1,4 +1,4 @@
-"""Runs a command so that it, and everything that it starts, dies with its run or with the worker."""
+"""Runs a command so that it, and everything that it starts, dies with its run, its lease or the worker."""
 
 import codecs
 import contextlib
@@ -8,52 +8,24 @@ import selectors
 import signal
 import subprocess
 import time
-from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
-from agents.models import RunStatus
+from agents.models import Run, RunStatus
+from paperclip.adapters import sandbox
+from paperclip.adapters.mounts import Access
+from paperclip.adapters.trees import Command, GroupTree, NotStarted, SandboxTree, Tree
+from paperclip.adapters.warden import NO_GROUP, Warden
 from paperclip.heartbeats.outcome import LEASE_LOST, Outcome, failure
 from paperclip.heartbeats.watch import Watch, shutting_down
 
 POLL_SEC = 0.25
 SHUTDOWN_GRACE_SEC = 3
 READ_SIZE = 64 * 1024
+# After the last renewal. A worker that still runs gives up sooner, by itself.
+KILLED_AFTER_SEC = Run.LEASE.total_seconds() - 3
 
-# Leads the process group and waits for its input to close, which the worker's death also does. It then
-# kills whatever carries the run's id, for processes that left the group (Linux), and the group itself.
-REAPER = """
-trap '' TERM INT HUP
-read _
-for file in $(grep -lsxzF "PAPERCLIP_RUN_ID=$1" /proc/[0-9]*/environ); do
-    pid=${file#/proc/}
-    kill -9 "${pid%/environ}"
-done
-kill -9 0
-"""
-
-
-@contextlib.contextmanager
-def process_group(run_id: object) -> Iterator[int]:
-    """It exists before the agent does, so there is no moment at which a crash would leave an orphan."""
-    with subprocess.Popen(
-        ["/bin/sh", "-c", REAPER, "paperclip-reaper", str(run_id)],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        env={"PATH": os.defpath},
-        process_group=0,
-    ) as reaper:
-        try:
-            yield reaper.pid
-        finally:
-            reaper.communicate()
-            signal_group(reaper.pid, signal.SIGKILL)  # in case the agent killed the reaper
-
-
-def signal_group(group: int, number: signal.Signals) -> None:
-    with contextlib.suppress(ProcessLookupError, PermissionError):
-        os.killpg(group, number)
+warden = Warden()
 
 
 class Listener:
@@ -99,6 +71,24 @@ class Output:
             pass
 
 
+class Leash:
+    """Tells the warden of each renewal. It knows of the run before the agent starts, so a crash leaves no orphan."""
+
+    def __init__(self, watch: Watch) -> None:
+        self.watch, self.run_id = watch, str(watch.run.id)
+        self.group, self.until = NO_GROUP, 0.0
+
+    def extend(self, group: int) -> None:
+        until = self.watch.renewed + KILLED_AFTER_SEC
+        if (group, until) != (self.group, self.until):
+            self.group, self.until = group, until
+            warden.allow(self.run_id, group, until)
+
+    @property
+    def has_run_out(self) -> bool:
+        return time.monotonic() >= self.until
+
+
 def run_process(
     watch: Watch,
     command: list[str],
@@ -106,48 +96,48 @@ def run_process(
     cwd: Path,
     env: dict[str, str],
     grace_sec: float,
+    access: Access,
     stdin: IO[bytes] | int = subprocess.DEVNULL,
     listener: Listener | None = None,
 ) -> Outcome:
-    with contextlib.ExitStack() as cleanup:
-        with process_group(watch.run.id) as group:
-            try:
-                process = subprocess.Popen(
-                    command,
-                    cwd=cwd,
-                    env=env,
-                    stdin=stdin,
-                    stdout=subprocess.PIPE,
-                    stderr=subprocess.PIPE,
-                    process_group=group,
-                )
-            except OSError as error:
-                return failure("launch_failed", f"Could not start it: {error.strerror}: {error.filename or command[0]}")
-            cleanup.enter_context(process)
-            cleanup.callback(process.kill)
-            output = Output(process, listener or Listener(watch))
-            stop = wait_for_exit(process, group, output, grace_sec)
-        output.drain()
-    return outcome_of(process.returncode, stop)
+    if reason := sandbox.refusal():
+        return failure("sandbox_unavailable", reason)
+    leash, kind = Leash(watch), SandboxTree if sandbox.support().bwrap else GroupTree
+    leash.extend(NO_GROUP)
+    try:
+        tree = kind(Command(leash.run_id, command, cwd, env, stdin, access))
+        with contextlib.closing(tree):
+            output = Output(tree.process, listener or Listener(watch))
+            stop = supervise(tree, output, leash, grace_sec)
+            tree.kill()
+            output.drain()
+        returncode = tree.returncode()
+    except NotStarted as error:
+        return failure("launch_failed", f"Could not start it: {error}")
+    finally:
+        warden.release(leash.run_id)
+    return outcome_of(returncode, LEASE_LOST if leash.has_run_out and returncode == -signal.SIGKILL else stop)
 
 
-def wait_for_exit(process: subprocess.Popen[bytes], group: int, output: Output, grace_sec: float) -> Outcome | None:
-    """Returns why it was stopped, if it did not end by itself."""
-    stop, stopped_at = None, None
-    while process.poll() is None:
+def supervise(tree: Tree, output: Output, leash: Leash, grace_sec: float) -> Outcome | None:
+    """Until all of it has ended, or its grace has. Returns why the command was stopped, if it was."""
+    stop, asked_at = None, None
+    while True:
+        leash.extend(tree.process.pid)
         if output.is_open:
             output.copy(POLL_SEC)
         else:
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                process.wait(POLL_SEC)
-        if process.poll() is None and (stop := output.listener.check()):
-            if stopped_at is None:
-                stopped_at = time.monotonic()
-                signal_group(group, signal.SIGTERM)
-            grace = min(grace_sec, SHUTDOWN_GRACE_SEC) if shutting_down.is_set() else grace_sec
-            if stop is LEASE_LOST or time.monotonic() - stopped_at >= grace:
-                break
-    return stop
+            tree.wait(POLL_SEC)
+        if tree.is_gone():
+            return stop
+        has_ended, reason = tree.has_ended(), output.listener.check()
+        stop = stop if has_ended else reason
+        if asked_at is None and (reason or has_ended):
+            asked_at = time.monotonic()
+            tree.terminate()
+        grace = min(grace_sec, SHUTDOWN_GRACE_SEC) if shutting_down.is_set() else grace_sec
+        if reason is LEASE_LOST or (asked_at is not None and time.monotonic() - asked_at >= grace):
+            return stop
 
 
 def outcome_of(returncode: int, stop: Outcome | None) -> Outcome:

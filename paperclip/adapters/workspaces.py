@@ -5,6 +5,7 @@ import hashlib
 import logging
 import os
 import subprocess
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
@@ -16,6 +17,7 @@ from agents.errors import Invalid
 from agents.models import Agent
 from goals.models import Project
 from paperclip.adapters.environment import INHERITED
+from paperclip.adapters.mounts import Access
 from paperclip.stack import locks
 from tasks.models import CLOSED, Task
 
@@ -80,16 +82,29 @@ def existing(path: str, whose: str) -> Path:
     return directory.resolve()
 
 
+def own_directory(agent: Agent) -> Path:
+    return settings.DATA_DIR / "workspaces" / str(agent.id)
+
+
 def agent_directory(agent: Agent) -> Path:
     if chosen := agent.adapter_config.get("cwd"):
         return existing(chosen, agent.name)
-    own = settings.DATA_DIR / "workspaces" / str(agent.id)
+    own = own_directory(agent)
     own.mkdir(parents=True, exist_ok=True)
     return own
 
 
 def worktrees_root() -> Path:
     return settings.DATA_DIR / "worktrees"
+
+
+def access_of(agent: Agent, *others: Path, skills: Path | None, places: Collection[Place] = ()) -> Access:
+    """What its sandbox shows of the data directory."""
+    root = worktrees_root()
+    # Whole worktrees, since an agent could make a link of a project's folder in one.
+    trees = [root.joinpath(*place.directory.relative_to(root).parts[:2]) for place in places if place.branch]
+    directories = [path for place in places for path in (place.directory, *place.git_paths)]
+    return Access((own_directory(agent), *trees, *others), (skills,) if skills else (), tuple(directories))
 
 
 def branch_of(identifier: str) -> str:

@@ -1,6 +1,8 @@
 """An agent that is hard to stop, and that fails if it ever overlaps with an earlier run of its own."""
 
+import re
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 
@@ -35,9 +37,21 @@ def start_stubborn_agent(company, **config):
     agent = company.hire(python(SCRIPT, **config))
     task, pids = company.task(agent), company.workspace / "pids"
     eventually(pids.exists)
-    tree = [psutil.Process(int(pid)) for pid in pids.read_text().split()]
+    known = processes_in(company.workspace)
+    tree = [known[int(pid)] for pid in pids.read_text().split()]
     assert len(alive(tree)) == 5
     return agent, task, tree
+
+
+def processes_in(directory):
+    """By the ids under which they know themselves, which in a sandbox are not ours."""
+    found = {}
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, OSError):
+            if Path(process.cwd()) == directory:
+                status = Path(f"/proc/{process.pid}/status").read_text()
+                found[int(re.search(r"NSpid:.*\t(\d+)", status)[1])] = process
+    return found
 
 
 def alive(processes):

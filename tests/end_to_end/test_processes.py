@@ -33,7 +33,7 @@ def test_the_whole_process_tree_is_gone_before_the_next_run(company, stop_and_re
 
 
 def test_a_run_that_exits_takes_its_background_processes_with_it(company):
-    _, _, (main, *descendants) = start_stubborn_agent(company)
+    _, _, (main, *descendants) = start_stubborn_agent(company, graceSec=GRACE_SEC)
 
     main.kill()
 
@@ -91,7 +91,7 @@ def test_an_agent_sees_only_the_allowlisted_environment(paperclip, company):
 
     output = company.output(run)
     seen = dict(entry.split("=", 1) for entry in output.split("\0") if entry)
-    given = {name: value for name, value in seen.items() if name not in INHERITED}
+    given = {name: value for name, value in seen.items() if name not in (*INHERITED, "PWD")}
     token, scratch = given.pop("PAPERCLIP_API_KEY"), given.pop("PAPERCLIP_SCRATCH_DIR")
     assert given == {
         "GREETING": "xin chào",

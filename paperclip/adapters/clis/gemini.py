@@ -131,10 +131,17 @@ class GeminiAdapter(CliAdapter):
             *launch.config.get("extra_args", []),
         ]
 
+    def own_directories(self, launch: Launch) -> list[Path]:
+        return [own_home(launch)]
+
     def variables(self, launch: Launch) -> dict[str, str]:
         home, login = own_home(launch), own_home(launch) / LOGIN_FILE
+        settings_file = login.with_name("settings.json")
+        # The agent can write here, and the server must not follow its links out of the sandbox.
+        for link in filter(Path.is_symlink, (login.parent, settings_file)):
+            link.unlink()
         login.parent.mkdir(parents=True, exist_ok=True)
-        login.with_name("settings.json").write_text(json.dumps(settings_of(launch)), encoding="utf-8")
+        settings_file.write_text(json.dumps(settings_of(launch)), encoding="utf-8")
         login.unlink(missing_ok=True)
         variables = {"GEMINI_CLI_HOME": str(home), "GEMINI_CLI_TRUST_WORKSPACE": "true"}
         if uses_login(launch.config, launch.env):

@@ -1,0 +1,55 @@
+"""The CPU time that launching an agent costs, without the agent: `python -m tests.benchmarks.launch`."""
+
+import os
+import resource
+import tempfile
+import time
+import uuid
+from types import SimpleNamespace
+
+from paperclip.stack import environment
+from paperclip.stack.roles import set_up_django
+from tests.services import neutral_environment
+
+LAUNCHES = 300
+
+
+def cpu_seconds():
+    usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    return sum(usage.ru_utime + usage.ru_stime for usage in usages)
+
+
+def milliseconds_each():
+    from paperclip.adapters.process_tree import run_process, warden
+    from paperclip.adapters.workspaces import access_of, agent_directory
+
+    agent, before = SimpleNamespace(id="agent", adapter_config={}), cpu_seconds()
+    for _ in range(LAUNCHES):
+        log = SimpleNamespace(write=lambda stream, text: None)
+        watch = SimpleNamespace(
+            run=SimpleNamespace(id=uuid.uuid4()), renewed=time.monotonic(), log=log, check=lambda: None
+        )
+        cwd, access = agent_directory(agent), access_of(agent, skills=None)
+        assert run_process(watch, ["/bin/true"], cwd=cwd, env={}, grace_sec=1, access=access).exit_code == 0
+    warden.dismiss()  # its time counts once it has ended
+    return (cpu_seconds() - before) * 1000 / LAUNCHES
+
+
+def main():
+    set_up_django()
+    from paperclip.adapters import sandbox
+
+    for mode in ("require", "off"):
+        os.environ[sandbox.VARIABLE] = mode
+        sandbox.support.cache_clear()
+        print(f"{sandbox.VARIABLE}={mode}: {milliseconds_each():.1f} ms of CPU a launch")
+
+
+if __name__ == "__main__":
+    for name in os.environ.keys() - neutral_environment().keys():
+        del os.environ[name]
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["PAPERCLIP_DATA_DIR"] = scratch
+        data = environment.open_data_dir()
+        environment.complete(data, environment.services_to_embed(data))  # only their addresses are needed
+        main()
