@@ -1,10 +1,17 @@
 from celery import Celery
 
-app = Celery("paperclip")
+app = Celery("paperclip", task_cls="paperclip.heartbeats.base_job:Job")
 app.config_from_object("django.conf:settings", namespace="CELERY")
 # Lower layers send jobs by name through the default app, from any thread.
 app.set_default()
 app.autodiscover_tasks(
-    ["paperclip.heartbeats", "paperclip.adapters", "paperclip.costs", "paperclip.routines", "paperclip.notifications"],
+    [
+        "paperclip.heartbeats",
+        "paperclip.adapters",
+        "paperclip.costs",
+        "paperclip.routines",
+        "paperclip.notifications",
+        "paperclip.operations",
+    ],
     related_name="jobs",
 )

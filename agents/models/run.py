@@ -56,6 +56,7 @@ class Run(Entity):
     error_code = models.CharField(max_length=50, blank=True)
     stdout_excerpt = Text(blank=True)
     stderr_excerpt = Text(blank=True)
+    log_expired_at = models.DateTimeField(null=True, editable=False, help_text="When its log was deleted for age.")
     allowance_micros = models.PositiveBigIntegerField(null=True, help_text="What its cap and budgets left it.")
     usage = models.JSONField(default=dict, db_default={}, blank=True, help_text="The total of its booked costs.")
     silent = models.BooleanField(default=False, help_text="It held a task and left no comment on it.")

@@ -4,10 +4,12 @@ import logging
 from collections.abc import Iterator
 from typing import Any
 
+from django.conf import settings
 from django.db import InterfaceError, OperationalError
 from rest_framework import exceptions
 from rest_framework.response import Response
 
+from agents import disk
 from agents.errors import Refusal
 
 logger = logging.getLogger(__name__)
@@ -45,7 +47,12 @@ def handle_exception(error: Exception, context: Any) -> Response | None:
         return error_reply(401, "unauthenticated", "Send a token as “Authorization: Bearer <token>”.")
     if isinstance(error, exceptions.APIException):
         return error_reply(error.status_code, error.default_code, str(error.detail))
-    if isinstance(error, OperationalError | InterfaceError):
+    is_database_down = isinstance(error, OperationalError | InterfaceError)
+    # A full disk can stop PostgreSQL altogether, and then its error does not say why.
+    if disk.is_out_of_space(error) or (is_database_down and disk.is_full(settings.DATA_DIR)):
+        logger.error("A request failed on a full disk: %s", error)
+        return error_reply(507, "disk_full", disk.DISK_FULL)
+    if is_database_down:
         logger.error("The database failed a request: %s", error)
         return error_reply(503, "database_unavailable", "The database did not answer. Try again shortly.")
     return None

@@ -4,7 +4,8 @@ from typing import Any
 
 import click
 
-from paperclip.cli import access, mcp, serve
+from agents.disk import is_out_of_space
+from paperclip.cli import access, mcp, serve, transfer, upkeep
 from paperclip.stack.errors import StackError
 
 
@@ -14,12 +15,30 @@ class Commands(click.Group):
             return super().invoke(ctx)
         except StackError as error:
             raise click.ClickException(str(error)) from error
+        except OSError as error:
+            if not is_out_of_space(error):
+                raise
+            raise click.ClickException("The disk is full; free some space and try again.") from error
 
 
 @click.group(
     "paperclip",
     cls=Commands,
-    commands=[serve.up, serve.demo, serve.web, serve.worker, serve.beat, access.token, access.login, mcp.mcp],
+    commands=[
+        serve.up,
+        serve.demo,
+        serve.web,
+        serve.worker,
+        serve.beat,
+        access.token,
+        access.login,
+        mcp.mcp,
+        upkeep.backup,
+        upkeep.restore,
+        upkeep.doctor,
+        transfer.import_,
+        transfer.export,
+    ],
 )
 @click.version_option(package_name="paperclip-control-plane")
 def main() -> None:

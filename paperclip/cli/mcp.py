@@ -10,7 +10,8 @@ def mcp() -> None:
 
     Reads PAPERCLIP_API_URL, PAPERCLIP_API_KEY and, optionally, PAPERCLIP_RUN_ID.
     """
-    url, key, run_id = (os.environ.get(f"PAPERCLIP_{name}", "").strip() for name in ("API_URL", "API_KEY", "RUN_ID"))
+    names = ("PAPERCLIP_API_URL", "PAPERCLIP_API_KEY", "PAPERCLIP_RUN_ID")
+    url, key, run_id = (os.environ.get(name, "").strip() for name in names)
     if urlsplit(url).scheme not in ("http", "https"):
         raise click.ClickException("Set PAPERCLIP_API_URL to the server's address, such as http://127.0.0.1:3100.")
     if not (key and key.isascii() and key.isprintable()):

@@ -15,7 +15,7 @@ from agents.errors import Forbidden
 from agents.models import LIVE_STATUSES, Activity, Agent, Company, Run, RunStatus
 from agents.rest.lists import OneOf
 from agents.rest.routing import COMPANY, Call, api
-from agents.rest.serializers import extended
+from agents.rest.serializers import extended, timestamp
 from paperclip.heartbeats import serializers, services
 from paperclip.heartbeats.admission import Refused
 from paperclip.heartbeats.logs import read_log
@@ -115,7 +115,7 @@ def get_run(call: Call, run_id: uuid.UUID) -> Run:
 def get_run_log(call: Call, run_id: uuid.UUID) -> dict[str, Any]:
     run = inspectable_run(call.actor, run_id)
     content, next_offset = read_log(run, call.query["offset"], call.query["limit_bytes"])
-    return {"runId": run.id, "content": content, "nextOffset": next_offset}
+    return {"runId": run.id, "content": content, "nextOffset": next_offset, "expiredAt": timestamp(run.log_expired_at)}
 
 
 @api.get(f"{RUN}/events", query=serializers.EventQuery, reply=serializers.RunEvent, many=True)

@@ -3,6 +3,7 @@
 import dataclasses
 import logging
 import time
+import traceback
 import uuid
 
 from django.db import InterfaceError, OperationalError
@@ -11,6 +12,7 @@ from agents.errors import Refusal
 from agents.models import Run
 from paperclip.adapters.registry import adapter_for
 from paperclip.heartbeats.admission import Admitted, admit, claim_queued
+from paperclip.heartbeats.outages import blame
 from paperclip.heartbeats.outcome import LEFT_OPEN, Outcome, failure
 from paperclip.heartbeats.settling import settle
 from paperclip.heartbeats.watch import Watch, release_connection, shutting_down
@@ -37,10 +39,10 @@ def attend(admitted: Admitted) -> None:
     except Refusal as refusal:
         outcome = failure(refusal.code, refusal.message)
     except Exception as error:
-        logger.exception("The adapter of run %s crashed", watch.run.id)
+        logger.error("The adapter of run %s crashed\n%s", watch.run.id, watch.mask.apply(traceback.format_exc()))
         outcome = failure("adapter_crashed", f"The adapter crashed: {error}")
     if outcome is not LEFT_OPEN:
-        record_ending(watch, outcome)
+        record_ending(watch, blame(outcome, watch.started))
 
 
 def record_ending(watch: Watch, outcome: Outcome) -> None:

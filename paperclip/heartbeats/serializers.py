@@ -39,7 +39,7 @@ class RunDetail(RunSerializer):
 
     class Meta:
         model = Run
-        fields = [*RunSerializer.Meta.fields, "stdout_excerpt", "stderr_excerpt", "result_json"]
+        fields = [*RunSerializer.Meta.fields, "stdout_excerpt", "stderr_excerpt", "result_json", "log_expired_at"]
 
     def get_result_json(self, run: Run) -> dict[str, Any] | None:
         return {"stdout": run.stdout_excerpt, "stderr": run.stderr_excerpt} if run.has_ended else None
@@ -86,6 +86,7 @@ class LogSlice(Wire):
     run_id = serializers.UUIDField()
     content = serializers.CharField(help_text="A slice of JSON lines: `{ts, stream, chunk, seq}`.")
     next_offset = serializers.IntegerField(allow_null=True, help_text="Null at the end.")
+    expired_at = Timestamp(allow_null=True, help_text="When the log was deleted for age.")
 
 
 class EventQuery(Wire):

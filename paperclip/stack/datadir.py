@@ -10,21 +10,36 @@ from typing import Self
 
 import platformdirs
 
+from agents import disk
 from paperclip.stack import locks
 from paperclip.stack.errors import StackError
 
 # A socket path holds about 100 bytes, and Celery reads it from a URL without unquoting it.
 FITS_A_SOCKET_URL = re.compile(r"[\w./-]{1,70}", re.ASCII)
+# The files that hold the keys, unless these variables give them.
+KEY_VARIABLES = {"secret-key": "PAPERCLIP_SECRET_KEY", "encryption-key": "PAPERCLIP_ENCRYPTION_KEY"}
+
+
+def sync(path: Path) -> None:
+    """Wait until a file, or the names in a directory, would outlast a power cut."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def write_private(path: Path, text: str) -> None:
     """Replace the file in one step, readable by its owner alone."""
     draft = path.with_name(f"{path.name}.{os.getpid()}")
-    with open(draft, "w", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        file.write(text)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
+    try:
+        with open(draft, "w", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            file.write(text)
+        sync(draft)
+        draft.replace(path)
+        sync(path.parent)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 @dataclass(frozen=True)
@@ -45,6 +60,10 @@ class DataDir:
     def logs(self) -> Path:
         return self.path / "logs"
 
+    @property
+    def backups(self) -> Path:
+        return self.path / "backups"
+
     def create(self) -> None:
         try:
             # Under sudo we would leave files that the owner can no longer open.
@@ -57,7 +76,14 @@ class DataDir:
                 f"Cannot use {self.path} as the data directory ({error.strerror}); set PAPERCLIP_DATA_DIR."
             ) from error
 
-    def secret_key(self, name: str = "secret-key") -> str:
+    def is_full(self) -> bool:
+        return disk.is_full(self.path)
+
+    def stored_key(self, name: str) -> str | None:
+        path = self.path / name
+        return path.read_text(encoding="utf-8").strip() if path.exists() else None
+
+    def secret_key(self, name: str) -> str:
         path = self.path / name
         with locks.take(self.run / "secret-key.lock", locks.EXCLUSIVE):
             if not path.exists():
@@ -65,12 +91,16 @@ class DataDir:
         return path.read_text(encoding="utf-8").strip()
 
 
+def alias_directory() -> Path:
+    # Not TMPDIR, which may be just as long.
+    return Path(f"/tmp/paperclip-{os.geteuid()}")
+
+
 def socket_alias(directory: Path) -> Path:
     """The name by which clients reach sockets in `directory`: itself, or a short link to it."""
     if FITS_A_SOCKET_URL.fullmatch(str(directory)):
         return directory
-    # Not TMPDIR, which may be just as long.
-    return Path(f"/tmp/paperclip-{os.geteuid()}", hashlib.sha256(bytes(directory)).hexdigest()[:16])
+    return alias_directory() / hashlib.sha256(bytes(directory)).hexdigest()[:16]
 
 
 def link_socket_alias(directory: Path) -> None:

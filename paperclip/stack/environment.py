@@ -2,14 +2,15 @@
 
 import json
 import os
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from importlib import metadata
+from pathlib import Path
 from typing import BinaryIO
 
-from paperclip.stack import locks, processes
+from paperclip.stack import locks, logs, processes
 from paperclip.stack.address import Address
-from paperclip.stack.datadir import DataDir, write_private
+from paperclip.stack.datadir import KEY_VARIABLES, DataDir, write_private
 from paperclip.stack.errors import StackError
 from paperclip.stack.postgres import Postgres
 from paperclip.stack.redis import Redis
@@ -33,6 +34,7 @@ def refuse_name_clash() -> None:
 
 def open_data_dir(*, demo: bool = False) -> DataDir:
     refuse_name_clash()
+    logs.configuration()  # refuses a wrong level or format
     data = DataDir.from_environment(demo=demo)
     if demo:
         # The sample company must never land in a real database, nor its agents call a real server.
@@ -88,27 +90,58 @@ def claim_server(data: DataDir, address: Address) -> Iterator[None]:
         address.require_free()
         set_defaults(address.settings())
         record_settings(data, ADDRESSES + CONNECTIONS)
-        stack.callback(record_settings, data, ADDRESSES)
+        stack.callback(forget_connections, data)
         yield
+
+
+def forget_connections(data: DataDir) -> None:
+    try:
+        record_settings(data, ADDRESSES)
+    except OSError:
+        # A full disk must not break off the shutdown.
+        with suppress(OSError):
+            (data.run / "server.json").unlink()
+
+
+def lone_roles_lock(data: DataDir) -> Path:
+    return data.run / "lone-roles.lock"
+
+
+def has_lone_roles(data: DataDir) -> bool:
+    return not locks.is_free(lone_roles_lock(data), locks.EXCLUSIVE)
+
+
+@contextmanager
+def keep_stopped(data: DataDir) -> Iterator[None]:
+    """Refuse while a server or a role runs on this data directory, and let none start."""
+    with ExitStack() as stack:
+        for path in (data.run / "server.lock", data.run / "roles.lock", lone_roles_lock(data)):
+            if not (lock := locks.try_take(path, locks.EXCLUSIVE)):
+                raise StackError(f"Paperclip is running on {data.path}; stop it first.")
+            stack.enter_context(lock)
+        yield
+
+
+def services_to_embed(data: DataDir) -> list[Service]:
+    return [service for service in (Postgres(data), Redis(data)) if not os.environ.get(service.program.variable)]
+
+
+def uses_embedded_database(data: DataDir) -> bool:
+    return os.environ.get("DATABASE_URL") == Postgres(data).url()
+
+
+def complete(data: DataDir, embedded: Iterable[Service]) -> None:
+    set_defaults({service.program.variable: service.url() for service in embedded})
+    set_defaults({variable: data.secret_key(name) for name, variable in KEY_VARIABLES.items()})
+    set_defaults({"DJANGO_SETTINGS_MODULE": "paperclip.settings", "PAPERCLIP_API_URL": Address().origin})
 
 
 @contextmanager
 def provide(data: DataDir) -> Iterator[dict[Service, BinaryIO]]:
     """Complete the environment, running each service that it does not name. Yields their locks."""
     with ExitStack() as stack:
-        embedded: dict[Service, BinaryIO] = {}
-        for service in (Postgres(data), Redis(data)):
-            if not os.environ.get(service.program.variable):
-                embedded[service] = stack.enter_context(service.use())
-                os.environ[service.program.variable] = service.url()
-        set_defaults(
-            {
-                "DJANGO_SETTINGS_MODULE": "paperclip.settings",
-                "PAPERCLIP_API_URL": Address().origin,
-                "PAPERCLIP_SECRET_KEY": data.secret_key(),
-                "PAPERCLIP_ENCRYPTION_KEY": data.secret_key("encryption-key"),
-            }
-        )
+        embedded = {service: stack.enter_context(service.use()) for service in services_to_embed(data)}
+        complete(data, embedded)
         yield embedded
 
 

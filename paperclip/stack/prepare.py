@@ -13,9 +13,9 @@ import environ
 import redis
 from django.conf import settings
 from django.core.management import call_command
-from django.db import DatabaseError, connection
-from django.db.migrations.executor import MigrationExecutor
+from django.db import DatabaseError, OperationalError, connection
 
+from paperclip.stack import schema
 from paperclip.stack.errors import REFUSED, StackError
 from paperclip.stack.processes import say
 from paperclip.stack.roles import set_up_django
@@ -31,7 +31,7 @@ def first_line(error: Exception) -> str:
     return " ".join(str(error).partition("\n")[0].split()).rstrip(".")
 
 
-def check_database() -> None:
+def load_settings() -> None:
     try:
         engine = environ.Env().db_url("DATABASE_URL").get("ENGINE")
     except ValueError:
@@ -40,11 +40,17 @@ def check_database() -> None:
     if engine != "django.db.backends.postgresql":
         raise StackError("Paperclip runs on PostgreSQL only, so DATABASE_URL must start with postgres://.")
     set_up_django()
+
+
+def connect_database() -> None:
     try:
         connection.settings_dict["OPTIONS"].setdefault("connect_timeout", CONNECT_SECONDS)
         connection.ensure_connection()
     except DatabaseError as error:
         raise StackError(f"Cannot use the database in DATABASE_URL ({first_line(error)}).") from error
+
+
+def check_encoding() -> None:
     if (encoding := connection.connection.info.parameter_status("server_encoding")) != "UTF8":
         raise StackError(f"The database in DATABASE_URL is encoded as {encoding}; create one with ENCODING 'UTF8'.")
 
@@ -59,37 +65,61 @@ def check_broker() -> None:
         raise StackError(f"Cannot use the Redis in REDIS_URL ({first_line(error)}).") from error
 
 
-def migrate() -> None:
+@contextmanager
+def migration_lock() -> Iterator[None]:
+    """Several commands, on several machines, may start at once. After an error it lasts until we disconnect."""
     with connection.cursor() as cursor:
-        # Several commands, on several machines, may start at once.
         cursor.execute(f"SELECT pg_advisory_lock({MIGRATION_LOCK})")
-        executor = MigrationExecutor(connection)
-        if plan := executor.migration_plan(executor.loader.graph.leaf_nodes()):
-            say(f"Applying migrations ({len(plan)})...")
+        yield
+        cursor.execute(f"SELECT pg_advisory_unlock({MIGRATION_LOCK})")
+
+
+def migrate() -> None:
+    with migration_lock():
+        drift = schema.drift()
+        if drift.unknown:
+            raise StackError(drift.problem)
+        if drift.pending:
+            say(f"Applying migrations ({len(drift.pending)})...")
             try:
                 call_command("migrate", interactive=False, verbosity=0)
             except DatabaseError as error:
                 raise StackError(f"Could not migrate the database ({first_line(error)}).") from error
-        cursor.execute(f"SELECT pg_advisory_unlock({MIGRATION_LOCK})")
+
+
+@contextmanager
+def connected() -> Iterator[None]:
+    """Start Django on the database as it is."""
+    load_settings()
+    try:
+        connect_database()
+        check_encoding()
+        yield
+    except OperationalError as error:
+        raise StackError(f"The database failed ({first_line(error)}).") from error
+    finally:
+        connection.close()
 
 
 @contextmanager
 def prepared() -> Iterator["User"]:
     """Start Django on a database that is up to date. Yields the owner."""
-    check_database()
-    try:
+    with connected():
         check_broker()
         migrate()
         from agents.board import ensure_owner
 
         yield ensure_owner()
-    finally:
-        connection.close()
 
 
 def main(steps: list[str]) -> int:
     try:
         with prepared() as owner:
+            if "sandbox" in steps:
+                from paperclip.adapters import sandbox
+
+                for level, message in sandbox.examine():
+                    say(message, "INFO" if level == "ok" else "WARNING")
             if "seed" in steps:
                 from paperclip.demo.seed import seed_demo
 

@@ -12,6 +12,8 @@ from dataclasses import dataclass, field
 from types import FrameType
 from typing import Any
 
+from paperclip.stack import logs
+
 PR_SET_PDEATHSIG = 1
 FIRST_RETRY_SECONDS = 0.5
 LAST_RETRY_SECONDS = 30
@@ -20,11 +22,11 @@ STABLE_SECONDS = 30
 STOP_SECONDS = 20
 
 
-def say(message: str) -> None:
+def say(message: str, level: str = "INFO") -> None:
     """Report progress, leaving standard output to results."""
     # A closed terminal must not break off a shutdown.
     with suppress(OSError):
-        print(message, file=sys.stderr, flush=True)
+        print(logs.json_line(level, "paperclip", message) if logs.is_json() else message, file=sys.stderr, flush=True)
 
 
 def wait_until(condition: Callable[[], object], seconds: float, pause: float = 0.02) -> bool:
@@ -41,7 +43,7 @@ def python_module(name: str, *arguments: str) -> list[str]:
     return [sys.executable, "-P", "-m", name, *arguments]
 
 
-def exit_on_signals() -> None:
+def exit_on_signals(code: int = 0) -> None:
     """Unwind on the first request to stop, and let no later one cut the cleanup short."""
     numbers = [signal.SIGINT, signal.SIGTERM]
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
@@ -50,7 +52,7 @@ def exit_on_signals() -> None:
     def unwind(_number: int, _frame: FrameType | None) -> None:
         for number in numbers:
             signal.signal(number, signal.SIG_IGN)
-        raise SystemExit(0)
+        raise SystemExit(code)
 
     for number in numbers:
         signal.signal(number, unwind)
@@ -118,7 +120,7 @@ class Child:
             self.stop()
             if now - self.starts_at >= STABLE_SECONDS:
                 self.retry_seconds = FIRST_RETRY_SECONDS
-            say(f"{self.title} {describe_exit(code)}; starting it again in {self.retry_seconds:g} s.")
+            say(f"{self.title} {describe_exit(code)}; starting it again in {self.retry_seconds:g} s.", "ERROR")
             self.starts_at = now + self.retry_seconds
             self.retry_seconds = min(self.retry_seconds * 2, LAST_RETRY_SECONDS)
 
@@ -129,7 +131,7 @@ class Child:
         try:
             self.process.wait(STOP_SECONDS)
         except subprocess.TimeoutExpired:
-            say(f"{self.title} did not stop within {STOP_SECONDS} s and was killed.")
+            say(f"{self.title} did not stop within {STOP_SECONDS} s and was killed.", "ERROR")
         # Its own children go too: an orphaned web worker would keep the port.
         kill_group(self.process)
         self.process = None

@@ -38,21 +38,24 @@ class Program:
     def prefix(self) -> Path:
         return cache_dir() / f"{self.package}-{self.major}-{platform.machine()}"
 
+    @property
+    def is_installed(self) -> bool:
+        # Packages embed their prefix, so they cannot be staged elsewhere: a marker says that all is there.
+        return (self.prefix / ".complete").exists()
+
     def executable(self, name: str) -> str:
         return str(self.prefix / "bin" / name)
 
     def install(self) -> None:
-        # Packages embed their prefix, so they cannot be staged elsewhere: a marker says that all is there.
-        marker = self.prefix / ".complete"
-        if marker.exists():
+        if self.is_installed:
             return
         umask = os.umask(0o022)
         try:
             self.prefix.parent.mkdir(parents=True, exist_ok=True)
             with locks.take(Path(f"{self.prefix}.lock"), locks.EXCLUSIVE):
-                if not marker.exists():
+                if not self.is_installed:
                     self._download()
-                    marker.touch()
+                    (self.prefix / ".complete").touch()
         except OSError as error:
             raise StackError(
                 f"Cannot install {self.title} in {self.prefix} ({error.strerror}); set PAPERCLIP_CACHE_DIR."

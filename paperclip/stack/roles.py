@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import logging.config
 import os
 import signal
 import sys
@@ -9,23 +10,15 @@ import warnings
 from collections.abc import Callable
 from importlib import import_module
 
-from paperclip.stack.errors import StackError
+from agents.queues import broker_queue
+from paperclip.stack import logs
 from paperclip.stack.processes import STOP_SECONDS
-
-# Each web thread keeps one database connection.
-WEB_DEFAULTS = {"PAPERCLIP_WEB_WORKERS": 2, "PAPERCLIP_WEB_THREADS": 4}
+from paperclip.stack.variables import whole_number
 
 
 def web_size() -> tuple[int, int]:
-    """The number of web processes, and of threads in each."""
-
-    def count(name: str) -> int:
-        text = os.environ.get(name) or str(WEB_DEFAULTS[name])
-        if not text.isdecimal() or int(text) < 1:
-            raise StackError(f"{name} must be a whole number from 1 up, not {text!r}.")
-        return int(text)
-
-    return count("PAPERCLIP_WEB_WORKERS"), count("PAPERCLIP_WEB_THREADS")
+    """The number of web processes, and of threads in each. Each thread keeps one database connection."""
+    return whole_number("PAPERCLIP_WEB_WORKERS", 2), whole_number("PAPERCLIP_WEB_THREADS", 4)
 
 
 def set_up_django() -> None:
@@ -65,6 +58,8 @@ def web(host: str, port: str) -> None:
         blocking_threads_idle_timeout=600,
         workers_kill_timeout=5,
         log_level=LogLevels.error,
+        # Its messages go through our formatter.
+        log_dictconfig={"loggers": {"_granian": {"propagate": True}}},
     ).serve()
 
 
@@ -74,6 +69,8 @@ def worker() -> None:
 
     os.environ.update(PAPERCLIP_DB_POOL="1", CELERY_SKIP_CHECKS="1")
     set_up_django()
+    from django.conf import settings
+
     from paperclip.celery import app
 
     # Running as root is the user's choice, and usual in a container.
@@ -82,7 +79,11 @@ def worker() -> None:
     warnings.filterwarnings("ignore", "(?s).*on connection loss", CPendingDeprecationWarning)
     # If the supervisor was killed, nobody else would end a shutdown that hangs.
     worker_shutting_down.connect(lambda **_: signal.alarm(STOP_SECONDS + 1), weak=False)
+    if logs.is_json():
+        # Celery announces its shutdown there, past the logger.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     process = app.Worker(
+        queues=[broker_queue(name) for name in ("", *settings.WORKER_QUEUES)],
         loglevel=logging.getLogger().level,
         quiet=True,
         without_gossip=True,
@@ -105,11 +106,13 @@ def beat() -> None:
     # Beat sends jobs by name, so it needs the settings but neither Django nor the models.
     app = Celery("paperclip", fixups=[])
     app.config_from_object(os.environ["DJANGO_SETTINGS_MODULE"], namespace="CELERY")
+    logging.config.dictConfig(logs.configuration())
     logging.getLogger("celery.beat").addFilter(without_stack)
-    app.Beat(quiet=True).run()
+    app.Beat(quiet=True, loglevel=logging.getLevelName(logging.getLogger().level)).run()
 
 
 ROLES: dict[str, Callable[..., None]] = {"web": web, "worker": worker, "beat": beat}
 
 if __name__ == "__main__":
+    logging.captureWarnings(True)
     ROLES[sys.argv[1]](*sys.argv[2:])

@@ -5,6 +5,7 @@ runs the server until no lock is left. So commands come and go in any order, and
 """
 
 import math
+import os
 import socket
 import subprocess
 import time
@@ -83,10 +84,10 @@ class Service(ABC):
             log.seek(self.log_position)
             for line in log.read().decode(errors="replace").splitlines():
                 if line.startswith(self.program.title):
-                    processes.say(line)
+                    processes.say(line, "ERROR")
             self.log_position = log.tell()
         if time.monotonic() - self.keeper_started > KEEPER_RETRY_SECONDS and self._ensure_keeper():
-            processes.say(f"{self.program.title} had stopped and was started again; see {self.log}.")
+            processes.say(f"{self.program.title} had stopped and was started again; see {self.log}.", "ERROR")
 
     def _ensure_keeper(self) -> bool:
         """Whether a keeper had to be started."""
@@ -103,6 +104,7 @@ class Service(ABC):
             self.keeper = subprocess.Popen(
                 processes.python_module("paperclip.stack.keeper", *arguments),
                 stdin=subprocess.DEVNULL,
+                env=os.environ | {"PAPERCLIP_LOG_FORMAT": "text"},
                 stdout=log,
                 stderr=log,
                 pass_fds=[lock.fileno()],

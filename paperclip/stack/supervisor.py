@@ -2,14 +2,15 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from http.client import HTTPConnection, HTTPException
 from json import loads
 from typing import BinaryIO
 
-from paperclip.stack import environment, locks, processes, roles
+from paperclip.stack import environment, locks, logs, processes, roles
 from paperclip.stack.address import Address
+from paperclip.stack.datadir import DataDir
 from paperclip.stack.errors import REFUSED, StackError
 from paperclip.stack.processes import Child, say
 from paperclip.stack.service import Service
@@ -22,16 +23,22 @@ def serve_all(address: Address, *, demo: bool = False) -> None:
     processes.exit_on_signals()
     roles.web_size()
     data = environment.open_data_dir(demo=demo)
+    if data.is_full():
+        raise StackError(f"The disk of {data.path} is full; free some space first.")
     with (
         environment.claim_server(data, address),
         locks.take(data.run / "roles.lock", locks.SHARED) as roles_lock,
         environment.provide(data) as services,
     ):
         say(f"Starting Paperclip on {data.path}...")
-        link = prepare("link", *(["seed"] if demo else []))
+        # JSON is for a log collector, which is no place for a credential.
+        link = prepare("sandbox", *([] if logs.is_json() else ["link"]), *(["seed"] if demo else []))
         with running(list(TITLES), address, services, roles_lock) as supervisor:
             supervisor.wait_until_healthy(address)
-            print(f"Paperclip is running at {address.origin} (Ctrl-C stops it).\nSign in: {link}", flush=True)
+            if logs.is_json():
+                say(f"Paperclip is running at {address.origin}; `paperclip login` prints a sign-in link.")
+            else:
+                print(f"Paperclip is running at {address.origin} (Ctrl-C stops it).\nSign in: {link}", flush=True)
             supervisor.watch()
 
 
@@ -42,12 +49,13 @@ def serve_one(role: str, address: Address | None = None) -> None:
         roles.web_size()
         address.require_free()
         environment.announce(data, address)
-    environment.follow_server(data)
-    with environment.provide(data) as services:
-        prepare()
-        with running([role], address, services) as supervisor:
-            say(f"{TITLES[role]} has started{f' at {address.origin}' if address else ''} (Ctrl-C stops it).")
-            supervisor.watch()
+    with locks.take(environment.lone_roles_lock(data), locks.SHARED) as role_lock:
+        environment.follow_server(data)
+        with environment.provide(data) as services:
+            prepare(*(["sandbox"] if role == "worker" else []))
+            with running([role], address, services, role_lock) as supervisor:
+                say(f"{TITLES[role]} has started{f' at {address.origin}' if address else ''} (Ctrl-C stops it).")
+                supervisor.watch()
 
 
 def prepare(*steps: str) -> str:
@@ -67,7 +75,8 @@ def health_problem(address: Address) -> str | None:
         reply = connection.getresponse()
         body = reply.read().decode(errors="replace")
         is_json = "json" in reply.getheader("Content-Type", "")
-        if is_json and loads(body).get("status") == "ok":
+        # Not "ok": an outdated worker on another machine is no reason to give up here.
+        if is_json and reply.status == 200 and loads(body)["checks"]["scheduler"]:
             return None
         return f"/api/health answers {body if is_json else reply.status}"
     except (OSError, HTTPException) as error:
@@ -78,8 +87,10 @@ def health_problem(address: Address) -> str | None:
 
 @dataclass
 class Supervisor:
+    data: DataDir
     children: list[Child]
     services: list[Service]
+    is_disk_full: bool = False
 
     def wait_until_healthy(self, address: Address) -> None:
         def is_healthy() -> bool:
@@ -95,9 +106,17 @@ class Supervisor:
         while True:
             for child in self.children:
                 child.keep_running()
+            self.watch_disk()
             for service in self.services:
-                service.watch()
+                # On a full disk. The next round tries again.
+                with suppress(OSError):
+                    service.watch()
             time.sleep(0.2)
+
+    def watch_disk(self) -> None:
+        was_full, self.is_disk_full = self.is_disk_full, self.data.is_full()
+        if self.is_disk_full and not was_full:
+            say(f"The disk of {self.data.path} is full; writes fail until you free some space.", "ERROR")
 
 
 @contextmanager
@@ -106,7 +125,7 @@ def running(
 ) -> Iterator[Supervisor]:
     # The children hold our locks too, so that the database outlasts them even if we are killed.
     options = {"pass_fds": [lock.fileno() for lock in (*services.values(), *other_locks)]}
-    supervisor = Supervisor([], list(services))
+    supervisor = Supervisor(DataDir.from_environment(), [], list(services))
     # They stop in reverse: the worker first, while its agents can still reach the API.
     with ExitStack() as stack:
         for name in names:

@@ -1,0 +1,1 @@
+"""Looking after an instance: backups, expiry of logs, diagnosis and metrics."""

@@ -1,0 +1,101 @@
+"""Putting a backup back. Whatever can refuse it comes before the first change."""
+
+import tempfile
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+
+from django.core.files import File
+from django.core.files.storage import default_storage
+
+from paperclip.operations import archive, automatic, dumps
+from paperclip.stack import schema
+from paperclip.stack.datadir import KEY_VARIABLES, write_private
+from paperclip.stack.errors import StackError
+from paperclip.stack.prepare import migration_lock
+from paperclip.stack.processes import say, wait_until
+
+OTHER_CLIENTS = """
+SELECT count(*) FROM pg_stat_activity
+WHERE datname = current_database() AND pid <> pg_backend_pid() AND usename = current_user
+"""
+
+
+def restore(
+    backup: zipfile.ZipFile, manifest: archive.Manifest, *, replace: bool, earlier_keys: Mapping[str, str]
+) -> None:
+    """`earlier_keys` are those that the data directory had before this command."""
+    keys = {
+        name: backup.read(member).decode()
+        for name in KEY_VARIABLES
+        if (member := archive.KEYS + name) in manifest.members
+    }
+    require_usable(manifest, keys)
+    tools = dumps.Tools.find(manifest.pg_dump)
+    # Whatever starts meanwhile, on any machine, waits for this lock.
+    with migration_lock(), tempfile.TemporaryDirectory(dir=automatic.data_dir().run) as scratch:
+        if not wait_until(lambda: not dumps.scalar(OTHER_CLIENTS), 3, pause=0.2):
+            raise StackError("Other programs are using the database; stop Paperclip on every machine first.")
+        if not dumps.is_empty():
+            make_safety_copy(replace=replace)
+        dump = Path(backup.extract(archive.DUMP, scratch))
+        restore_files(backup)
+        try:
+            tools.load(dump)
+        except StackError as error:
+            raise StackError(f"{error} The database is as it was.") from error
+        restore_keys(keys, earlier_keys)
+    if "encryption-key" not in keys:
+        say("The backup has no encryption key, so keep PAPERCLIP_ENCRYPTION_KEY as it was when it was made.")
+    if missing := [name for name in archive.attachment_names() if not default_storage.exists(name)]:
+        say(f"Attachments in neither the backup nor the storage: {len(missing)}. Copy files/ from the original.")
+
+
+def require_usable(manifest: archive.Manifest, keys: Mapping[str, str]) -> None:
+    if unknown := set(manifest.migrations) - schema.known_migrations():
+        raise StackError(
+            f"The backup is from a newer Paperclip ({manifest.paperclip}, with {min(unknown)}); upgrade first."
+        )
+    if manifest.schema != dumps.current_schema():
+        raise StackError(f"The backup is of the schema {manifest.schema}; put that first in the search_path.")
+    in_use = archive.keys_in_use()["encryption-key"]
+    is_given = in_use != automatic.data_dir().stored_key("encryption-key")
+    if is_given and keys.get("encryption-key", in_use) != in_use:
+        raise StackError(
+            "PAPERCLIP_ENCRYPTION_KEY is not the backup's key, so its secrets could not be read; "
+            "unset it, or set it to what `unzip -p FILE keys/encryption-key` prints."
+        )
+
+
+def make_safety_copy(*, replace: bool) -> None:
+    if not replace:
+        raise StackError("The database is not empty. To replace what it holds, after a safety copy, add --replace.")
+    path = automatic.new_path("before-restore")
+    # No attachment is ever removed by a restore.
+    automatic.write(path)
+    say(f"The database as it was is in {path}.")
+
+
+def restore_files(backup: zipfile.ZipFile) -> None:
+    for member in backup.infolist():
+        if (name := member.filename.removeprefix(archive.FILES)) == member.filename:
+            continue
+        if default_storage.exists(name):
+            with default_storage.open(name) as stored, backup.open(member) as saved:
+                if stored.read() == saved.read():
+                    continue
+                # A name is never used twice, so this one is damaged. It is kept all the same.
+                default_storage.save(f"{name}.replaced", stored)
+            default_storage.delete(name)
+        with backup.open(member) as saved:
+            default_storage.save(name, File(saved))
+
+
+def restore_keys(keys: Mapping[str, str], earlier_keys: Mapping[str, str]) -> None:
+    data = automatic.data_dir()
+    for name, key in keys.items():
+        if archive.keys_in_use()[name] != data.stored_key(name):
+            continue  # The environment gives it.
+        if earlier_keys.get(name, key) != key:
+            write_private(automatic.new_path(f"replaced-{name}").with_suffix(""), earlier_keys[name])
+        write_private(data.path / name, key)

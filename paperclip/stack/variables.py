@@ -1,0 +1,21 @@
+"""Environment variables whose wrong values get a sentence rather than a traceback."""
+
+import os
+
+from paperclip.stack.errors import StackError
+
+
+def whole_number(name: str, default: int, least: int = 1) -> int:
+    text = os.environ.get(name) or str(default)
+    if not text.isdecimal() or len(text) > 5 or int(text) < least:
+        raise StackError(f"{name} must be a whole number from {least} to 99999, not {text!r}.")
+    return int(text)
+
+
+def choice(name: str, *options: str) -> str:
+    """One of `options`, in any letter case. The first is the default."""
+    text = os.environ.get(name) or options[0]
+    for option in options:
+        if option.lower() == text.lower():
+            return option
+    raise StackError(f"{name} must be one of {', '.join(options)}, not {text!r}.")

@@ -1,0 +1,3 @@
+from tests.stack.conftest import paperclip
+
+__all__ = ["paperclip"]
