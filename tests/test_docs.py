@@ -34,7 +34,7 @@ def test_the_breaker_limits():
 
 
 def test_links_lead_somewhere():
-    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+    for page in [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]:
         prose = re.sub(r"`[^`\n]*`", "", page.read_text(encoding="utf-8"))
         for target in re.findall(r"\]\((?!\w+:|#)([^)#]+)", prose):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
