@@ -7,9 +7,15 @@ from agents.models import Activity, Notice
 from agents.text import camel, excerpt
 
 
-def record(actor: Actor, action: str, entity: Record, *, name: str = "", note: str = "", **columns: Any) -> None:
+def record(actor: Actor, action: str, entity: Record, **columns: Any) -> None:
     """Add to the history. The action starts with the entity's type, as in `agent.paused`."""
-    Activity.objects.create(
+    history_entry(actor, action, entity, **columns).save(force_insert=True)
+
+
+def history_entry(
+    actor: Actor, action: str, entity: Record, *, name: str = "", note: str = "", **columns: Any
+) -> Activity:
+    return Activity(
         **actor.authorship,
         company_id=entity.company_id,  # type: ignore[attr-defined]
         actor_name=actor.name,

@@ -1,4 +1,5 @@
 import uuid
+from collections.abc import Callable
 from typing import Any
 
 from django.db import connection
@@ -55,13 +56,13 @@ def create_task(
     return task
 
 
-def inherit(task: Task) -> None:
+def inherit(task: Task, default_goal: Callable[..., uuid.UUID | None] = default_goal_id) -> None:
     if parent := task.parent:
         task.set(
             project_id=task.project_id or parent.project_id,
             billing_code=task.billing_code or parent.billing_code,
         )
-    task.goal_id = task.goal_id or default_goal_id(task.company_id, task.project)
+    task.goal_id = task.goal_id or default_goal(task.company_id, task.project)
 
 
 def limit_delegation(task: Task, actor: Actor) -> None:
@@ -102,13 +103,18 @@ def start(task: Task, actor: Actor, status: str) -> None:
 
 def take_number(task: Task) -> None:
     """As late as possible: the company's row stays locked until the commit."""
+    [task.number] = reserve_numbers(task.company_id, 1)
+    task.identifier = f"{task.company.task_prefix}-{task.number}"
+
+
+def reserve_numbers(company_id: uuid.UUID, count: int) -> range:
     with connection.cursor() as cursor:
         cursor.execute(
-            "UPDATE agents_company SET task_counter = task_counter + 1 WHERE id = %s RETURNING task_counter",
-            [task.company_id],
+            "UPDATE agents_company SET task_counter = task_counter + %s WHERE id = %s RETURNING task_counter",
+            [count, company_id],
         )
-        [task.number] = cursor.fetchone()
-    task.identifier = f"{task.company.task_prefix}-{task.number}"
+        [last] = cursor.fetchone()
+    return range(last - count + 1, last + 1)
 
 
 def block_parent(task: Task, actor: Actor) -> None:

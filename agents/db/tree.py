@@ -45,9 +45,9 @@ class TreeNode(Entity):
         if self.includes(parent):
             raise Invalid("cycle", f"“{self}” cannot be placed under itself or anything below it.")
         old, new = self.ancestor_ids, parent.path if parent else []
-        below = self.descendants().none() if self._state.adding else self.descendants()
-        deepest = below.aggregate(depth=Max("ancestor_ids__len"))["depth"] or len(old)
-        if deepest - len(old) + len(new) >= MAX_DEPTH:
+        deepest = 0 if self._state.adding else self.descendants().aggregate(depth=Max("ancestor_ids__len"))["depth"]
+        if (deepest or len(old)) - len(old) + len(new) >= MAX_DEPTH:
             raise Invalid("too_deep", f"A tree can be at most {MAX_DEPTH} levels deep. Choose a higher parent.")
-        below.update(ancestor_ids=RawSQL("%s::uuid[] || ancestor_ids[%s::int:]", [new, len(old) + 1]))
+        if deepest:
+            self.descendants().update(ancestor_ids=RawSQL("%s::uuid[] || ancestor_ids[%s::int:]", [new, len(old) + 1]))
         self.set(**{self.PARENT: parent, "ancestor_ids": new})

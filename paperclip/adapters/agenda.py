@@ -13,6 +13,7 @@ from agents.actor import Actor
 from paperclip.adapters.process_tree import POLL_SEC
 from paperclip.adapters.workspaces import Place, agent_directory, task_place
 from paperclip.heartbeats.watch import Watch, release_connection
+from paperclip.skills.delivery import install_skills
 from tasks.inbox import InboxItem, action_of, show_inbox
 from tasks.models import Mention, Task
 
@@ -25,6 +26,7 @@ class Agenda:
     inbox: list[InboxItem]
     places: dict[uuid.UUID, Place]  # of the tasks that this run may take up, in order
     cwd: Path
+    skills: Path | None = None
 
     @property
     def task_id(self) -> uuid.UUID | None:
@@ -32,7 +34,9 @@ class Agenda:
 
     @property
     def other_directories(self) -> list[Path]:
-        return sorted({place.directory for place in self.places.values()} - {self.cwd})
+        return sorted({place.directory for place in self.places.values()} - {self.cwd}) + (
+            [self.skills] if self.skills else []
+        )
 
     @property
     def git_paths(self) -> list[Path]:
@@ -59,7 +63,7 @@ def prepare_agenda(watch: Watch) -> Agenda:
         # A run never starts inside a worktree that another agent may be using.
         may_be_anothers = is_offer(first) or action_of(first) == "unblock"
         cwd = home if place.branch and may_be_anothers else place.directory
-    return Agenda(inbox, places, cwd)
+    return Agenda(inbox, places, cwd, install_skills(watch.agent))
 
 
 def project_place(watch: Watch, item: InboxItem) -> Place | None:

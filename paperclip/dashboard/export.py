@@ -5,7 +5,8 @@ import io
 from collections.abc import Iterator
 from datetime import datetime
 
-from django.db.models import QuerySet
+from django.contrib.postgres.expressions import ArraySubquery
+from django.db.models import OuterRef, QuerySet
 from django.db.models.functions import Coalesce
 
 from tasks.models import Task
@@ -25,17 +26,20 @@ COLUMNS = {
     "Created": "created_at",
     "Updated": "updated_at",
     "Completed": "completed_at",
+    "Blocked by": "blockers",
+    "Description": "description",
 }
 # Spreadsheets in East Asian locales take the full-width forms too.
 FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
 BATCH = 2000
 
 
-def cell(value: str | datetime | None) -> str:
+def cell(value: str | list[str] | datetime | None) -> str:
     if isinstance(value, datetime):
         return value.isoformat(timespec="seconds")
-    text = value or ""
-    return f"'{text}" if text.startswith(("\t", "\r")) or text.lstrip().startswith(FORMULA_STARTS) else text
+    text = ", ".join(value) if isinstance(value, list) else value or ""
+    bare = text.lstrip("'")  # an apostrophe of its own gets one more, so that an import can tell the two apart
+    return f"'{text}" if bare.startswith(("\t", "\r")) or bare.lstrip().startswith(FORMULA_STARTS) else text
 
 
 def as_csv(rows: list[list[str]]) -> str:
@@ -48,7 +52,9 @@ def csv_chunks(tasks: QuerySet[Task]) -> Iterator[str]:
     """In batches by number, so that memory stays flat and no cursor stays open while a slow client reads."""
     yield "\N{BYTE ORDER MARK}" + as_csv([list(COLUMNS)])  # without the mark, Excel garbles accents
     text = Task._meta.get_field("title")
+    blockers = Task.objects.filter(dependents__task=OuterRef("id")).order_by("number").values("identifier")
     named = tasks.annotate(
+        blockers=ArraySubquery(blockers),
         assignee=Coalesce("assignee_agent__name", "assignee_user__username", output_field=text),
         waits_on=Coalesce("waiting_agent__name", "waiting_on", output_field=text),
     )

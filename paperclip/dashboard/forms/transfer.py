@@ -1,0 +1,70 @@
+from django import forms
+from django.http import HttpRequest
+
+from agents.actor import Actor
+from agents.models import Company
+from paperclip.dashboard.forms.base import ServiceForm
+from paperclip.transfer.arrival import Options
+from paperclip.transfer.files import MB, PACKAGE_LIMIT, read_archive
+from paperclip.transfer.importing import import_company
+from paperclip.transfer.progress import publisher
+from paperclip.transfer.report import Progress, Report, unwatched
+from paperclip.transfer.sheets import MOST_ROWS, SHEET_LIMIT
+from paperclip.transfer.task_import import import_tasks
+
+
+def upload(label: str, help_text: str, accept: str, limit: int) -> forms.FileField:
+    widget = forms.FileInput({"accept": accept, "data-limit": limit})
+    return forms.FileField(label=label, help_text=help_text, widget=widget)
+
+
+def progress_key(request: HttpRequest, ticket: object) -> str:
+    return f"{request.user.pk}:{ticket}"
+
+
+class Upload(ServiceForm):
+    """Previews, unless the Import button was pressed."""
+
+    ticket = forms.SlugField(required=False, max_length=64, widget=forms.HiddenInput)
+
+    def __init__(self, request: HttpRequest, actor: Actor) -> None:
+        super().__init__(request.POST or None, request.FILES or None, label_suffix="")
+        self.request, self.actor = request, actor
+        self.is_preview = "import" not in request.POST
+        self.report: Report | None = None
+
+    @property
+    def progress(self) -> Progress:
+        ticket = self.cleaned_data["ticket"]
+        return publisher(progress_key(self.request, ticket)) if ticket else unwatched
+
+
+class PackageUpload(Upload):
+    file = upload(
+        "Package", f"A zip, or an export in JSON. At most {PACKAGE_LIMIT // MB} MB.", ".zip,.json", PACKAGE_LIMIT
+    )
+    name = forms.CharField(required=False, max_length=200, help_text="Empty: the name in the package.")
+
+    def perform(self) -> None:
+        options = Options(self.cleaned_data["name"], is_preview=self.is_preview, progress=self.progress)
+        members = read_archive(self.cleaned_data["file"].file)
+        self.report = import_company(actor=self.actor, members=members, options=options).report
+
+
+class SheetUpload(Upload):
+    file = upload("CSV file", f"At most {MOST_ROWS:,} tasks and {SHEET_LIMIT // MB} MB.", ".csv,.tsv,.txt", SHEET_LIMIT)
+
+    def __init__(self, request: HttpRequest, actor: Actor, company: Company) -> None:
+        super().__init__(request, actor)
+        self.company = company
+
+    def perform(self) -> None:
+        self.report = report = import_tasks(
+            actor=self.actor,
+            company_id=self.company.id,
+            file=self.cleaned_data["file"],
+            is_preview=self.is_preview,
+            progress=self.progress,
+        )
+        if report.mistakes:
+            self.add_error(None, "Nothing was imported. Correct these rows, and choose the file again.")

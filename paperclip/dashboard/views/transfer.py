@@ -1,0 +1,55 @@
+"""Importing a company or tasks, and downloading a company."""
+
+import tempfile
+
+from django.contrib import messages
+from django.contrib.auth.decorators import login_required
+from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
+from django.shortcuts import render
+
+from agents.actor import Actor
+from agents.errors import Refusal
+from paperclip.dashboard.forms.transfer import PackageUpload, SheetUpload, progress_key
+from paperclip.dashboard.pages import company_page
+from paperclip.dashboard.viewer import Viewer, signed_in_user
+from paperclip.transfer.exporting import export_company
+from paperclip.transfer.progress import latest
+
+
+@login_required
+def import_company(request: HttpRequest) -> HttpResponse:
+    form = PackageUpload(request, Actor(user=signed_in_user(request)))
+    form.submit()
+    context = {"form": form, "report": form.report}
+    return render(request, "dashboard/transfer/company.html", context, status=422 if form.errors else 200)
+
+
+@login_required
+def import_progress(request: HttpRequest, ticket: str) -> JsonResponse:
+    return JsonResponse(latest(progress_key(request, ticket)), headers={"Cache-Control": "no-store"})
+
+
+@company_page(is_live=False)
+def import_tasks(viewer: Viewer) -> HttpResponse:
+    form = SheetUpload(viewer.request, viewer.actor, viewer.company)
+    form.submit()
+    return viewer.render("transfer/tasks", form=form, report=form.report)
+
+
+@company_page(is_live=False)
+def export(viewer: Viewer) -> HttpResponseBase:
+    if viewer.request.method == "POST":
+        file = tempfile.TemporaryFile()  # noqa: SIM115  (the response closes it)
+        try:
+            package = export_company(actor=viewer.actor, company_id=viewer.company.id)
+            package.write_zip(file)
+        except Refusal as refusal:
+            file.close()
+            messages.error(viewer.request, refusal.message)
+        else:
+            file.seek(0)
+            for remark in package.notes.all():
+                if remark.subjects == ["company"]:
+                    messages.warning(viewer.request, remark.message)
+            return FileResponse(file, as_attachment=True, filename=f"{package.name}.zip")
+    return viewer.render("transfer/export")

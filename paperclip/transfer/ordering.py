@@ -1,0 +1,24 @@
+from collections.abc import Hashable, Iterable, Mapping
+from typing import TypeVar
+
+K = TypeVar("K", bound=Hashable)
+
+
+def needed_first(needs: Mapping[K, Iterable[K | None]]) -> list[K]:
+    """The keys, each after those that it needs. In a loop, one of them has to come too early."""
+    order, seen = [], set()
+    for start in needs:
+        if start in seen:
+            continue
+        seen.add(start)
+        trail = [(start, iter(needs[start]))]
+        while trail:
+            key, rest = trail[-1]
+            other = next((other for other in rest if other is not None and other in needs and other not in seen), None)
+            if other is None:
+                order.append(key)
+                trail.pop()
+            else:
+                seen.add(other)
+                trail.append((other, iter(needs[other])))
+    return order

@@ -1,0 +1,55 @@
+"""What an import made, and everything that it left out or changed."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from agents.models import Company
+
+# Told the stage, how much of it is done and how much there is.
+Progress = Callable[[str, int, int], None]
+NAMED = 8
+
+
+def unwatched(stage: str, done: int, total: int) -> None:
+    """For callers that show no progress."""
+
+
+@dataclass(frozen=True)
+class Remark:
+    message: str
+    subjects: list[str]
+
+    @property
+    def some_subjects(self) -> str:
+        more = len(self.subjects) - NAMED
+        return ", ".join(self.subjects[:NAMED]) + (f" and {more:,} more" if more > 0 else "")
+
+    def __str__(self) -> str:
+        return f"{self.some_subjects}: {self.message}"
+
+
+class Remarks:
+    """Each message once, with everything that it is about."""
+
+    def __init__(self) -> None:
+        self.subjects: dict[str, dict[str, None]] = {}
+
+    def add(self, subject: str, message: str) -> None:
+        self.subjects.setdefault(message, {})[subject] = None
+
+    def all(self) -> list[Remark]:
+        return [Remark(message, list(subjects)) for message, subjects in self.subjects.items()]
+
+
+@dataclass
+class Report:
+    company: Company
+    is_preview: bool
+    counts: Counter[str] = field(default_factory=Counter)  # by singular noun
+    notes: Remarks = field(default_factory=Remarks)
+
+    @property
+    def summary(self) -> str:
+        counted = [f"{count:,} {noun}{'s' * (count != 1)}" for noun, count in self.counts.items() if count]
+        return ", ".join(counted) or "nothing"
