@@ -1,5 +1,7 @@
+import functools
 import re
 import unicodedata
+from typing import Literal
 
 from django.utils.text import slugify
 
@@ -11,10 +13,24 @@ ACCENTS = re.compile(r"[\u0300-\u036f]")
 STROKED_LETTERS = str.maketrans("đøłħ", "dolh")
 
 
+@functools.cache
+def long_runs_of_marks() -> re.Pattern[str]:
+    marks = (char for char in map(chr, range(0x20000)) if unicodedata.combining(unicodedata.normalize("NFD", char)[0]))
+    mark = f"[{''.join(marks)}]"
+    return re.compile(f"{mark}{{30}}(?={mark})")
+
+
+def normalise(text: str, form: Literal["NFC", "NFD"] = "NFC") -> str:
+    """Sorting a run of combining marks takes quadratic time, so long ones are broken up as Unicode prescribes."""
+    if text.isascii():
+        return text
+    return unicodedata.normalize(form, long_runs_of_marks().sub("\\g<0>\N{COMBINING GRAPHEME JOINER}", text))
+
+
 def fold(text: str) -> str:
     """The text without case or accents."""
-    bare = ACCENTS.sub("", unicodedata.normalize("NFD", text.casefold()))
-    return unicodedata.normalize("NFC", bare).translate(STROKED_LETTERS)
+    bare = ACCENTS.sub("", normalise(text.casefold(), "NFD"))
+    return normalise(bare).translate(STROKED_LETTERS)
 
 
 def slug(name: str) -> str:

@@ -1,5 +1,6 @@
 from typing import Any
 
+from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from agents.models import Activity, Company
@@ -8,11 +9,17 @@ from agents.rest.serializers import Cents, ModelWire, Timestamp, Wire
 ENTITY_FIELDS = ["id", "company_id", "created_at", "updated_at"]
 
 
+@extend_schema_field(str)  # the schema's own `time` format demands an offset
+class LocalTime(serializers.TimeField):
+    pass
+
+
 class CompanyBody(ModelWire):
     issue_prefix = serializers.CharField(
         source="task_prefix", required=False, validators=Company._meta.get_field("task_prefix").validators
     )
     budget_monthly_cents = Cents(source="budget_monthly_micros", required=False)
+    digest_time = LocalTime(required=False, allow_null=True, help_text="Such as 10:00. Null turns the digest off.")
 
     class Meta:
         model = Company

@@ -1,4 +1,3 @@
-import unicodedata
 import uuid
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -7,6 +6,8 @@ import uuid_utils.compat
 from django.contrib.postgres.fields import ArrayField
 from django.core.exceptions import ValidationError
 from django.db import models
+
+from agents.text import normalise
 
 
 def new_id() -> uuid.UUID:
@@ -20,7 +21,7 @@ class Normalised:
     attname: str
 
     def pre_save(self, model_instance: models.Model, add: bool) -> str:
-        value = unicodedata.normalize("NFC", getattr(model_instance, self.attname))
+        value = normalise(getattr(model_instance, self.attname))
         setattr(model_instance, self.attname, value)
         return value
 

@@ -6,7 +6,7 @@ disagree. The methods of one path may be declared in different layers.
 
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from django.db.models import QuerySet
@@ -52,6 +52,7 @@ class Endpoint:
     repeatable: bool = True  # a create honours Idempotency-Key; off where the reply must not be stored
     public: bool = False
     parser: type[Any] | None = None
+    documented: dict[Any, Any] = field(default_factory=dict)  # replies that `reply` does not describe
 
     def respond(self, request: Request, **path_parts: Any) -> HttpResponseBase:
         actor = request.auth if isinstance(request.auth, Actor) else SYSTEM
@@ -80,7 +81,8 @@ class Endpoint:
             return self.respond(request, **path_parts)
 
         reply = self.reply(many=True) if self.reply and (self.many or self.page) else self.reply
-        responses = {self.status: reply, "4XX": Error} if self.reply else {"4XX": Error}
+        created = {200: reply} if self.status == 201 else {}  # a repeat of an Idempotency-Key
+        responses = {self.status: reply, **created, **self.documented, "4XX": Error}
         document = extend_schema(
             operation_id=camel(self.handler.__name__),
             summary=self.handler.__name__.replace("_", " ").capitalize(),

@@ -49,6 +49,7 @@ def inspectable_run(actor: Actor, run_id: uuid.UUID) -> Run:
     body=serializers.WakeBody,
     reply=serializers.RunSerializer,
     status=202,
+    documented=serializers.RUN_OR_SKIP,
 )
 def wake_agent(call: Call, ref: str) -> Run | Response:
     """The queued run, or `{status: "skipped", reason, message}` where none starts now."""
@@ -63,7 +64,13 @@ def wake_agent(call: Call, ref: str) -> Run | Response:
     return result
 
 
-@api.post("agents/<str:ref>/heartbeat/invoke", query=CompanyHint, reply=serializers.RunSerializer, status=202)
+@api.post(
+    "agents/<str:ref>/heartbeat/invoke",
+    query=CompanyHint,
+    reply=serializers.RunSerializer,
+    status=202,
+    documented=serializers.RUN_OR_SKIP,
+)
 def invoke_heartbeat(call: Call, ref: str) -> Run | Response:
     """The same as `wakeup` with no body."""
     return wake_agent(call, ref)

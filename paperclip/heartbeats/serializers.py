@@ -1,6 +1,6 @@
 from typing import Any
 
-from drf_spectacular.utils import extend_schema_field
+from drf_spectacular.utils import PolymorphicProxySerializer, extend_schema_field
 from rest_framework import serializers
 
 from agents.api.serializers import ENTITY_FIELDS
@@ -69,6 +69,14 @@ class WakePayload(Wire):
 class WakeBody(Wire):
     reason = OptionalText(max_length=200)
     payload = WakePayload(required=False, allow_null=True)
+
+
+class SkippedWake(Wire):
+    status = serializers.ChoiceField(["skipped"])
+    reason, message = serializers.CharField(), serializers.CharField()
+
+
+RUN_OR_SKIP = {202: PolymorphicProxySerializer("RunOrSkip", [RunSerializer, SkippedWake], None)}
 
 
 class FinishBody(Wire):

@@ -30,7 +30,9 @@ def get_document(call: Call, ref: str, key: str) -> Document:
     return documents.find_document(read_task(call.actor, ref), key)
 
 
-@api.route("put", DOCUMENT, body=wire.DocumentBody, reply=wire.DocumentSerializer)
+@api.route(
+    "put", DOCUMENT, body=wire.DocumentBody, reply=wire.DocumentSerializer, documented={201: wire.DocumentSerializer}
+)
 def put_document(call: Call, ref: str, key: str) -> Response:
     """201 for a new document. 409 if `baseRevisionId` is not its latest revision."""
     call.body.pop("format", None)
@@ -79,7 +81,7 @@ def list_attachments(call: Call, ref: str) -> QuerySet[Attachment]:
     return kept(Attachment, read_task(call.actor, ref))
 
 
-@api.get("attachments/<uuid:attachment_id>/content", query=wire.Download)
+@api.get("attachments/<uuid:attachment_id>/content", query=wire.Download, documented={(200, "*/*"): bytes})
 def get_attachment_content(call: Call, attachment_id: uuid.UUID) -> FileResponse:
     """The bytes. Only plain text and common images are shown in a browser; the rest is a download."""
     return attachments.serve(attachments.read_attachment(call.actor, attachment_id), **call.query)

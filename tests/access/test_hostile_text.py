@@ -5,7 +5,7 @@ import sys
 import pytest
 from django.test import Client
 
-from agents.text import BODY_LIMIT
+from agents.text import BODY_LIMIT, normalise
 from paperclip.dashboard import markup
 from tests.world import ok
 
@@ -48,6 +48,16 @@ def test_ten_times_the_text_is_about_ten_times_the_work(pattern):
         calls_for(lambda n=n: markup.to_html.__wrapped__(pattern * (n // len(pattern)), "ACME")) for n in (600, 6000)
     )
     assert large < 15 * small
+
+
+def test_text_that_is_nearly_all_markup_is_shown_as_it_is():
+    assert markup.to_html("<b>" + "![" * 20_000, "ACME") == "<pre>&lt;b&gt;" + "![" * 20_000 + "</pre>"
+
+
+def test_an_endless_run_of_accents_is_broken_up_before_it_is_sorted():
+    marks = "\u0301\u0316" * 100_000
+    runs = normalise(f"x{marks}").split("\N{COMBINING GRAPHEME JOINER}")
+    assert (max(map(len, runs)), sum(map(len, runs))) == (31, 200_001)
 
 
 @pytest.mark.slow
