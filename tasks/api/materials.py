@@ -81,7 +81,7 @@ def list_attachments(call: Call, ref: str) -> QuerySet[Attachment]:
     return kept(Attachment, read_task(call.actor, ref))
 
 
-@api.get("attachments/<uuid:attachment_id>/content", query=wire.Download, documented={(200, "*/*"): bytes})
+@api.get("attachments/<uuid:attachment_id>/content", query=wire.Download, documented={200: bytes})
 def get_attachment_content(call: Call, attachment_id: uuid.UUID) -> FileResponse:
     """The bytes. Only plain text and common images are shown in a browser; the rest is a download."""
     return attachments.serve(attachments.read_attachment(call.actor, attachment_id), **call.query)
