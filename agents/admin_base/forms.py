@@ -143,26 +143,40 @@ class ServiceForm(forms.ModelForm[Any]):
         return type(self).update_service(actor=self.actor, **{f"{row._meta.model_name}_id": row.pk}, **fields)
 
 
+class Dollars(forms.DecimalField):
+    """A limit, which is stored in millionths."""
+
+    def __init__(self, *, label: str, help_text: str = "In US dollars. Empty or 0 means no limit.") -> None:
+        super().__init__(
+            label=label, help_text=help_text, min_value=0, max_value=10**10, decimal_places=2, required=False
+        )
+
+
+def in_dollars(micros: int) -> Decimal | None:
+    return round(Decimal(micros) / MICROS_PER_DOLLAR, 2) if micros else None
+
+
+def in_micros(dollars: Decimal | None) -> int:
+    return int((dollars or 0) * MICROS_PER_DOLLAR)
+
+
 class BudgetForm(ServiceForm):
     COLUMNS = {"budget": ("budget_monthly_micros",)}
 
-    budget = forms.DecimalField(
-        label="Monthly budget",
-        min_value=0,
-        max_value=10**10,
-        decimal_places=2,
-        required=False,
-        help_text="In US dollars. Empty means no limit.",
-    )
+    budget = Dollars(label="Monthly budget")
+
+    def dollar_columns(self) -> dict[str, str]:
+        return {name: self.COLUMNS[name][0] for name, field in self.fields.items() if isinstance(field, Dollars)}
 
     def prepare(self) -> None:
         self.fields["budget_monthly_tokens"].label = "Monthly tokens"
         self.fields["budget_monthly_tokens"].required = True
-        micros = self.instance.budget_monthly_micros
-        self.initial["budget"] = round(Decimal(micros) / MICROS_PER_DOLLAR, 2) if micros else None
+        for name, column in self.dollar_columns().items():
+            self.initial[name] = in_dollars(getattr(self.instance, column))
 
     def arguments(self, values: dict[str, Any]) -> dict[str, Any]:
         fields = super().arguments(values)
-        if "budget" in fields:
-            fields["budget_monthly_micros"] = int((fields.pop("budget") or 0) * MICROS_PER_DOLLAR)
+        for name, column in self.dollar_columns().items():
+            if name in fields:
+                fields[column] = in_micros(fields.pop(name))
         return fields

@@ -22,6 +22,7 @@ class Adapter:
 
     label: ClassVar[str]
     Config: ClassVar[type[Wire]] = Wire  # validates `adapterConfig`
+    main_settings: ClassVar[tuple[str, ...]] = ()  # the agent form folds the other keys away; empty folds none
     streams_usage: ClassVar[bool] = False  # whether a budget can stop it in mid-run
 
     def run(self, watch: Watch) -> Outcome:

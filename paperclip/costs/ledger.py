@@ -69,6 +69,7 @@ def book(agent: Agent, run: Run | None, costs: list[Cost]) -> None:
     if run:
         run.usage = dataclasses.asdict(total(run.costs.all()))
     current = [cost for cost in costs if cost.occurred_at >= month_start()]
+    agent.updated_at = timezone.now()  # open pages watch this, and a late cost changes nothing else
     charge(agent, current)
     for project_id in sorted({cost.project_id for cost in current if cost.project_id}):
         charge(lock_row(Project, project_id), [cost for cost in current if cost.project_id == project_id])

@@ -11,7 +11,7 @@ HEADER = "X-Page-Version"
 SIGNER_SALT = "dashboard.live"
 
 # Sums, not maxima: transactions commit out of order, and a late one must still show.
-# Runs write no history, but each start and end touches its agent.
+# Runs and costs write no history, but each start, end and booking touches its agent.
 STATE = """
 SELECT md5(concat_ws(' ',
     (SELECT sum(id) FROM (
@@ -22,6 +22,7 @@ SELECT md5(concat_ws(' ',
                    sum(extract(epoch FROM next_timer_at)) FILTER (WHERE %(timers)s))
      FROM agents_agent WHERE company_id = %(company)s::uuid),
     (SELECT status FROM agents_run WHERE id = %(run)s::uuid),
+    (SELECT reports FROM costs_meter WHERE run_id = %(run)s::uuid),
     (SELECT max("end") FROM agents_runlogchunk WHERE run_id = %(run)s::uuid)
 ))
 """

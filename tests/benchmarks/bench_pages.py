@@ -9,6 +9,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
+from paperclip.dashboard.costs.tables import REPORTS
 from paperclip.dashboard.live import HEADER
 from tests.benchmarks.seed import seed
 from tests.pages.support import Member, html_addresses
@@ -28,6 +29,8 @@ def variants(world, task):
         *["issues?q=dang+nhap", "issues?q=audit+invoice", "issues?view=board&q=audit+invoice", "issues?q=the"],
         *["search?q=invoice", "search?q=s", "search?q=51234", "activity?moved_to=blocked", "activity?by=system"],
         *[f"activity?by={world.backend.id}", "activity?about=goal", f"activity?day={task.created_at:%Y-%m-%d}"],
+        *[f"costs?period={period}&by={report}" for period in ("30d", "all") for report in REPORTS],
+        *[f"costs?period=all&by=goal&goal={goal}", f"costs?by=task&agent={world.backend.id}"],
     ]
     return [world.company.get_absolute_url() + path for path in paths]
 

@@ -7,6 +7,7 @@ from django.db import connection
 
 from agents.models import Activity, Run
 from goals.services import create_goal, create_project
+from paperclip.costs.models import Cost
 from paperclip.heartbeats.logs import append_log
 from tasks.models import Comment, Task
 from tasks.search import words_of
@@ -113,6 +114,23 @@ ACTIVITY = {
     "note": "CASE WHEN k < 0 THEN '' WHEN k = 0 THEN 'Checked out by ' || agent_name || '.' ELSE %(remark)s END",
     "comment_id": f"CASE WHEN k > 0 THEN {COMMENT['id']} END",
 }
+# One for each task that was worked on, in the run that did it.
+BASIS = "CASE number %% 20 WHEN 0 THEN 'unknown' WHEN 1 THEN 'covered' WHEN 2 THEN 'estimated' ELSE 'billed' END"
+COST = {
+    "id": "pg_temp.id(4, number)",
+    "agent_id": "assignee_agent_id",
+    "run_id": "pg_temp.id(2, number)",
+    "task_id": "id",
+    **{column: column for column in ("goal_id", "project_id", "billing_code")},
+    **dict.fromkeys(["created_at", "occurred_at"], "updated_at"),
+    **dict.fromkeys(["provider", "biller"], "'acme-ai'"),
+    "model": "'model-' || number %% 7",
+    "input_tokens": "1000 + number %% 9000",
+    "cached_input_tokens": "number %% 70000",
+    "output_tokens": "200 + number %% 3000",
+    "basis": BASIS,
+    "micros": "CASE WHEN number %% 20 > 1 THEN floor(power(random(), 3) * 2000000) END",
+}
 
 
 def execute(sql, values=None):
@@ -160,6 +178,7 @@ def seed(world, count=100_000, thread=300):
     execute(PLAN, values)
     insert(Task, TASK, "plan", values)
     insert(Run, RUN, f"plan WHERE {WORKED}", values)
+    insert(Cost, COST, f"tasks_task WHERE company_id = %(company)s AND {WORKED}", values)
     insert(Comment, COMMENT, "plan, generate_series(1, comments) k", values)
     insert(Activity, ACTIVITY, f"plan, generate_series(-1, comments) k WHERE k < 0 OR {WORKED} ORDER BY n, k", values)
     words = "(lower(%(prefix)s) || ' ' || n || ' ' || words)::tsvector"

@@ -11,6 +11,7 @@ class Action(CompanyForm):
     comment = Prose()
 
     secret = ""  # shown once, in the response, and never stored
+    shows_result = False  # whether the response shows what it found, in place of a redirect
     is_shown = False  # whether the page had a place for its error
 
     def say(self, message: str, level: int = messages.SUCCESS) -> None:

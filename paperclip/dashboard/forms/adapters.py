@@ -7,13 +7,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from django import forms
-from django.utils.text import capfirst
+from django.utils.text import camel_case_to_spaces, capfirst
 from rest_framework import serializers
 
 from paperclip.adapters.environment import Environment, entry_text
 from paperclip.dashboard.forms.base import Prose
 
-LABELS = {"cwd": "Working directory", "args": "Arguments", "env": "Environment"}
 LONGEST_LINE = 4096
 
 
@@ -30,6 +29,18 @@ class Setting:
     read: Callable[[Any], Any] = same
 
 
+@dataclass
+class SettingsGroup:
+    """One adapter's fields on the form."""
+
+    main: list[forms.BoundField]
+    rare: list[forms.BoundField]
+
+    @property
+    def is_unfolded(self) -> bool:
+        return any(field.errors or field.value() not in (None, "") for field in self.rare)
+
+
 def show_environment(variables: dict[str, Any]) -> str:
     return "\n".join(f"{name}={entry_text(entry)}" for name, entry in variables.items())
 
@@ -41,15 +52,14 @@ def read_environment(text: str) -> dict[str, str]:
     return {name.strip(): value for name, _, value in pairs}
 
 
-def label_of(source: str) -> str:
-    return LABELS.get(source) or capfirst(source.removesuffix("_sec").replace("_", " ")) + (
-        " (seconds)" if source.endswith("_sec") else ""
-    )
+def label_of(key: str, source: serializers.Field[Any, Any, Any, Any]) -> str:
+    """A field with no label gets one from the serializer, in which the words of its key run together."""
+    return capfirst(camel_case_to_spaces(key)) if source.label == key.capitalize() else str(source.label)
 
 
 def setting_for(key: str, source: serializers.Field[Any, Any, Any, Any]) -> Setting:
     """The serializer still validates: these only carry values to it."""
-    options: dict[str, Any] = {"required": False, "label": label_of(str(source.source or key))}
+    options: dict[str, Any] = {"required": False, "label": label_of(key, source)}
 
     def helped(usual: str = "") -> dict[str, Any]:
         return options | {"help_text": " ".join(filter(None, [str(source.help_text or ""), usual]))}

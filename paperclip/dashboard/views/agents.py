@@ -7,7 +7,9 @@ from django.http import HttpResponse
 from agents.directory import find
 from agents.errors import NotFound
 from agents.models import Agent, AgentStatus
+from paperclip.adapters.cooldowns import fallback_in_use, rest_of
 from paperclip.adapters.registry import ADAPTERS
+from paperclip.dashboard.costs.spend import budget_of
 from paperclip.dashboard.forms.agents import AgentForm
 from paperclip.dashboard.grouping import BY_URGENCY
 from paperclip.dashboard.pages import company_page
@@ -60,6 +62,9 @@ def agent_page(viewer: Viewer, ref: str) -> HttpResponse:
         manager=viewer.agents.get(agent.reports_to_id) if agent.reports_to_id else None,
         reports=[one for one in colleagues if one.reports_to_id == agent.id and one.status != AgentStatus.TERMINATED],
         adapter=ADAPTERS.get(agent.adapter_type),
+        rest=rest_of(agent),
+        fallback=fallback_in_use(agent),
+        budget=budget_of(viewer, agent),
         work=some(viewer, tasks),
         page=page,
         runs=with_tasks(list(page)),

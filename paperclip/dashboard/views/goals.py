@@ -4,6 +4,7 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 
 from goals.services import with_sub_goals
+from paperclip.costs.reports import of_goal, total
 from paperclip.dashboard import charts
 from paperclip.dashboard.forms.goals import GoalForm
 from paperclip.dashboard.pages import company_page
@@ -39,6 +40,7 @@ def goal_page(viewer: Viewer, goal_id: uuid.UUID) -> HttpResponse:
         segments=charts.segments(progress),
         goals=below,
         burn_up=charts.burn_up(tasks, progress),
+        spent=total(of_goal(viewer.company.costs.all(), goal.id)),
         stuck=stuck_rows(viewer, tasks),
         under_way=viewer.rows(under_way, MOST_UNDER_WAY),
     )

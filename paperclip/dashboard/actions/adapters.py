@@ -1,0 +1,16 @@
+from paperclip.adapters.cooldowns import end_cool_down
+from paperclip.adapters.diagnosis import diagnose_agent
+from paperclip.dashboard.actions.base import Action
+
+
+class Diagnose(Action):
+    shows_result = True
+
+    def perform(self) -> None:
+        self.diagnosis = diagnose_agent(actor=self.actor, agent_id=self.cleaned_data["target"])
+
+
+class EndCoolDown(Action):
+    def perform(self) -> None:
+        end_cool_down(actor=self.actor, agent_id=self.cleaned_data["target"])
+        self.say("The cool-down is over for every agent on that account.")

@@ -1,0 +1,24 @@
+from django import template
+
+from agents.models import Run
+from paperclip.costs import usage
+from paperclip.costs.reports import Total
+
+register = template.Library()
+register.filter("dollars", usage.dollars)
+
+
+@register.filter
+def is_reported(total: Total) -> bool:
+    return total != Total()
+
+
+@register.filter
+def spent(total: Total) -> str:
+    """An agent that says nothing has not said that it was free."""
+    return str(total) if is_reported(total) else "Nothing reported"
+
+
+@register.filter
+def booked(run: Run) -> str:
+    return str(Total.of(run.usage)) if run.usage else ""

@@ -1,0 +1,63 @@
+import uuid
+
+from django.contrib import messages
+from django.http import HttpResponse, HttpResponseBadRequest, HttpResponseBase, StreamingHttpResponse
+from django.shortcuts import redirect
+
+from agents.errors import NotFound
+from paperclip.costs.reports import avoided_launches
+from paperclip.costs.services import budget_scope
+from paperclip.dashboard.costs import spend
+from paperclip.dashboard.costs.chart import chart_of, totals_by_day
+from paperclip.dashboard.costs.filters import SpendFilter
+from paperclip.dashboard.costs.tables import REPORTS, Report
+from paperclip.dashboard.forms.budgets import BudgetForm
+from paperclip.dashboard.pages import company_page
+from paperclip.dashboard.viewer import Viewer
+
+
+def asked_report(viewer: Viewer) -> Report:
+    if report := REPORTS.get(viewer.request.GET.get("by") or "agent"):
+        return report
+    raise NotFound("report")
+
+
+@company_page()
+def costs(viewer: Viewer) -> HttpResponse:
+    filters, report = SpendFilter(viewer, viewer.company.costs.all()), asked_report(viewer)
+    days = totals_by_day(filters.rows)
+    lines, has_more = report.dearest(viewer, filters.rows)
+    whole, *others = spend.budgets(viewer)
+    return viewer.render(
+        "costs/costs",
+        filters=filters,
+        total=spend.combined(days.values()),
+        chart=chart_of(days, filters.span),
+        reports=REPORTS.values(),
+        report=report,
+        lines=lines,
+        has_more=has_more,
+        budgets=[whole, *(budget for budget in others if budget.is_set)],
+        unlimited=[budget for budget in others if not budget.is_set],
+        avoided=avoided_launches(viewer.company),
+    )
+
+
+@company_page(is_live=False)
+def export(viewer: Viewer) -> HttpResponseBase:
+    filters, report = SpendFilter(viewer, viewer.company.costs.all()), asked_report(viewer)
+    if filters.errors:
+        return HttpResponseBadRequest(filters.form.errors.as_text(), content_type="text/plain; charset=utf-8")
+    disposition = f'attachment; filename="{viewer.company.task_prefix}-costs-by-{report.key}.csv"'
+    headers = {"Content-Type": "text/csv; charset=utf-8", "Content-Disposition": disposition}
+    return StreamingHttpResponse(report.csv_chunks(viewer, filters.rows), headers=headers)
+
+
+@company_page(is_live=False)
+def edit_budget(viewer: Viewer, scope_id: uuid.UUID) -> HttpResponse:
+    scope = budget_scope(viewer.company.id, scope_id)
+    form = BudgetForm(viewer, scope)
+    if form.submit():
+        messages.success(viewer.request, f"Saved the budget of {scope}.")
+        return redirect("costs", prefix=viewer.company.task_prefix)
+    return viewer.render("costs/edit_budget", form=form, budget=spend.budget_of(viewer, scope))
