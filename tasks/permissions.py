@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from django.db.models import F, Func, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from agents.actor import Actor
 from agents.db.compiled import by_ids
 from agents.errors import Conflict, Forbidden
 from agents.models import Agent
-from tasks.models import Dependency, Party, Status, Task
+from tasks.models import Party, Status, Task
 
 
 def visible_to(actor: Actor, tasks: QuerySet[Task]) -> QuerySet[Task]:
@@ -16,20 +16,20 @@ def visible_to(actor: Actor, tasks: QuerySet[Task]) -> QuerySet[Task]:
         return actor.scope(tasks)
     me = actor.agent
     team = [me.id, *me.descendants().filter(company_id=me.company_id).values_list("id", flat=True)]
-    involved = Task.objects.filter(
+    involves_me = (
         Q(assignee_agent_id__in=team)
         | Q(offered_to_ids__overlap=team)
         | Q(created_by_agent_id=me.id)
-        | Q(participant_ids__contains=[me.id]),
-        company_id=me.company_id,
+        | Q(participant_ids__contains=[me.id])
     )
-    related = involved.values("id").union(
-        involved.annotate(ancestor=Func(F("ancestor_ids"), function="unnest")).values("ancestor"),
-        Task.objects.filter(parent__in=involved).values("id"),
-        Dependency.objects.filter(task__in=involved).values("blocker_id"),
-        all=True,
+    involved = Task.objects.filter(involves_me)
+    # Asked of each row in turn, so that one task, or one page, costs the same however long the history is.
+    related = (
+        Exists(involved.filter(parent__isnull=False, ancestor_ids__contains=[OuterRef("id")]))
+        | Exists(involved.filter(id=OuterRef("parent_id")))
+        | Exists(involved.filter(dependencies__blocker_id=OuterRef("id")))
     )
-    return tasks.filter(id__in=related)
+    return tasks.filter(involves_me | Q(related, has_links=True), company_id=me.company_id)
 
 
 def require_reader(actor: Actor, task: Task) -> None:

@@ -3,14 +3,18 @@
 import uuid
 
 import django_filters
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from agents.api.serializers import ActivitySerializer
 from agents.models import Activity, Company
 from agents.rest.routing import COMPANY, Call, api
 from tasks.api.tasks import TASK
+from tasks.models import Task
 from tasks.permissions import visible_to
 from tasks.store import read_task
+
+OPEN_TO_AGENTS = ("goal", "project", "label")
+OPEN_TO_THE_CEO = ("issue", "agent", "heartbeat", "approval", "routine")
 
 
 class ActivityFilter(django_filters.FilterSet):
@@ -27,13 +31,17 @@ class ActivityFilter(django_filters.FilterSet):
 
 @api.get(f"{COMPANY}/activity", reply=ActivitySerializer, page=100, filters=ActivityFilter)
 def list_activity(call: Call, company_id: uuid.UUID) -> QuerySet[Activity]:
-    """Newest first."""
+    """Newest first. An agent sees the history of what it may read."""
     company = call.actor.get(Company, company_id)
     history = Activity.objects.filter(company=company).order_by("-id")
-    if call.actor.leads_company:
+    me = call.actor.agent
+    if me is None:
         return history
-    readable = visible_to(call.actor, company.tasks.all()).values("id")
-    return history.filter(~Q(entity_type="issue") | Q(entity_id__in=readable))
+    if me.is_ceo:
+        return history.filter(entity_type__in=(*OPEN_TO_AGENTS, *OPEN_TO_THE_CEO))
+    readable = visible_to(call.actor, Task.objects.filter(id=OuterRef("entity_id")))
+    own = Q(agent=me) & ~Q(entity_type="issue") | Q(entity_id=me.id)
+    return history.filter(Q(entity_type__in=OPEN_TO_AGENTS) | own | Exists(readable))
 
 
 @api.get(f"{TASK}/activity", reply=ActivitySerializer, page=100, filters=ActivityFilter)
