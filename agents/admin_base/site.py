@@ -12,9 +12,10 @@ from agents.actor import Actor
 
 # Models are listed by subject, whichever app they are in. Any other comes last.
 SECTIONS = {
-    "Work": ["Task", "Goal", "Project"],
-    "Team": ["Agent", "Run", "AgentKey", "Secret"],
-    "Board": ["Activity", "Company", "Member", "Channel", "Delivery", "User"],
+    "Work": ["Task", "Goal", "Project", "Approval", "Question", "Routine", "Trigger"],
+    "Materials": ["Label", "Document", "Attachment", "WorkProduct"],
+    "Team": ["Agent", "Run", "Cost", "AgentKey", "Skill", "Secret"],
+    "Board": ["Activity", "Company", "Member", "Channel", "Webhook", "Delivery", "User"],
 }
 
 

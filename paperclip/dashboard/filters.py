@@ -61,6 +61,7 @@ class TaskFilter(GoalFilter):
     priority = OneOf(method="ranked", choices=Priority.choices, label="Priority")
     assignee = OneOf(method="assigned_to", label="Assignee")
     project = OneOf("project_id", label="Project")
+    label = OneOf(method="labelled", label="Label")
     billing_code = django_filters.CharFilter(label="Billing code", max_length=200)
     parent = django_filters.CharFilter("parent__identifier", label="Subtasks of", max_length=24)
     waiting = django_filters.ChoiceFilter(
@@ -73,13 +74,17 @@ class TaskFilter(GoalFilter):
 
     def choices(self) -> dict[str, Choices]:
         assignees = [*everyone(self.viewer), (NONE, "Nobody")]
-        return super().choices() | {"assignee": assignees, "project": self.viewer.project_choices}
+        labels = [(str(pk), label.name) for pk, label in self.viewer.labels.items()]
+        return super().choices() | {"assignee": assignees, "label": labels, "project": self.viewer.project_choices}
 
     def search(self, tasks: QuerySet[Task], name: str, text: str) -> QuerySet[Task]:
         if not self.is_quick:
             return matching(tasks, text)
         found, self.is_cut = newest_matches(tasks, text)
         return found
+
+    def labelled(self, tasks: QuerySet[Task], name: str, refs: list[str]) -> QuerySet[Task]:
+        return tasks.filter(label_ids__overlap=[uuid.UUID(ref) for ref in refs])
 
     def ranked(self, tasks: QuerySet[Task], name: str, priorities: list[str]) -> QuerySet[Task]:
         """The rank is what the indexes hold."""
@@ -100,6 +105,8 @@ class ActivityFilter(PageFilter):
         ("agent", "Agents"),
         ("goal", "Goals"),
         ("project", "Projects"),
+        ("approval", "Approvals"),
+        ("routine", "Routines"),
         ("company", "Company"),
     ]
 

@@ -6,8 +6,11 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
+from django.db.models import Q
+
 from agents.actor import person_name
 from agents.models import Activity, Agent
+from paperclip.approvals.models import Question, QuestionStatus
 from paperclip.dashboard.viewer import Viewer
 from tasks.models import Comment, Status, Task
 
@@ -19,12 +22,36 @@ PHRASES = {
     "issue.breaker_tripped": "stopped the agents on {}",
     "issue.checkout_bypass_refused": "tried to start {} without a checkout",
     "issue.stage_approved": "approved a review stage of {}",
+    "issue.question_asked": "asked the Board a question on {}",
+    "issue.question_withdrawn": "withdrew a question on {}",
+    "issue.document_created": "added a document to {}",
+    "issue.document_updated": "revised a document of {}",
+    "issue.document_removed": "removed a document from {}",
+    "issue.attachment_added": "attached a file to {}",
+    "issue.attachment_removed": "removed a file from {}",
+    "issue.work_product_added": "added a work product to {}",
     "agent.created": "hired {}",
     "agent.woken": "woke {}",
+    "agent.rate_limited": "met a provider's limit for {}",
+    "agent.cool_down_ended": "ended the cool-down of {}",
+    **{f"{scope}.budget_warning": "warned that {} is near its budget" for scope in ("company", "agent", "project")},
+    **{f"{scope}.budget_stop": "stopped {} at its budget" for scope in ("company", "agent", "project")},
     "agent.key_created": "made a key for {}",
     "agent.key_revoked": "revoked a key of {}",
     "approval.created": "asked the Board: {}",
     "approval.comment_added": "commented on {}",
+    "approval.revision_requested": "asked for a revision of {}",
+    "approval.linked": "made a task wait on {}",
+    "approval.unlinked": "stopped a task waiting on {}",
+    "routine.created": "set up the routine {}",
+    "routine.trigger_created": "added a trigger to {}",
+    "routine.trigger_updated": "changed a trigger of {}",
+    "routine.trigger_removed": "removed a trigger from {}",
+    "routine.secret_rotated": "made a new webhook secret for {}",
+    "label.created": "made the label {}",
+    "company.imported": "imported {}",
+    "company.exported": "exported {}",
+    "company.tasks_imported": "imported tasks into {}",
     "company.member_added": "added a Board member to {}",
     "company.member_removed": "removed a Board member from {}",
     "company.member_invited_again": "made a new invitation to {}",
@@ -36,7 +63,16 @@ MOVES = {
     Status.IN_REVIEW: "sent {} for review",
     Status.BACKLOG: "moved {} to the backlog",
 }
-FIELD_NAMES = {"description": "brief", "executionPolicy": "review policy", "reportsToId": "manager"}
+ROUTINE_MOVES = {"active": "turned on {}", "paused": "turned off {}", "archived": "archived {}"}
+FIELD_NAMES = {
+    "description": "brief",
+    "labelIds": "labels",
+    "executionPolicy": "review policy",
+    "reportsToId": "manager",
+    "budgetMonthlyMicros": "monthly budget",
+    "budgetMonthlyTokens": "monthly token limit",
+    "runCapMicros": "cap per run",
+}
 ASSIGNMENT_KEYS = {"assigneeAgentId", "assigneeUserId", "offeredToIds"}
 GENERATED_NOTE = re.compile(r"(Checked out|Moved to [a-z ]+|Escalated|Released|Paused) by .{1,200}\.")
 RECENT_COMMENTS, EVENTS_PER_COMMENT = 40, 4
@@ -68,6 +104,8 @@ def phrase(viewer: Viewer, row: Activity) -> str:
         return PHRASES[row.action]
     if row.action == "issue.escalated":
         return f"escalated {{}} to {row.details.get('toName', 'the next level')}"
+    if row.action == "routine.updated" and changes.keys() == {"status"}:
+        return ROUTINE_MOVES[changes["status"]["to"]]
     if row.from_status:
         return move_phrase(row)
     if row.action.endswith(".updated") and changes:
@@ -119,6 +157,9 @@ def entity_url(viewer: Viewer, row: Activity) -> str:
         "goal": f"goals/{row.entity_id}",
         "project": f"issues?project={row.entity_id}",
         "heartbeat": f"runs/{row.entity_id}",
+        "approval": f"approvals/{row.entity_id}",
+        "routine": f"routines/{row.entity_id}",
+        "label": f"issues?label={row.entity_id}",
         "company": "settings",
         "secret": "settings/secrets",
     }
@@ -141,13 +182,14 @@ def run_url(viewer: Viewer, row: Activity | Comment) -> str:
 
 @dataclass
 class Entry:
-    """A comment with the changes that came with it, or one change alone."""
+    """A comment with the changes that came with it, one change alone, or a question."""
 
     at: datetime
     name: str
     run_url: str
     comment: Comment | None = None
     events: list[Event] = field(default_factory=list)
+    question: Question | None = None
 
 
 def timeline(viewer: Viewer, task: Task, *, whole: bool) -> tuple[list[Entry], bool]:
@@ -160,6 +202,8 @@ def timeline(viewer: Viewer, task: Task, *, whole: bool) -> tuple[list[Entry], b
     said = {comment.id: comment_entry(viewer, comment) for comment in comments}
     entries = list(said.values())
     for row in reversed(list(history)):
+        if row.action == "issue.question_asked":
+            continue  # the question itself is shown
         if row.comment_id not in said:
             entries.append(Entry(row.created_at, row.actor_name, run_url(viewer, row), events=[describe(viewer, row)]))
         elif row.action != "issue.comment_added":
@@ -167,8 +211,16 @@ def timeline(viewer: Viewer, task: Task, *, whole: bool) -> tuple[list[Entry], b
     # Start where both lists are complete.
     cuts = [min(entry.at for entry in said.values())] if 0 < len(said) < task.comment_count else []
     cuts += [list(history)[-1].created_at] if not whole and len(history) == most_events else []
-    kept = (entry for entry in entries if not cuts or entry.at >= max(cuts))
+    kept = [entry for entry in entries if not cuts or entry.at >= max(cuts)]
+    kept += question_entries(task, max(cuts, default=None))
     return sorted(kept, key=lambda entry: entry.at), bool(cuts)
+
+
+def question_entries(task: Task, since: datetime | None) -> list[Entry]:
+    """One that is still open is shown however old it is."""
+    asked = task.questions.select_related("requested_by_agent", "requested_by_user")
+    shown = asked.filter(Q(status=QuestionStatus.PENDING) | Q(created_at__gte=since)) if since else asked
+    return [Entry(question.created_at, "", "", question=question) for question in shown]
 
 
 def comment_entry(viewer: Viewer, comment: Comment) -> Entry:

@@ -15,15 +15,20 @@ from agents.board import board_of
 from agents.errors import NotFound
 from agents.models import Agent, AgentStatus, Company
 from goals.models import Goal, Project
-from tasks.models import ESCALATED, Party, Status, Task
+from paperclip.approvals.models import Approval, ApprovalStatus, ApprovalType, Question
+from paperclip.approvals.questions import pending_questions
+from tasks.models import ESCALATED, Label, Party, Status, Task
+from tasks.waiting import AWAITING_BOARD
 
 ACTIVE = (Status.TODO, Status.IN_PROGRESS, Status.IN_REVIEW, Status.BLOCKED)
 NEED_THE_BOARD = (AgentStatus.ERROR, AgentStatus.PENDING_APPROVAL)
+# Such a task is shown and counted as its request.
+WAITS_ON_A_REQUEST = Q(status=Status.BLOCKED, blocked_reason=AWAITING_BOARD, open_requests__gt=0, breaker="")
 UNEMPLOYED = (AgentStatus.TERMINATED, AgentStatus.PENDING_APPROVAL)
 ROW_FIELDS = (
     *("company", "identifier", "title", "status", "priority", "goal", "parent", "updated_at", "comment_count"),
     *("assignee_agent", "assignee_user", "offered_to_ids", "checkout_run", "blocked_at", "blocked_reason"),
-    *("priority_rank", "waiting_on", "waiting_agent", "waiting_reason", "waiting_since", "check_at"),
+    *("priority_rank", "waiting_on", "waiting_agent", "waiting_reason", "waiting_since", "check_at", "label_ids"),
 )
 Choices = list[tuple[str, str]]
 
@@ -70,6 +75,10 @@ class Viewer:
         return {project.id: project for project in self.company.projects.defer("description").order_by("name")}
 
     @cached_property
+    def labels(self) -> dict[uuid.UUID, Label]:
+        return {label.id: label for label in self.company.labels.order_by("name")}
+
+    @cached_property
     def people(self) -> dict[int, User]:
         return {user.id: user for user in board_of(self.company.id)}
 
@@ -96,10 +105,27 @@ class Viewer:
         escalated = Q(waiting_reason__in=ESCALATED, waiting_agent=None)
         return Q(status__in=ACTIVE) & (escalated | Q(waiting_on=Party.USER, assignee_user=self.user))
 
+    @property
+    def pending_approvals(self) -> QuerySet[Approval]:
+        return Approval.objects.filter(company=self.company, status=ApprovalStatus.PENDING)
+
+    @property
+    def pending_questions(self) -> QuerySet[Question]:
+        return pending_questions(self.company.id)
+
+    @cached_property
+    def stopped_agents(self) -> list[Agent]:
+        """Those that need the Board. A proposed hire is shown and counted as its approval."""
+        stopped = [agent for agent in self.agents.values() if agent.status in NEED_THE_BOARD]
+        hires = Approval.objects.filter(type=ApprovalType.HIRE, status__in=Approval.UNDECIDED)
+        proposed = set(hires.filter(subject_id__in=[one.id for one in stopped]).values_list("subject_id", flat=True))
+        return [agent for agent in stopped if agent.id not in proposed]
+
     @cached_property
     def needs_me_count(self) -> int:
-        agents = sum(agent.status in NEED_THE_BOARD for agent in self.agents.values())
-        return agents + self.company.tasks.filter(self.waits_on_me).count()
+        tasks = self.company.tasks.filter(self.waits_on_me).exclude(WAITS_ON_A_REQUEST)
+        requests = self.pending_approvals.count() + self.pending_questions.count()
+        return len(self.stopped_agents) + tasks.count() + requests
 
     def rows(self, tasks: QuerySet[Task], limit: int) -> list[Task]:
         return self.named(tasks.only(*ROW_FIELDS)[:limit])

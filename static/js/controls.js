@@ -124,7 +124,7 @@
 
   // A link to a comment that is too old to be on the page.
   const earlier = document.getElementById("earlier");
-  if (earlier && location.hash.startsWith("#comment-") && !document.getElementById(location.hash.slice(1))) {
+  if (earlier && /^#(comment|question)-/.test(location.hash) && !document.getElementById(location.hash.slice(1))) {
     location.replace(earlier.href + location.hash);
   }
 })();

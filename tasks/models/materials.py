@@ -36,6 +36,9 @@ class Document(Material):
     def __str__(self) -> str:
         return self.latest.title or self.key
 
+    def get_absolute_url(self) -> str:
+        return f"{self.task.get_absolute_url()}/documents/{self.key}"
+
 
 class Revision(Record, Authored):
     document = models.ForeignKey(Document, models.PROTECT, related_name="revisions", db_index=False)

@@ -16,10 +16,12 @@ from paperclip.notifications.outbox import fan_out
 from paperclip.notifications.webhooks.services import create_webhook
 from tasks.models import Task
 from tests.admin.support import TASKS, Admin
+from tests.costs.support import report
 from tests.notifications.support import add_channel
+from tests.requests import add_materials, add_routine, ask, request_approval
 from tests.world import ok
 
-FILLED_APPS = ("agents", "goals", "tasks", "notifications")
+FILLED_APPS = ("agents", "goals", "tasks", "notifications", "approvals", "routines", "costs")
 
 
 def fill(world, name):
@@ -30,8 +32,12 @@ def fill(world, name):
     person = User.objects.create_user(name)
     add_member(actor=world.actor, company_id=world.company.id, user=person)
     world.finish(agent, world.task(agent, title=name, goalId=goal["id"], projectId=project["id"]))
-    world.task(title=name, assigneeUserId=str(person.id))
+    add_materials(world, world.task(title=name, assigneeUserId=str(person.id)), name)
+    request_approval(world, title=name)
+    ask(world)
+    add_routine(world, name)
     create_agent_key(actor=world.actor, agent_id=agent.id, name=name)
+    ok(report(world.board, 5, agentId=str(agent.id), goalId=goal["id"], projectId=project["id"], model=name))
     add_channel(world, name=name)
     create_webhook(actor=world.actor, company_id=world.company.id, url="http://127.0.0.1:1/", name=name)
     notify_board(world.company, "blocked", name)
@@ -85,10 +91,10 @@ def test_another_companys_rows_cannot_be_found_or_chosen(world, other_world, boa
     assert "This company has no agent" in form.save(assignee=f"agent:{other_world.cto.id}")
 
 
-def test_history_runs_and_deliveries_cannot_be_edited(world, board):
+def test_history_runs_costs_and_deliveries_cannot_be_edited(world, board):
     fill(world, "ours")
     for one in board_admins():
-        if one.model.__name__ in ("Activity", "Run", "Delivery"):
+        if one.model.__name__ in ("Activity", "Run", "Cost", "Delivery"):
             assert board.client.post(one.url("change", rows_of(one, world).first().pk)).status_code == 403
             assert board.client.get(one.url("add")).status_code == 403
 
@@ -128,4 +134,4 @@ def test_query_counts_do_not_grow_with_the_rows(world, board, monkeypatch):
             world.task(world.backend, parentId=parent["id"])
         counts.append({address: queries_for(board, address) for address in addresses})
     assert counts[0] == counts[1]
-    assert Task.objects.count() == 13
+    assert Task.objects.count() == 21

@@ -10,6 +10,8 @@ from paperclip.dashboard.urls import company_pages
 from paperclip.heartbeats.logs import append_log
 from paperclip.heartbeats.outcome import failure
 from tasks.models import Task
+from tests.costs.support import report
+from tests.requests import PAYLOADS, add_materials, add_routine, ask, request_approval
 from tests.world import id_of, ok
 
 LONG = "Sửa lỗi đăng nhập trên điện thoại khi người dùng đổi mật khẩu nhưng chưa xác nhận địa chỉ thư điện tử của mình"
@@ -23,7 +25,14 @@ REPORT = f"""Tried it on staging, see https://example.com/{"a-long-address/" * 9
 assert sign_in(user, password="{"correct horse " * 9}")
 ```
 """
-VARIANTS = ["issues?view=board", "issues?group=goal", "issues?q=nothing-like-this", "search?q=sua+loi"]
+VARIANTS = [
+    "approvals?all=1",
+    "issues?view=board",
+    "issues?group=goal",
+    "issues?q=nothing-like-this",
+    "search?q=sua+loi",
+]
+VARIANTS += ["costs?by=goal", "costs?by=task&period=all"]
 
 
 class Forms(HTMLParser):
@@ -42,7 +51,7 @@ class Forms(HTMLParser):
             self.open = self.found[-1]
         elif self.open is None:
             return
-        elif tag == "input" and name and (given.get("type") != "checkbox" or "checked" in given):
+        elif tag == "input" and name and (given.get("type") not in ("checkbox", "radio") or "checked" in given):
             self.open[name] = given.get("value", "on" if "checked" in given else "")
         elif tag == "select":
             self.select = name
@@ -89,6 +98,8 @@ def crowd(world, round=0):
     with world.run(worker) as run:
         ok(run.checkout(task))
         ok(run.say(task, REPORT))
+        ok(report(run, 123_456, inputTokens=98_765_432))
+        ok(report(run, inputTokens=1200, model=f"local-{round}"))
         append_log(run.run, "stdout", f"\x1b[32mChecked out\x1b[0m {task['identifier']}\n{LONG * 3}\n")
         append_log(run.run, "stderr", "warning: the sandbox refused the key\n")
         ok(run.delegate(task, world.designer, title="W" * 200))
@@ -101,6 +112,7 @@ def crowd(world, round=0):
             )
         )
     world.run(worker).end(failure("exit", "The command exited with code 1."))
+    ok(world.board.patch(f"/agents/{worker.id}/budgets", budgetMonthlyCents=1_000_000, runCapCents=500_000))
     world.blocked(world.backend)
     world.finish(world.ceo, world.task(world.ceo, goalId=below["id"], title="Set the price"), "in_review")
     world.finish(world.frontend, world.task(world.frontend, goalId=below["id"], billingCode="growth"))
@@ -112,16 +124,26 @@ def crowd(world, round=0):
         ok(run.post("{C}/agent-hires", name=f"Copywriter {round}", capabilities="Writes the launch emails."))
     stopped = world.hire(f"Analyst {round}", world.cmo)
     Agent.objects.filter(id=stopped.id).update(status=AgentStatus.ERROR, status_note="3 runs in a row did nothing.")
+    add_materials(world, task, f"Mobile {round}")
+    request_approval(world, details=REPORT)
+    ask(world, *PAYLOADS)
+    ok(world.board.post(f"/routines/{add_routine(world, LONG, description=REPORT).id}/run"))
     return Task.objects.get(id=task["id"])
 
 
 def addresses(task, run=None):
     """Every page in the URL map that can be addressed from this task, by its name."""
     run = run or task.assignee_agent.runs.earliest("created_at")
-    found = {}
+    ids = {
+        "approval_id": task.company.approvals.order_by("-id").values_list("id", flat=True).first(),
+        "routine_id": task.company.routines.values_list("id", flat=True).first(),
+        "key": task.documents.values_list("key", flat=True).first(),
+    }
+    found = {"questions": asked.task.get_absolute_url()} if (asked := task.company.questions.first()) else {}
     for pattern in company_pages:
         ref = run.agent.url_key if str(pattern.pattern).startswith("agents/") else task.identifier
-        known = {"ref": ref, "goal_id": task.goal_id, "run_id": run.id}
+        known = {"ref": ref, "goal_id": task.goal_id, "run_id": run.id, "scope_id": run.agent_id}
+        known |= {name: pk for name, pk in ids.items() if pk}
         if pattern.pattern.converters.keys() <= known.keys():
             arguments = {name: known[name] for name in pattern.pattern.converters}
             found[pattern.name] = reverse(pattern.name, kwargs={"prefix": task.company.task_prefix, **arguments})

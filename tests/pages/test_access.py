@@ -43,7 +43,7 @@ def test_every_page_is_closed_to_strangers_and_to_other_companies(world, other_w
     for url in addresses(task).values():
         assert Client().get(url).url.startswith("/login?next="), url
         assert outsider.get(url).status_code == 404, url
-        if str(task.goal_id) in url or task.identifier in url or "/runs/" in url:
+        if re.search(r"ACME-\d|[0-9a-f-]{36}", url):
             assert outsider.get(url.replace("/ACME/", "/GLX/")).status_code == 404, url
 
 

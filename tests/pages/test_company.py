@@ -19,7 +19,8 @@ def test_an_agent_is_woken_paused_resumed_and_terminated(world, board):
 
 def test_a_hire_is_approved_and_an_agent_resumed_from_the_overview(world, board):
     crowd(world)
-    board.submit("/ACME/", do="approve")
+    board.submit("/ACME/", do="decide", to="approved")
+    assert world.company.agents.get(name="Copywriter 0").status == "idle"
     board.submit("/ACME/", do="resume")
     assert board.get("/ACME/").context["stopped"] == []
 

@@ -16,7 +16,8 @@ def test_needs_you_has_what_waits_on_the_board_and_no_backlog(world, board):
     crowd(world)
     page = board.get("/ACME/").context
     assert sorted(task.waiting_reason for task in page["mine"].tasks) == ["blocked", "review", "work"]
-    assert sorted(agent.status for agent in page["stopped"]) == ["error", "pending_approval"]
+    assert sorted(agent.status for agent in page["stopped"]) == ["error"]
+    assert [approval.type for approval in page["requests"].approvals] == ["hire_agent", "request_board_approval"]
     assert [(task.blocked_reason, task.waiting_agent) for task in page["stuck"].tasks] == [
         ("I need the staging password.", world.cto)
     ]

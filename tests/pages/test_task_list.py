@@ -16,16 +16,16 @@ def listed(board, query=""):
 def test_each_filter_finds_its_tasks(world, board):
     task = crowd(world)
     expected = {
-        "status=blocked&status=in_review": [1, 3, 4],
+        "status=blocked&status=in_review": [1, 3, 4, 10, 11],
         f"goal={task.goal_id}": [1, 2, 4, 5, 6],
-        f"assignee={world.backend.id}&assignee={world.user.id}": [3, 7],
+        f"assignee={world.backend.id}&assignee={world.user.id}": [3, 7, 11],
         "assignee=none": [6, 8],
         "priority=critical": [1],
         f"project={task.project_id}": [1, 2],
         "billing_code=growth": [5],
-        "q=loi+dang+nhap": [1, 9],
-        "waiting=you": [1, 4, 7],
-        "waiting=stuck&priority=medium": [3],
+        "q=loi+dang+nhap": [1, 9, 12],
+        "waiting=you": [1, 4, 7, 10, 11],
+        "waiting=stuck&priority=medium": [3, 10, 11],
         "parent=ACME-1": [2],
     }
     assert {query: sorted(int(name[5:]) for name in listed(board, query)) for query in expected} == expected

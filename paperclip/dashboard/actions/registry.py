@@ -1,4 +1,14 @@
-from paperclip.dashboard.actions import agents, people, secrets, tasks, webhooks
+from paperclip.dashboard.actions import (
+    adapters,
+    agents,
+    materials,
+    people,
+    requests,
+    routines,
+    secrets,
+    tasks,
+    webhooks,
+)
 from paperclip.dashboard.actions.base import Action
 
 ACTIONS: dict[str, type[Action]] = {
@@ -16,6 +26,8 @@ ACTIONS: dict[str, type[Action]] = {
     "resume": agents.Resume,
     "approve": agents.Approve,
     "terminate": agents.Terminate,
+    "test_agent": adapters.Diagnose,
+    "end_cool_down": adapters.EndCoolDown,
     "cancel_run": agents.CancelRun,
     "make_key": agents.MakeKey,
     "revoke_key": agents.RevokeKey,
@@ -28,6 +40,22 @@ ACTIONS: dict[str, type[Action]] = {
     "rotate_webhook_secret": webhooks.RotateWebhookSecret,
     "remove_webhook": webhooks.RemoveWebhook,
     "retry_delivery": webhooks.RetryDelivery,
+    "decide": requests.Decide,
+    "comment_on_approval": requests.CommentOnApproval,
+    "answer": requests.Answer,
+    "decline": requests.Decline,
+    "attach": materials.Attach,
+    "remove_attachment": materials.RemoveAttachment,
+    "remove_document": materials.RemoveDocument,
+    "restore_revision": materials.RestoreRevision,
+    "set_labels": materials.SetLabels,
+    "turn_routine": routines.TurnRoutine,
+    "run_routine": routines.RunRoutine,
+    "add_schedule": routines.AddSchedule,
+    "add_trigger_webhook": routines.AddWebhook,
+    "rotate_trigger_secret": routines.RotateTriggerSecret,
+    "turn_trigger": routines.TurnTrigger,
+    "remove_trigger": routines.RemoveTrigger,
     "make_token": people.MakeToken,
     "revoke_token": people.RevokeToken,
 }

@@ -8,9 +8,11 @@ from django.template import Context
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
+from paperclip.approvals.models import Approval
 from paperclip.dashboard.actions.base import Action
 from paperclip.dashboard.actions.tasks import TaskAction
 from paperclip.dashboard.forms.base import options_html
+from paperclip.dashboard.requests import terms_of
 from paperclip.dashboard.templatetags.display import icon
 from tasks.models import Task
 
@@ -31,6 +33,8 @@ def control(context: Context, do: str, row: Any, to: str = "", *, shows_error: b
     values = {"csrfmiddlewaretoken": context["csrf_token"], "do": do, "target": row.pk, "to": to}
     if isinstance(row, Task):
         values |= {name: getattr(row, name) for name in TaskAction.guarded}
+    if isinstance(row, Approval):
+        values["terms"] = terms_of(row)
     hidden = format_html_join("", '<input type="hidden" name="{}" value="{}">', (p for p in values.items() if p[1]))
     submitted = context["viewer"].submitted
     is_mine = shows_error and submitted is not None and bool(submitted.errors) and submitted.was_for(do, row.pk, to)
@@ -46,7 +50,7 @@ def press(
     """A button that acts at once."""
     form = control(context, do, row, to, shows_error=False)
     markup = '<form id="{}" method="post" hx-post="">{}<button class="button {}">{}{}</button></form>'
-    return format_html(markup, form.id, form.hidden, style, icon(symbol) if symbol else "", label)
+    return format_html(markup, f"press-{form.id}", form.hidden, style, icon(symbol) if symbol else "", label)
 
 
 @register.inclusion_tag("dashboard/parts/ask.html", takes_context=True)

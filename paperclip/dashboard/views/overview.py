@@ -14,11 +14,14 @@ from agents.models import Activity, Agent, AgentStatus
 from goals.models import GoalStatus
 from goals.services import with_sub_goals
 from paperclip.api.summary import count_by_status
+from paperclip.costs.reports import avoided_launches, total
 from paperclip.dashboard import charts, history, live
+from paperclip.dashboard.costs import spend
 from paperclip.dashboard.filters import NONE, STUCK, GoalFilter
 from paperclip.dashboard.models import Visit
 from paperclip.dashboard.pages import company_page
-from paperclip.dashboard.viewer import ACTIVE, NEED_THE_BOARD, Viewer
+from paperclip.dashboard.requests import waiting_requests
+from paperclip.dashboard.viewer import ACTIVE, WAITS_ON_A_REQUEST, Viewer
 from tasks.goal_progress import Progress, progress_of
 from tasks.models import ESCALATED, Comment, Status, Task, WaitReason
 from tasks.warnings import company_warnings
@@ -63,8 +66,9 @@ def overview(viewer: Viewer) -> HttpResponse:
     goals, days = goal_rows(viewer, goal), charts.done_per_day(tasks)
     counts = goals[0].counts if goal and goals else count_by_status(tasks)
     team = [desk for desk in desks(viewer, tasks).values() if desk.open_count or not goal]
-    stopped = [desk.agent for desk in team if desk.agent.status in NEED_THE_BOARD]
-    mine = waiting_on_me(viewer, tasks)
+    stopped = [desk.agent for desk in team if desk.agent in viewer.stopped_agents]
+    mine = waiting_on_me(viewer, tasks.exclude(WAITS_ON_A_REQUEST))
+    requests = waiting_requests(viewer, tasks if goal else None)
     return viewer.render(
         "overview",
         filters=filters,
@@ -73,11 +77,14 @@ def overview(viewer: Viewer) -> HttpResponse:
         is_new=not goal and not counts.total(),
         mine=mine,
         stopped=stopped,
-        needs_count=mine.count + len(stopped),
+        requests=requests,
+        needs_count=mine.count + len(stopped) + requests.count,
         stuck=stuck_rows(viewer, tasks.exclude(viewer.waits_on_me)),
         goals=goals,
         team=[desk for desk in team if desk.agent.status != AgentStatus.PENDING_APPROVAL],
         warnings=company_warnings(viewer.company, tasks),
+        budget=spend.Budget(viewer.company, total(spend.serving(spend.months_costs(viewer), goal))),
+        avoided=avoided_launches(viewer.company),
         days=days,
         done_lately=sum(day.count for day in days),
         changes=changes(viewer, tasks if goal else None),

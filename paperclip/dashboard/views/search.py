@@ -22,6 +22,8 @@ PAGES = [
     ("costs", "Costs and budgets", "costs"),
     ("activity", "Activity", "activity"),
     ("settings", "Settings", "settings"),
+    ("approval", "Approvals", "approvals"),
+    ("repeat", "Routines", "routines"),
     ("plus", "New goal", "goals/new"),
     ("plus", "Hire an agent", "agents/new"),
     ("agents", "Board members", "settings/members"),

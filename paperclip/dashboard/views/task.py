@@ -6,9 +6,11 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 
 from agents.errors import NotFound
+from paperclip.costs.reports import total
 from paperclip.dashboard import history
 from paperclip.dashboard.forms.tasks import EditTask, NewTask
 from paperclip.dashboard.grouping import BY_URGENCY
+from paperclip.dashboard.materials import kept_with
 from paperclip.dashboard.pages import company_page
 from paperclip.dashboard.viewer import Viewer
 from paperclip.dashboard.views.setup import saved
@@ -86,6 +88,8 @@ def task_page(viewer: Viewer, ref: str) -> HttpResponse:
         project=viewer.projects.get(task.project_id) if task.project_id else None,
         warnings=task_warnings(task, priority_set=False),
         priorities=Priority.choices,
+        **kept_with(task),
+        spent=total(task.costs.all()),
     )
 
 

@@ -1,0 +1,47 @@
+from typing import Any
+
+from django import forms
+
+from paperclip.dashboard.forms.base import EditForm, Prose, Reference, column
+from paperclip.routines.models import Routine
+from paperclip.routines.services import create_routine, update_routine
+from paperclip.routines.variables import VariableLines, as_lines, from_lines
+from tasks.store import task_id_of
+
+
+class RoutineForm(EditForm):
+    title = column(Routine, "title", help_text="The title of each task. {{date}} becomes the day that it fires.")
+    description = Prose(rows=5, label="Brief", help_text="Markdown.")
+    assignee_agent_id = Reference(label="Assignee")
+    priority = column(Routine, "priority")
+    goal_id = Reference(label="Goal")
+    project_id = Reference(label="Project")
+    concurrency_policy = column(Routine, "concurrency_policy", label="If its last task is still open")
+    catch_up_policy = column(Routine, "catch_up_policy", label="After an outage")
+    parent = forms.CharField(required=False, max_length=40, label="Subtask of", help_text="A task's identifier.")
+    variables = VariableLines()
+
+    def prepare(self) -> None:
+        assignee = self.row and self.row.assignee_agent
+        agents = dict(self.viewer.agent_choices) | ({str(assignee.id): assignee.name} if assignee else {})
+        self.offer("assignee_agent_id", list(agents.items()), empty="Nobody yet")
+        self.offer("goal_id", self.viewer.goal_choices, empty="No goal")
+        self.offer("project_id", self.viewer.project_choices, empty="No project")
+
+    def stored(self, name: str) -> Any:
+        if name == "parent":
+            return self.row.parent_task.identifier if self.row.parent_task else ""
+        return as_lines(self.row.variables) if name == "variables" else super().stored(name)
+
+    def perform(self) -> None:
+        fields = dict(self.changes)
+        if "parent" in fields:
+            identifier = fields.pop("parent").upper()
+            fields["parent_task_id"] = task_id_of(self.actor, identifier) if identifier else None
+        if "variables" in fields:
+            fields["variables"] = from_lines(fields["variables"], self.row.variables if self.row else [])
+        if self.row:
+            self.row = update_routine(actor=self.actor, routine_id=self.row.id, **fields)
+        else:
+            fields["status"] = "active" if fields["assignee_agent_id"] else "paused"
+            self.row = create_routine(actor=self.actor, company_id=self.viewer.company.id, **fields)

@@ -1,0 +1,40 @@
+import uuid
+
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404
+
+from paperclip.approvals.models import Approval, ApprovalStatus
+from paperclip.approvals.reading import facts_of
+from paperclip.dashboard.pages import company_page
+from paperclip.dashboard.requests import for_rows
+from paperclip.dashboard.viewer import Viewer
+
+PAGE_SIZE, MOST_TASKS = 50, 100
+
+
+@company_page()
+def approval_list(viewer: Viewer) -> HttpResponse:
+    """The undecided, longest waiting first; or all, newest first."""
+    approvals = for_rows(Approval.objects.filter(company=viewer.company))
+    shows_all = "all" in viewer.request.GET
+    undecided = approvals.filter(status__in=Approval.UNDECIDED).order_by("status", "id")
+    page = Paginator(approvals.order_by("-id") if shows_all else undecided, PAGE_SIZE)
+    return viewer.render("approvals/list", page=page.get_page(viewer.request.GET.get("page")), shows_all=shows_all)
+
+
+@company_page()
+def approval_page(viewer: Viewer, approval_id: uuid.UUID) -> HttpResponse:
+    approval = get_object_or_404(Approval, company=viewer.company, id=approval_id)
+    comments = approval.comments.select_related("agent", "user").order_by("-created_at")
+    page = Paginator(comments, PAGE_SIZE).get_page(viewer.request.GET.get("page"))
+    return viewer.render(
+        "approvals/approval",
+        approval=approval,
+        is_pending=approval.status == ApprovalStatus.PENDING,
+        facts=facts_of(approval),
+        subject=viewer.agents.get(approval.subject_id) if approval.subject_id else None,
+        tasks=viewer.rows(approval.tasks.order_by("number"), MOST_TASKS),
+        page=page,
+        comments=list(page)[::-1],
+    )
