@@ -9,7 +9,7 @@ from agents.db.compiled import by_id, by_ids
 from agents.db.locking import in_transaction
 from agents.models import Agent, Company, Run, RunStatus
 from goals.models import Project
-from paperclip.costs.ledger import Scope, standing, tasks_of
+from paperclip.costs.ledger import Scope, enforce, standing, tasks_of
 from paperclip.costs.models import Meter
 from paperclip.costs.reports import Total
 from paperclip.costs.usage import MICROS_PER_DOLLAR, Usage, dollars
@@ -49,6 +49,7 @@ def find_funding(agent: Agent, project_id: uuid.UUID | None) -> Funding:
     if not any(scope.has_budget for scope in above):
         return Funding(cap)
     company = lock_row(Company, agent.company_id)  # admissions and bookings take turns here
+    enforce(company)  # its limit may have been lowered by an ordinary edit
     meters = list(Meter.objects.filter(company=company))
     limits = [cap] if cap else []
     scopes: list[Scope] = [agent, company, *by_ids(Project, project_ids)]

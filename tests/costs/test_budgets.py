@@ -169,3 +169,10 @@ def test_a_spent_project_stops_its_own_tasks_only(world, clock):
         ["budget_raised"],
         (inside["id"], "continue"),
     )
+
+
+def test_the_board_hears_when_an_edit_puts_the_company_over_budget(world):
+    spend(world, world.backend, 200)
+    world.configure(budgetMonthlyCents=100)
+    world.task(world.backend)
+    assert (admit(world.backend.id).reason, world.notices()) == ("over_budget", ["budget_stop"])
