@@ -4,7 +4,7 @@ PYTHON ?= $(shell for name in python3 python3.11 python3.12 python3.13 python3.1
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo run test test-slow bench test-clis lint install lock
+.PHONY: demo run test test-slow test-faults bench test-clis test-compat lint install lock
 
 demo: $(INSTALLED)
 	@exec $(BIN)/paperclip demo $(ARGS)
@@ -13,18 +13,27 @@ run: $(INSTALLED)
 	@exec $(BIN)/paperclip up $(ARGS)
 
 test: $(INSTALLED)
-	$(BIN)/pytest -m "not slow and not clis" $(ARGS)
+	$(BIN)/pytest -m "not slow and not faults and not clis and not compat" $(ARGS)
 
 test-slow: $(INSTALLED)
 	$(BIN)/pytest -m slow $(ARGS)
+
+# Linux only. It prints the recovery times in docs/guarantees.md.
+test-faults: $(INSTALLED)
+	$(BIN)/pytest tests/faults $(ARGS)
 
 # Linux only. Needs unshare, ip, git, bubblewrap and socat; it downloads Node.js and the CLIs once.
 test-clis: $(INSTALLED)
 	$(BIN)/python -m tests.adapters.real $(ARGS)
 
+# The Node Paperclip's own clients, against us. It downloads them once (1.6 GB), unless PAPERCLIP_REFERENCE_DIR has them.
+test-compat: $(INSTALLED)
+	reference=$$($(BIN)/python -c 'from tests.compat.install import reference_dir; print(reference_dir())') && \
+		$(BIN)/python -m tests.compat.install && PAPERCLIP_REFERENCE_DIR="$$reference" $(BIN)/pytest tests/compat $(ARGS)
+
 # Timings need a quiet machine, so CI leaves these out.
 bench: $(INSTALLED)
-	$(BIN)/pytest -q -s tests/benchmarks/bench_pages.py tests/benchmarks/bench_admin.py $(ARGS)
+	$(BIN)/pytest -q -s tests/benchmarks/bench_pages.py tests/benchmarks/bench_admin.py tests/benchmarks/bench_metrics.py $(ARGS)
 
 # The drift check runs on a scratch database, never on yours.
 lint: $(INSTALLED)

@@ -14,10 +14,11 @@ from agents.rest.serializers import Wire, parse
 from paperclip.adapters.base import Adapter, Finding
 from paperclip.adapters.environment import INHERITED, Environment, run_environment
 from paperclip.adapters.process_tree import run_process
-from paperclip.adapters.workspaces import agent_directory
+from paperclip.adapters.workspaces import access_of, agent_directory
 from paperclip.heartbeats.outcome import Outcome, failure
-from paperclip.heartbeats.watch import Watch
+from paperclip.heartbeats.watch import Watch, release_connection
 from paperclip.secrets.keyring import Keyring
+from paperclip.skills.delivery import install_skills
 
 DEFAULT_TIMEOUT_SEC, DEFAULT_GRACE_SEC = 3600, 15
 NO_COMMAND = "The agent has no command. Set adapterConfig.command."
@@ -71,12 +72,15 @@ class ProcessAdapter(Adapter):
         if not config.get("command"):
             return failure("not_configured", NO_COMMAND)
         watch.timeout_sec = config.get("timeout_sec") or DEFAULT_TIMEOUT_SEC
+        skills = {"PAPERCLIP_SKILLS_DIR": str(folder)} if (folder := install_skills(watch.agent)) else {}
+        release_connection()
         with tempfile.TemporaryDirectory(prefix="paperclip-run-", ignore_cleanup_errors=True) as scratch:
             return run_process(
                 watch,
                 [config["command"], *config.get("args", [])],
                 cwd=agent_directory(watch.agent),
-                env=run_environment(watch) | {"PAPERCLIP_SCRATCH_DIR": scratch},
+                env=run_environment(watch) | skills | {"PAPERCLIP_SCRATCH_DIR": scratch},
+                access=access_of(watch.agent, Path(scratch), skills=folder),
                 grace_sec=config.get("grace_sec", DEFAULT_GRACE_SEC),
             )
 

@@ -7,7 +7,7 @@ from django.contrib import admin
 from django.urls import reverse
 
 from agents.actor import Actor
-from agents.admin_base.forms import BudgetForm
+from agents.admin_base.forms import BudgetForm, Dollars
 from agents.admin_base.lists import BY_COMPANY, filter_by, time_column
 from agents.admin_base.operations import Confirmation, Operation
 from agents.admin_base.options import BoardAdmin, list_url
@@ -41,7 +41,9 @@ class SettingsField(forms.JSONField):
 class AgentForm(BudgetForm):
     create_service = services.hire_agent
     update_service = services.update_agent
+    COLUMNS = BudgetForm.COLUMNS | {"run_cap": ("run_cap_micros",)}
 
+    run_cap = Dollars(label="Cap per run")
     adapter_type = forms.ChoiceField(
         label="Adapter", choices=lambda: [(name, adapter.label) for name, adapter in ADAPTERS.items()]
     )
@@ -131,10 +133,8 @@ class AgentAdmin(BoardAdmin):
     readonly_fields = ["state", "status_note", "last_heartbeat", "next_timer"]
     fieldsets = [
         (None, {"fields": ["company", "name", "state", "status_note", "role", "title", "reports_to", "capabilities"]}),
-        (
-            "How it runs",
-            {"fields": ["adapter_type", "adapter_config", "instructions", "budget", "budget_monthly_tokens"]},
-        ),
+        ("How it runs", {"fields": ["adapter_type", "adapter_config", "worker_queue", "instructions"]}),
+        ("Budget", {"fields": ["budget", "budget_monthly_tokens", "run_cap"]}),
         ("When it wakes", {"fields": [*services.SCHEDULE_FIELDS, "last_heartbeat", "next_timer"]}),
     ]
 
@@ -148,6 +148,7 @@ class AgentAdmin(BoardAdmin):
         return super().links(row) | {
             "Tasks": list_url("tasks_task", agent=row.id, status="open"),
             "Runs": list_url("agents_run", agent=row.id),
+            "Costs": list_url("costs_cost", agent=row.id),
             "Keys": list_url("agents_agentkey", agent=row.id),
             "New key": reverse("admin:agents_agentkey_add", query={"agent": str(row.id)}),
         }

@@ -21,10 +21,11 @@ from paperclip.adapters.clis.reader import GAVE_UP, Launch, Reader
 from paperclip.adapters.clis.tally import Tally, digest
 from paperclip.adapters.clis.trouble import Trouble
 from paperclip.adapters.environment import run_environment
+from paperclip.adapters.mounts import Access
 from paperclip.adapters.process import DEFAULT_GRACE_SEC, DEFAULT_TIMEOUT_SEC, agent_environment, find_program
 from paperclip.adapters.process_tree import run_process
 from paperclip.adapters.prompt import build_prompt, read_instructions_file
-from paperclip.adapters.workspaces import agent_directory
+from paperclip.adapters.workspaces import access_of, agent_directory
 from paperclip.heartbeats.outcome import Outcome, failure
 from paperclip.heartbeats.settling import stop_agent
 from paperclip.heartbeats.watch import Watch, release_connection
@@ -36,6 +37,7 @@ MCP_VARIABLES = ("PAPERCLIP_API_URL", "PAPERCLIP_API_KEY", "PAPERCLIP_RUN_ID")
 class CliAdapter(Adapter):
     Config: ClassVar[type[Wire]] = CliConfig
     reader_class: ClassVar[type[Reader]]
+    main_settings = ("model", "env", "cwd", "allowedDomains")
     streams_usage = True
     command: ClassVar[str]
     package: ClassVar[str]  # on npm
@@ -52,6 +54,10 @@ class CliAdapter(Adapter):
     def variables(self, launch: Launch) -> dict[str, str]:
         """Defaults, which the agent's own `env` overrides."""
         return {}
+
+    def own_directories(self, launch: Launch) -> list[Path]:
+        """Those in the data directory that the CLI needs. The sandbox hides the rest."""
+        return []
 
     def examine_access(self, probe: Probe) -> Iterator[Finding]:
         """Whether it has a key or a login."""
@@ -140,11 +146,16 @@ class CliAdapter(Adapter):
                 cwd=launch.agenda.cwd,
                 env=self.quiet_variables | self.variables(launch) | launch.env | {"PWD": str(launch.agenda.cwd)},
                 grace_sec=launch.config.get("grace_sec", DEFAULT_GRACE_SEC),
+                access=self.access(launch),
                 stdin=stdin,
                 listener=reader,
             )
         reader.close()
         return ended, reader
+
+    def access(self, launch: Launch) -> Access:
+        agenda, own = launch.agenda, self.own_directories(launch)
+        return access_of(launch.watch.agent, launch.scratch, *own, skills=agenda.skills, places=agenda.places.values())
 
     def trouble_of(self, ended: Outcome, reader: Reader) -> Trouble:
         return reader.trouble or Trouble(f"{ended.error} {reader.complaint}".strip())

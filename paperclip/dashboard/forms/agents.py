@@ -6,7 +6,7 @@ from rest_framework.exceptions import ValidationError
 from agents.models import Agent
 from paperclip.adapters.environment import redacted
 from paperclip.adapters.registry import ADAPTERS
-from paperclip.dashboard.forms.adapters import Setting, setting_for
+from paperclip.dashboard.forms.adapters import Setting, SettingsGroup, setting_for
 from paperclip.dashboard.forms.base import EditForm, Prose, Reference, TimeZone, column
 from paperclip.staffing.services import SCHEDULE_FIELDS, hire_agent, update_agent
 
@@ -23,6 +23,7 @@ class AgentForm(EditForm):
     capabilities = Prose(rows=2, label="What it is good at", help_text="Its colleagues read this when they delegate.")
     instructions = Prose(rows=4, help_text="Only this agent and the Board see these.")
     adapter_type = forms.ChoiceField(label="Runs as", initial="process")
+    worker_queue = column(Agent, "worker_queue", help_text="Only for several machines. Empty: any worker launches it.")
     timer_enabled = column(
         Agent, "timer_enabled", label="Wake on a timer", help_text="With nothing to do, no run starts."
     )
@@ -91,8 +92,13 @@ class AgentForm(EditForm):
         return self.some(SCHEDULE_FIELDS)
 
     @property
-    def adapters(self) -> dict[str, list[forms.BoundField]]:
-        return {kind: self.some(name for name in self.settings if name.startswith(f"{kind}.")) for kind in ADAPTERS}
+    def adapters(self) -> dict[str, SettingsGroup]:
+        return {kind: self.group(kind) for kind in ADAPTERS}
+
+    def group(self, kind: str) -> SettingsGroup:
+        names = [name for name in self.settings if name.startswith(f"{kind}.")]
+        main = [f"{kind}.{key}" for key in ADAPTERS[kind].main_settings] or names
+        return SettingsGroup(self.some(main), self.some(name for name in names if name not in main))
 
     def perform(self) -> None:
         if self.row:

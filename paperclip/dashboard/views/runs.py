@@ -9,6 +9,7 @@ from django.shortcuts import get_object_or_404, redirect
 
 from agents.models import Activity, Run
 from paperclip.dashboard import history
+from paperclip.dashboard.costs.spend import spent_by
 from paperclip.dashboard.pages import company_page
 from paperclip.dashboard.viewer import Viewer
 from paperclip.heartbeats.logs import log_entries, log_size
@@ -47,7 +48,13 @@ def run_page(viewer: Viewer, ref: str, run_id: uuid.UUID) -> HttpResponse:
     log, is_cut = log_tail(run)
     events = [history.describe(viewer, row) for row in rows]
     return viewer.render(
-        "agents/run", run=run, log=log, is_cut=is_cut, events=events, tasks=viewer.rows(touched, MOST_EVENTS)
+        "agents/run",
+        run=run,
+        log=log,
+        is_cut=is_cut,
+        events=events,
+        tasks=viewer.rows(touched, MOST_EVENTS),
+        spent=spent_by(run),
     )
 
 
@@ -59,5 +66,7 @@ def run_link(viewer: Viewer, run_id: uuid.UUID) -> HttpResponse:
 @company_page(is_live=False)
 def run_log(viewer: Viewer, run_id: uuid.UUID) -> StreamingHttpResponse:
     run = get_object_or_404(viewer.company.runs, id=run_id)
+    if run.log_expired_at:
+        return StreamingHttpResponse(["The log has expired.\n"], content_type="text/plain", status=410)
     text = (TERMINAL_CODES.sub("", entry["chunk"]) for entry in log_entries(run))
     return StreamingHttpResponse(text, content_type="text/plain; charset=utf-8")
