@@ -3,6 +3,8 @@ PYTHON ?= $(shell for name in python3 python3.11 python3.12 python3.13 python3.1
 	$$name -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$name && break; done)
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+# Each process has a PostgreSQL and a Redis of its own.
+PARALLEL := -n auto --maxprocesses 4 --dist loadfile
 
 .PHONY: demo run test test-slow test-faults bench test-clis test-compat lint install lock
 
@@ -13,10 +15,10 @@ run: $(INSTALLED)
 	@exec $(BIN)/paperclip up $(ARGS)
 
 test: $(INSTALLED)
-	$(BIN)/pytest -m "not slow and not faults and not clis and not compat" $(ARGS)
+	$(BIN)/pytest $(PARALLEL) -m "not slow and not faults and not clis and not compat" $(ARGS)
 
 test-slow: $(INSTALLED)
-	$(BIN)/pytest -m slow $(ARGS)
+	$(BIN)/pytest $(PARALLEL) -m slow $(ARGS)
 
 # Linux only. It prints the recovery times in docs/guarantees.md.
 test-faults: $(INSTALLED)
@@ -33,7 +35,7 @@ test-compat: $(INSTALLED)
 
 # Timings need a quiet machine, so CI leaves these out.
 bench: $(INSTALLED)
-	$(BIN)/pytest -q -s tests/benchmarks/bench_pages.py tests/benchmarks/bench_admin.py tests/benchmarks/bench_metrics.py $(ARGS)
+	$(BIN)/pytest -q -s tests/benchmarks/bench_*.py $(ARGS)
 
 # The drift check runs on a scratch database, never on yours.
 lint: $(INSTALLED)

@@ -56,6 +56,7 @@ def things_of(world):
     return {name: row["id"] for name, row in made.items()} | {
         "companies": str(world.company.id),
         "budget-incidents": str(world.company.id),
+        "budgets": str(world.company.id),
         "agents": str(world.backend.id),
         "heartbeat-runs": str(run.run.id),
         "runs": str(run.run.id),
