@@ -12,6 +12,7 @@ from tasks.store import lock_another
 from tasks.warnings import is_vague
 
 PLAIN_FIELDS = ("title", "description", "priority", "billing_code")
+MOST_LABELS = 20
 DETAIL_FIELDS = (*PLAIN_FIELDS, "project_id", "goal_id", "parent_id", "label_ids")
 
 

@@ -10,6 +10,7 @@ from agents.directory import as_uuid
 from agents.errors import Invalid
 from agents.rest.serializers import ModelWire, OptionalText, UserId, Wire
 from agents.text import BODY_LIMIT
+from tasks.details import MOST_LABELS
 from tasks.models import Status, Task
 
 MOST_LINKS = 100
@@ -90,7 +91,7 @@ class TaskBody(ModelWire):
     blocked_by_issue_ids = serializers.ListField(
         source="blocker_ids", child=serializers.UUIDField(), required=False, max_length=MOST_LINKS
     )
-    label_ids = serializers.ListField(child=serializers.UUIDField(), required=False, max_length=20)
+    label_ids = serializers.ListField(child=serializers.UUIDField(), required=False, max_length=MOST_LABELS)
     execution_policy = Policy(required=False, allow_null=True)
 
     class Meta:

@@ -70,3 +70,25 @@ def test_a_comment_at_the_limit_is_stored_found_and_shown(world, pattern):
     client = Client()
     client.force_login(world.user)
     assert [client.get(path).status_code for path in ("/ACME/", "/ACME/issues/ACME-1")] == [200, 200]
+
+
+class Endless:
+    """A request body that is never held whole."""
+
+    def __init__(self):
+        self.given = 0
+
+    def read(self, size):
+        self.given += size
+        return b" " * size
+
+    readline = read
+
+
+@pytest.mark.parametrize("path", ["issues", "issues/ACME-1/attachments"])
+def test_a_gigabyte_body_is_refused_without_being_read(world, path):
+    world.task()
+    body, content_type = Endless(), "multipart/form-data; boundary=b" if "attach" in path else "application/json"
+    environ = {"wsgi.input": body, "CONTENT_LENGTH": str(2**30), "CONTENT_TYPE": content_type}
+    reply = world.board.client.generic("POST", f"/api/companies/{world.company.id}/{path}", **environ)
+    assert (reply.status_code, body.given < 3 * 2**20) == (413, True)

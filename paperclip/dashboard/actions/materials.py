@@ -7,14 +7,13 @@ from agents.errors import Invalid, NotFound
 from paperclip.dashboard.actions.base import Action
 from paperclip.dashboard.actions.tasks import Ids
 from paperclip.dashboard.forms.base import column
+from tasks.details import MOST_LABELS
 from tasks.editing import update_task
 from tasks.materials.attachments import attach_file, remove_attachment
 from tasks.materials.documents import remove_document, restore_revision
 from tasks.materials.labels import create_label
 from tasks.models import Document, Label, Revision, Task
 from tasks.store import lock_task
-
-MOST_LABELS = 20
 
 
 class Attach(Action):
