@@ -14,7 +14,7 @@ from agents.directory import employed_agent
 from agents.errors import Forbidden, Invalid
 from agents.models import Agent
 from tasks.models import Status, Task, WaitReason
-from tasks.permissions import is_assignee, may_assign, require_not_halted
+from tasks.permissions import is_assignee, may_assign, require_not_halted, takers
 from tasks.review import ask_for_review
 from tasks.thread import no_new_context
 from tasks.waiting import including, wait_on_assignee
@@ -113,7 +113,7 @@ def hands_up(task: Task, actor: Actor, to: Assignment) -> bool:
 def reroute(task: Task) -> None:
     """After a change of assignee that came with no move. For a blocked task, that is new context."""
     if task.status == Status.IN_REVIEW:
-        if task.waiting_agent_id and task.waiting_agent_id == task.assignee_agent_id:
+        if task.waiting_agent in takers(task):
             ask_for_review(task)
     elif task.status != Status.BACKLOG and task.waiting_reason != WaitReason.TASKS:
         task.set(breaker="", waiting_reason=WaitReason.WORK)

@@ -49,7 +49,7 @@ def choose_reviewer(task: Task) -> Agent | None:
     if task.assignee_user_id:
         return None
     participants = stages(task)[task.review_stage]["participants"] if stages(task) else []
-    authors = {*task.worker_ids, task.assignee_agent_id}
+    authors = {*task.worker_ids, *(agent.id for agent in takers(task))}
     named = by_ids(Agent, [uuid.UUID(p["agentId"]) for p in participants if p["type"] == "agent"])
     for agent in named:
         # Checked again here: the assignee or the org chart may have changed since the policy was set.

@@ -87,3 +87,9 @@ def test_work_that_was_sent_back_is_reviewed_again_though_no_policy_asks(world):
     task = world.finish(world.backend, world.task(world.backend), "in_review")
     ok(world.board.move(task, "todo", "The tests fail."))
     assert world.finish(world.backend, task)["status"] == "in_review"
+
+
+def test_offering_a_task_to_its_reviewer_moves_the_review_on(world):
+    task = world.finish(world.backend, world.task(world.backend, executionPolicy=policy(world.cmo)))
+    ok(world.board.edit(task, offeredToAgentIds=["frontend", "cmo"]))
+    assert world.waits_on(task) == world.cto
