@@ -75,7 +75,8 @@ def wait_in_backlog(task: Task) -> None:
 
 def wait_on_tasks(task: Task, work: OpenWork) -> None:
     """This costs no runs, and has a deadline only while one of those tasks is in the backlog."""
-    was_waiting = waits_on_tasks(task)
+    # A stalled wait keeps its place in the chain, unless its owner has just taken the task over.
+    was_waiting = waits_on_tasks(task) and not (task.waiting_agent and task.waiting_agent in takers(task))
     task.ready = False
     if not was_waiting or not work.parked or task.check_at is None:
         wait(task, Party.TASKS, WaitReason.TASKS, deadline=task.company.escalate_after if work.parked else None)

@@ -1,6 +1,13 @@
 import pytest
+from hypothesis.internal.conjecture import providers
 
 from tests.world import Clock, World
+
+
+@pytest.fixture(autouse=True)
+def repeatable_examples(monkeypatch):
+    """Hypothesis mixes in constants from whichever modules are loaded, which would make a seeded test vary."""
+    monkeypatch.setattr(providers, "_get_local_constants", providers.Constants)
 
 
 @pytest.fixture

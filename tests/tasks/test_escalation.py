@@ -153,6 +153,12 @@ class TestStalls:
         ok(world.board.assign(parked, world.frontend))
         assert (world.waits_on(task), world.read(task)["waitingOn"]["escalatesAt"]) == ("tasks", None)
 
+    def test_a_manager_that_takes_a_stalled_wait_does_not_wait_on_itself(self, world, clock):
+        task = world.task(world.backend, blockedByIssueIds=[world.task()["id"]])
+        clock.pass_deadline()
+        ok(world.run(world.cto).move(task, "blocked", assigneeAgentId="cto"))
+        assert world.waits_on(task) == "tasks"
+
     def test_answers_that_change_nothing_cannot_keep_a_stall_from_the_board(self, world, clock):
         task = world.task(world.backend)
         ok(world.board.post(f"/agents/{world.backend.id}/pause"))
