@@ -51,13 +51,13 @@ def long_ago(company: Company) -> datetime:
 CHECKS = [
     Check(
         "vague_brief",
-        "The brief is too short to act on. Give the context, the expected result and how to check it.",
+        "Too short a brief to act on. Give the context, the expected result and how to check it.",
         lambda task: task.brief_is_vague,
         lambda company: Q(brief_is_vague=True),
     ),
     Check(
         "no_assignee",
-        "Nobody is assigned, and agents never browse for work. Assign or offer it.",
+        "Nobody is assigned. Agents never browse, so work waits until it is assigned or offered.",
         lambda task: not task.is_somebodys,
         lambda company: Q(assignee_agent=None, assignee_user=None, offered_to_ids=[]),
     ),

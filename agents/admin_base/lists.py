@@ -94,7 +94,7 @@ def as_options(rows: Iterable[Any], label: Callable[[Any], str] = str) -> Option
 
 def company_options(request: HttpRequest) -> Options:
     companies = actor_of(request).scope(Company.objects.order_by("name"), "id")
-    return [(str(pk), name) for pk, name in companies.values_list("id", "name")]
+    return [(str(pk), f"{name} ({prefix})") for pk, name, prefix in companies.values_list("id", "name", "task_prefix")]
 
 
 def agent_options(request: HttpRequest) -> Options:

@@ -40,3 +40,9 @@ class Adapter:
 
 class ExternalAdapter(Adapter):
     label = "External (brings its own schedule)"
+
+    def examine(self, agent: Agent) -> Iterator[Finding]:
+        if agent.keys.filter(revoked_at=None).exists():
+            yield Finding("key", "ok", "It has a key, with which it opens its own runs.")
+        else:
+            yield Finding("no_key", "warning", "It has no key, so it cannot call in. Make one on its page.")

@@ -108,6 +108,10 @@ class Batch:
                 self.unsaved[task.id] = task
             self.progress(stage, done + 1, len(self.drafts))
         self.insert()
+        if len(self.drafts) >= ROWS_PER_INSERT and not only_checking:
+            # Until autovacuum comes by, PostgreSQL would plan every query as if these rows were not there.
+            with connection.cursor() as cursor:
+                cursor.execute(f"ANALYZE (SKIP_LOCKED) {Task._meta.db_table}")
         self.link()
         if not only_checking:
             self.tell_existing_parents()

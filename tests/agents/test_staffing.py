@@ -123,3 +123,10 @@ def test_termination_hands_tasks_reviews_and_reports_to_the_manager(world):
     assert refused(world.board.post("/agents/cto/resume")) == (409, "agent_terminated")
     ok(world.board.post("/agents/ceo/terminate"))
     assert [world.waits_on(task) for task in (stuck, review, held)] == ["board"] * 3
+
+
+def test_an_external_agent_is_ready_once_it_has_a_key(world):
+    world.hire("Outside", adapter_type="external")
+    assert ok(world.board.post("/agents/outside/test"))["status"] == "warn"
+    ok(world.board.post("/agents/outside/keys"))
+    assert ok(world.board.post("/agents/outside/test"))["status"] == "pass"

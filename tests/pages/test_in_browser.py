@@ -85,7 +85,7 @@ def test_a_task_is_written_edited_and_found(page, live_world):
     page.goto("/ACME/")
     page.keyboard.press("c")
     page.get_by_label("Title").fill("Sửa lỗi đăng nhập")
-    expect(page.get_by_text("The brief is too short")).to_be_visible()
+    expect(page.get_by_text("Too short a brief")).to_be_visible()
     page.get_by_label("Context").fill(BRIEF)
     page.get_by_label("Assignee").select_option(label="Backend")
     page.get_by_role("button", name="Create task").click()
