@@ -1,7 +1,7 @@
 import uuid
-from typing import Any
+from typing import Any, TypeVar
 
-from django.db.models import Q, QuerySet
+from django.db.models import Model, Q, QuerySet
 
 from agents.activity import record, save_and_record
 from agents.actor import Actor, operation, referenced
@@ -10,9 +10,16 @@ from agents.directory import take_name
 from agents.models import Agent, Company
 from goals.models import Goal, GoalLevel, GoalStatus, Project
 
+M = TypeVar("M", bound=Model)
+
 
 def with_sub_goals(goal_id: uuid.UUID) -> QuerySet[Goal]:
     return Goal.objects.filter(Q(id=goal_id) | Q(ancestor_ids__contains=[goal_id]))
+
+
+def serving_goal(rows: QuerySet[M], goal_id: uuid.UUID) -> QuerySet[M]:
+    """The tasks, or costs, of a goal and of its sub-goals."""
+    return rows.filter(goal_id__in=list(with_sub_goals(goal_id).values_list("id", flat=True)))
 
 
 def default_goal_id(company_id: uuid.UUID, project: Project | None) -> uuid.UUID | None:

@@ -16,7 +16,7 @@ from agents.models import Agent, AgentStatus, CompanyStatus
 from tasks import permissions
 from tasks.blocking import ask_for_help
 from tasks.lifecycle import Why, log
-from tasks.models import ESCALATED, Party, Status, Task, WaitReason
+from tasks.models import WITH_BOARD, Party, Status, Task, WaitReason
 from tasks.moves import explanation
 from tasks.store import lock_another, lock_task, save_task
 from tasks.thread import add_comment
@@ -114,7 +114,7 @@ def postpone(tasks: QuerySet[Task], until: datetime) -> None:
 
 def remind_board(task: Task) -> None:
     """One message a day covers everything that waits on the Board."""
-    waiting = task.company.tasks.filter(waiting_reason__in=ESCALATED, waiting_agent=None)
+    waiting = task.company.tasks.filter(WITH_BOARD)
     count, oldest = waiting.count(), waiting.order_by("waiting_since").only("identifier", "title")[:20]
     title = f"Still waiting on you: {task if count == 1 else f'{count} tasks'}"
     notify_board(task if count == 1 else task.company, "reminder", title, "\n".join(map(str, oldest)))

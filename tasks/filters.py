@@ -7,14 +7,9 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from agents.models import Activity
 from agents.rest.lists import IdOrNull, OneOf
-from goals.services import with_sub_goals
+from goals.services import serving_goal
 from tasks.models import Party, Priority, Status, Task
 from tasks.search import matching
-
-
-def serving_goal(tasks: QuerySet[Task], goal_id: uuid.UUID) -> QuerySet[Task]:
-    """The tasks of a goal and of its sub-goals."""
-    return tasks.filter(goal_id__in=list(with_sub_goals(goal_id).values_list("id", flat=True)))
 
 
 class GoalOrNull(IdOrNull):

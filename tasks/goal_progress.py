@@ -12,9 +12,8 @@ from agents.actor import Actor, operation
 from agents.db.locking import lock_company
 from agents.errors import Forbidden
 from goals.models import Goal
-from goals.services import edit_goal
+from goals.services import edit_goal, serving_goal
 from tasks.dependencies import realign_goals
-from tasks.filters import serving_goal
 from tasks.models import Status, Task
 
 

@@ -24,9 +24,9 @@ class Contended(Exception):
         self.company_id = company_id
 
 
-def advisory_lock(name: object, *, wait: bool = True) -> bool:
+def advisory_lock(name: object, *, wait: bool = True, shared: bool = False) -> bool:
     """Take a lock that lasts until the transaction ends."""
-    function = "pg_advisory_xact_lock" if wait else "pg_try_advisory_xact_lock"
+    function = ("pg_advisory_xact_lock" if wait else "pg_try_advisory_xact_lock") + ("_shared" if shared else "")
     with connection.cursor() as cursor:
         cursor.execute(f"SELECT {function}(hashtextextended(%s, 0))", [str(name)])
         return wait or cursor.fetchone() == (True,)
@@ -48,11 +48,8 @@ def lock_company(company_id: uuid.UUID) -> None:
 
 def keep_staff(company_id: uuid.UUID) -> None:
     """Nobody is terminated until this operation commits. Many can hold this at once: it shares the company's lock."""
-    if company_id not in (held_companies.get() or ()):
-        with connection.cursor() as cursor:
-            cursor.execute("SELECT pg_try_advisory_xact_lock_shared(hashtextextended(%s, 0))", [str(company_id)])
-            if cursor.fetchone() != (True,):
-                raise Contended(company_id)
+    if company_id not in (held_companies.get() or ()) and not advisory_lock(company_id, wait=False, shared=True):
+        raise Contended(company_id)
 
 
 def in_transaction(function: Callable[P, R]) -> Callable[P, R]:

@@ -21,7 +21,7 @@ from goals.models import Project
 from paperclip.approvals.models import Approval, ApprovalStatus, ApprovalType
 from paperclip.costs.models import Cost
 from paperclip.costs.usage import Basis
-from tasks.models import ESCALATED, OPEN, Status, Task
+from tasks.models import OPEN, WITH_BOARD, Status, Task
 
 DAYS_OF_RUNS = 14
 
@@ -42,10 +42,6 @@ class Summary(Wire):
     run_activity = serializers.ListField(child=serializers.DictField())
 
 
-def count_by_status(rows: QuerySet[Any]) -> Counter[str]:
-    return Counter(dict(rows.order_by().values_list("status").annotate(count=Count("*"))))
-
-
 def tally(rows: QuerySet[Any], *keys: str) -> ArraySubquery:
     """For each group of the rows, its keys and `count`."""
     groups = rows.order_by().values(*keys).annotate(count=Count("*"))
@@ -62,9 +58,7 @@ def tallies(company_id: uuid.UUID, first_day: datetime, month: date, since: date
         agent_groups=tally(Agent.objects.filter(mine).annotate(over=over, near=near), "status", "over", "near"),
         project_groups=tally(Project.objects.filter(mine, near).annotate(over=over), "over"),
         task_groups=tally(Task.objects.filter(mine), "status"),
-        board_groups=tally(
-            Task.objects.filter(mine, waiting_reason__in=ESCALATED, waiting_agent=None), "waiting_reason"
-        ),
+        board_groups=tally(Task.objects.filter(mine, WITH_BOARD), "waiting_reason"),
         approval_groups=tally(Approval.objects.filter(mine, status=ApprovalStatus.PENDING), "type"),
         unknown_groups=tally(Cost.objects.filter(mine, basis=Basis.UNKNOWN, occurred_at__gte=since), "basis"),
         run_groups=tally(runs, "day", "status"),

@@ -3,8 +3,8 @@ import uuid
 import django_filters
 from django.db.models import QuerySet
 
+from goals.services import serving_goal
 from paperclip.costs.models import Cost
-from paperclip.costs.reports import of_goal
 
 
 class CostFilter(django_filters.FilterSet):
@@ -22,7 +22,7 @@ class CostFilter(django_filters.FilterSet):
         fields: list[str] = []
 
     def serving(self, costs: QuerySet[Cost], name: str, goal_id: uuid.UUID) -> QuerySet[Cost]:
-        return of_goal(costs, goal_id)
+        return serving_goal(costs, goal_id)
 
 
 CostFilter.base_filters["from"] = CostFilter.base_filters.pop("since")  # a keyword, so it cannot be declared

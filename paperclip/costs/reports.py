@@ -11,7 +11,6 @@ from agents.actor import Actor
 from agents.models import Agent, AgentStatus, Company
 from agents.rest.serializers import cents
 from goals.models import Project
-from goals.services import with_sub_goals
 from paperclip.costs.models import Cost
 from paperclip.costs.usage import TOKEN_KINDS, Basis, dollars
 
@@ -93,11 +92,6 @@ def grouped(costs: QuerySet[Cost], columns: list[str]) -> QuerySet[Cost, Any]:
     rows: QuerySet[Cost, Any] = costs.values(*columns).annotate(**SUMS)
     dearest = (F("billed") + F("estimated")).desc()
     return rows.order_by(dearest, F("unknown_tokens").desc(), *columns).values_list(*columns, *SUMS, named=True)
-
-
-def of_goal(costs: QuerySet[Cost], goal_id: uuid.UUID) -> QuerySet[Cost]:
-    """With its sub-goals."""
-    return costs.filter(goal_id__in=list(with_sub_goals(goal_id).values_list("id", flat=True)))
 
 
 def visible_costs(actor: Actor, company_id: uuid.UUID) -> QuerySet[Cost]:

@@ -10,8 +10,8 @@ from django.utils import timezone
 
 from agents.models import Activity
 from agents.rest.lists import OneOf
+from goals.services import serving_goal
 from paperclip.dashboard.viewer import Choices, Viewer
-from tasks.filters import serving_goal
 from tasks.models import Priority, Status, Task, WaitReason
 from tasks.search import matching, newest_matches
 

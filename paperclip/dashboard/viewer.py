@@ -17,7 +17,7 @@ from agents.models import Agent, AgentStatus, Company
 from goals.models import Goal, Project
 from paperclip.approvals.models import Approval, ApprovalStatus, ApprovalType, Question
 from paperclip.approvals.questions import pending_questions
-from tasks.models import ESCALATED, Label, Party, Status, Task
+from tasks.models import WITH_BOARD, Label, Party, Status, Task
 from tasks.waiting import AWAITING_BOARD
 
 ACTIVE = (Status.TODO, Status.IN_PROGRESS, Status.IN_REVIEW, Status.BLOCKED)
@@ -102,8 +102,7 @@ class Viewer:
 
     @property
     def waits_on_me(self) -> Q:
-        escalated = Q(waiting_reason__in=ESCALATED, waiting_agent=None)
-        return Q(status__in=ACTIVE) & (escalated | Q(waiting_on=Party.USER, assignee_user=self.user))
+        return Q(status__in=ACTIVE) & (WITH_BOARD | Q(waiting_on=Party.USER, assignee_user=self.user))
 
     @property
     def pending_approvals(self) -> QuerySet[Approval]:

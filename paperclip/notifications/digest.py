@@ -18,7 +18,7 @@ from agents.text import excerpt
 from goals.models import GoalStatus
 from paperclip.notifications.models import Digest
 from tasks.goal_progress import progress_of
-from tasks.models import ESCALATED, Party, Status, Task, WaitReason
+from tasks.models import WITH_BOARD, Party, Status, Task, WaitReason
 
 logger = logging.getLogger(__name__)
 LINES_PER_SECTION = 8
@@ -66,7 +66,7 @@ def write_digest(company: Company, day: date) -> None:
 
 def compose(company: Company, since: datetime) -> tuple[str, str]:
     tasks = company.tasks.select_related("waiting_agent", "assignee_user").defer("description")
-    with_board = tasks.filter(waiting_reason__in=ESCALATED, waiting_agent=None)
+    with_board = tasks.filter(WITH_BOARD)
     agents = company.agents.filter(status__in=[AgentStatus.PENDING_APPROVAL, AgentStatus.ERROR]).order_by("name")
     stuck = tasks.filter(status=Status.BLOCKED) | tasks.filter(waiting_reason=WaitReason.STALLED)
     needs_you = Section("Needs you")

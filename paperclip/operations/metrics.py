@@ -23,7 +23,7 @@ from paperclip.costs.usage import Basis
 from paperclip.notifications.models import Delivery
 from paperclip.operations import automatic, dumps
 from paperclip.operations.status import condition
-from tasks.models import ESCALATED, OPEN, Status, Task
+from tasks.models import OPEN, WITH_BOARD, Status, Task
 
 MICROS = 1_000_000
 ENDINGS = [status for status in RunStatus.values if status not in LIVE_STATUSES]
@@ -56,7 +56,7 @@ class Companies:
         now, tasks, runs = timezone.now(), Task.objects.all(), Run.objects.all()
         hour_ago = now - timedelta(hours=1)
         done = tasks.filter(completed_at__gte=hour_ago, status=Status.DONE)
-        escalated = tasks.filter(waiting_reason__in=ESCALATED, waiting_agent=None)
+        escalated = tasks.filter(WITH_BOARD)
         overdue = tasks.filter(check_at__lt=now - timedelta(minutes=1))
         unsent = Delivery.objects.filter(next_attempt_at__isnull=False)
         yield self.count("open_tasks", "Tasks that are not closed.", tasks, OPEN)

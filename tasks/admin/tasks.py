@@ -27,12 +27,12 @@ from agents.admin_base.site import actor_of
 from agents.db.compiled import by_ids
 from agents.models import Activity, Agent
 from goals.models import Goal, Project
+from goals.services import serving_goal
 from tasks.admin.assignees import current_assignee
 from tasks.admin.forms import TaskForm, standing
 from tasks.admin.operations import OPERATIONS
 from tasks.admin.rows import TaskList, Unsaved, edited_tasks, save_rows
-from tasks.filters import serving_goal
-from tasks.models import ESCALATED, OPEN, Party, Priority, Status, Task
+from tasks.models import OPEN, WITH_BOARD, Party, Priority, Status, Task
 from tasks.search import newest_matches
 from tasks.waiting import blockers_of
 
@@ -47,7 +47,7 @@ class StatusFilter(Filter):
 
     def narrow(self, rows: QuerySet[Task], value: str) -> QuerySet[Task]:
         if value == "board":
-            return rows.filter(waiting_reason__in=ESCALATED, waiting_agent=None)
+            return rows.filter(WITH_BOARD)
         return rows.filter(status__in=OPEN if value == "open" else [value])
 
 

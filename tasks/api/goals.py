@@ -5,10 +5,9 @@ from agents.rest.routing import COMPANY, Call, api
 from agents.rest.serializers import extended
 from goals.models import Goal
 from goals.serializers import GoalBody, GoalSerializer
-from goals.services import with_sub_goals
+from goals.services import serving_goal, with_sub_goals
 from tasks import goal_progress
 from tasks.api.serializers import GoalProgress, GoalReport
-from tasks.filters import serving_goal
 from tasks.goal_progress import Progress
 from tasks.models import Status, Task
 from tasks.permissions import visible_to

@@ -1,4 +1,4 @@
-from tasks.models.choices import CLOSED, ESCALATED, OPEN, Party, Priority, Status, WaitReason
+from tasks.models.choices import CLOSED, ESCALATED, OPEN, WITH_BOARD, Party, Priority, Status, WaitReason
 from tasks.models.materials import Attachment, Document, Label, Revision, WorkProduct
 from tasks.models.task import Dependency, Task, TaskWords
 from tasks.models.thread import Comment, Mention
@@ -7,6 +7,7 @@ __all__ = [
     "CLOSED",
     "ESCALATED",
     "OPEN",
+    "WITH_BOARD",
     "Attachment",
     "Comment",
     "Dependency",

@@ -42,3 +42,5 @@ class WaitReason(models.TextChoices):
 
 # These wait on someone other than the assignee, and climb the chain of command.
 ESCALATED = (WaitReason.BLOCKED, WaitReason.REVIEW, WaitReason.STALLED)
+# Escalated all the way. The backlog also waits on the Board, but quietly.
+WITH_BOARD = models.Q(waiting_reason__in=ESCALATED, waiting_agent=None)

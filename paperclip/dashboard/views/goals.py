@@ -3,15 +3,14 @@ import uuid
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 
-from goals.services import with_sub_goals
-from paperclip.costs.reports import of_goal, total
+from goals.services import serving_goal, with_sub_goals
+from paperclip.costs.reports import total
 from paperclip.dashboard import charts
 from paperclip.dashboard.forms.goals import GoalForm
 from paperclip.dashboard.pages import company_page
 from paperclip.dashboard.viewer import Viewer
 from paperclip.dashboard.views.overview import stuck_rows
 from paperclip.dashboard.views.setup import saved
-from tasks.filters import serving_goal
 from tasks.goal_progress import progress_of
 from tasks.models import Status
 from tasks.models.task import LIST_ORDER
@@ -40,7 +39,7 @@ def goal_page(viewer: Viewer, goal_id: uuid.UUID) -> HttpResponse:
         segments=charts.segments(progress),
         goals=below,
         burn_up=charts.burn_up(tasks, progress),
-        spent=total(of_goal(viewer.company.costs.all(), goal.id)),
+        spent=total(serving_goal(viewer.company.costs.all(), goal.id)),
         stuck=stuck_rows(viewer, tasks),
         under_way=viewer.rows(under_way, MOST_UNDER_WAY),
     )

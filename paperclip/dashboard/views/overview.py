@@ -1,6 +1,7 @@
 """The 10am page."""
 
 import uuid
+from collections import Counter
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
@@ -13,7 +14,6 @@ from agents.errors import NotFound
 from agents.models import Activity, Agent, AgentStatus
 from goals.models import GoalStatus
 from goals.services import with_sub_goals
-from paperclip.api.summary import count_by_status
 from paperclip.costs.reports import avoided_launches, total
 from paperclip.dashboard import charts, history, live
 from paperclip.dashboard.costs import spend
@@ -149,3 +149,7 @@ def changes(viewer: Viewer, tasks: QuerySet[Task] | None) -> dict[str, Any]:
         "totals": [(label, count) for label, count in zip(kinds, totals.values(), strict=True) if count],
         "events": [history.describe(viewer, row) for row in news],
     }
+
+
+def count_by_status(tasks: QuerySet[Task]) -> Counter[str]:
+    return Counter(dict(tasks.order_by().values_list("status").annotate(count=Count("*"))))
