@@ -23,22 +23,24 @@ def signal_group(group: int, number: signal.Signals) -> None:
         os.killpg(group, number)
 
 
-def strays(run_id: str, group: int) -> set[int]:
-    """The processes outside the group that carry the run's id. Only Linux tells."""
-    mark, found = f"PAPERCLIP_RUN_ID={run_id}".encode(), set()
+def strays(run_id: str, group: int) -> dict[int, int]:
+    """The processes outside the group that carry the run's id, each with its own group. Only Linux tells."""
+    mark, found = f"PAPERCLIP_RUN_ID={run_id}".encode(), {}
     for pid in map(int, filter(str.isdecimal, os.listdir("/proc") if sys.platform == "linux" else [])):
         with contextlib.suppress(OSError), open(f"/proc/{pid}/environ", "rb", buffering=0) as environment:
-            if mark in environment.read().split(b"\0") and os.getpgid(pid) != group:
-                found.add(pid)
+            if mark in environment.read().split(b"\0") and (leader := os.getpgid(pid)) != group:
+                found[pid] = leader
     return found
 
 
 def signal_run(run_id: str, group: int, number: signal.Signals) -> None:
     if group != NO_GROUP:
         signal_group(group, number)
-    for pid in strays(run_id, group):
+    found = strays(run_id, group)
+    # A stray's own group is signalled as one: a shell that saw its child die first would end without tidying up.
+    for target in {-leader if leader in found else pid for pid, leader in found.items()}:
         with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.kill(pid, number)
+            os.kill(target, number)
 
 
 class Warden:

@@ -127,7 +127,7 @@ def test_arguments_and_variables_arrive_unchanged(either):
 
 @pytest.mark.parametrize("ending", ["exit 3", "wait"])
 def test_a_child_in_its_own_session_gets_sigterm_and_time_to_tidy_up(either, ending):
-    child = "trap 'sleep 0.4; echo tidied; exit' TERM; touch ready; sleep 60 & wait"
+    child = "trap 'sleep 0.4; echo tidied; exit' TERM; sleep 60 & : > ready; wait"
     if ending == "wait":
         either.stop_when_ready()
 
