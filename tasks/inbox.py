@@ -2,7 +2,7 @@
 
 import uuid
 from datetime import date
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from django.contrib.postgres.expressions import ArraySubquery
 from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, When
@@ -16,6 +16,7 @@ from tasks.models import ESCALATED, OPEN, Dependency, Mention, Status, Task, Wai
 
 INBOX_LIMIT = 100
 ACTIONS = ("continue", "unblock", "review", "resume", "start", "reply")
+TAKING_ACTIONS = ("continue", "resume", "start")  # those that begin with a checkout
 SHOWN_COLUMNS = [
     *["identifier", "title", "status", "priority", "project_id", "goal_id", "parent_id", "updated_at"],
     *["assignee_agent_id", "checkout_run_id", "blocked_reason"],
@@ -36,15 +37,31 @@ def action_of(item: InboxItem) -> str:
     return ACTIONS[item.action_rank]
 
 
+def claims_on(agent_id: Any, company_id: Any) -> tuple[Q, Q, Q]:
+    """Tasks that are assigned, offered and escalated to it. Each has a small index, whatever the history."""
+    return (
+        Q(ready=True, assignee_agent_id=agent_id),
+        Q(AnyOf(agent_id, F("offered_to_ids")), ready=True, assignee_agent=None, company_id=company_id),
+        Q(waiting_agent_id=agent_id, waiting_reason__in=ESCALATED),
+    )
+
+
+def unseen_mentions(agent_id: Any) -> QuerySet[Mention]:
+    return Mention.objects.filter(agent_id=agent_id, shown_to_run=None)
+
+
+def has_empty_inbox() -> Q:
+    """For many agents at once. It knows nothing of projects' budgets, which can empty an inbox too."""
+    sources = [Task.objects.filter(claim) for claim in claims_on(OuterRef("id"), OuterRef("company_id"))]
+    return Q(*(~Exists(rows) for rows in (*sources, unseen_mentions(OuterRef("id")))))
+
+
 @compiled
 def items(agent_id: uuid.UUID, company_id: uuid.UUID, month: date) -> QuerySet[Task]:
     spent_projects = Project.objects.filter(exhausted(month), company_id=company_id)
-    workable = Q(~Exists(spent_projects.filter(id=OuterRef("project_id"))), ready=True)
-    assigned = workable & Q(assignee_agent_id=agent_id)
-    offered = workable & Q(AnyOf(agent_id, F("offered_to_ids")), assignee_agent=None, company_id=company_id)
-    escalated = Q(waiting_agent_id=agent_id, waiting_reason__in=ESCALATED)
-    mentions = Mention.objects.filter(agent_id=agent_id, shown_to_run=None)
-    # Each source has a small index of its own, so the cost does not grow with the company's history.
+    funded = Q(~Exists(spent_projects.filter(id=OuterRef("project_id"))))
+    assigned, offered, escalated = claims_on(agent_id, company_id)
+    assigned, offered, mentions = assigned & funded, offered & funded, unseen_mentions(agent_id)
     sources = [Task.objects.filter(source).values("id") for source in (assigned, offered, escalated)]
     when = {
         "continue": assigned & Q(status=Status.IN_PROGRESS),
@@ -73,5 +90,5 @@ def show_inbox(actor: Actor) -> list[InboxItem]:
     agent = actor.require_agent()
     inbox = inbox_of(agent)
     if actor.run and actor.run.may_write and (seen := [item.id for item in inbox if item.mentioned]):
-        Mention.objects.filter(agent=agent, task_id__in=seen, shown_to_run=None).update(shown_to_run=actor.run)
+        unseen_mentions(agent.id).filter(task_id__in=seen).update(shown_to_run=actor.run)
     return inbox

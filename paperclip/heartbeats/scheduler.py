@@ -1,7 +1,8 @@
 """What beat's few entries do. PostgreSQL holds every due time, so two beats, or a missed tick, are harmless."""
 
-import logging
+from collections import Counter
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.conf import settings
 from django.db.models import Exists, F, Max, OuterRef, Q, QuerySet
@@ -10,36 +11,43 @@ from django.utils import timezone
 from agents.db.compiled import compiled
 from agents.db.locking import in_transaction
 from agents.models import Agent, AgentStatus, CompanyStatus, Run, RunStatus, Wake, WakeSource
+from agents.sweeps import attend_each
 from agents.wakes import broker, send_beat, send_job
-from paperclip.heartbeats.admission import launched_runs
+from paperclip.heartbeats.admission import EMPTY_INBOX, count_skip, launched_runs
 from paperclip.heartbeats.outcome import LEASE_LOST, Outcome
 from paperclip.heartbeats.settling import lock_run, settle
-
-logger = logging.getLogger(__name__)
+from tasks.inbox import has_empty_inbox
 
 BATCH = 1000
+SPARE_JOBS = 32  # for wakes that admission will skip or put off
 RESEND_AFTER = timedelta(seconds=2)
 PULSE_KEY, PULSE_LIFE_SEC = "paperclip:pulse", 10
 NEVER_STARTED = Outcome(RunStatus.INTERRUPTED, "never_started", "No worker picked the run up.")
 
 
+LAUNCHABLE = Q(status=AgentStatus.IDLE, company__status=CompanyStatus.ACTIVE) & ~Q(adapter_type="external")
+
+
 @compiled
 def due_agents(now: datetime) -> QuerySet[Agent]:
-    due = Agent.objects.filter(next_timer_at__lte=now).select_for_update(no_key=True, skip_locked=True)
-    return due.only("status", "timer_enabled", "interval_sec", "cron", "timezone", "next_timer_at")[:BATCH]
+    due = Agent.objects.filter(next_timer_at__lte=now).select_for_update(no_key=True, skip_locked=True, of=("self",))
+    timers = due.only("status", "timer_enabled", "interval_sec", "cron", "timezone", "next_timer_at")
+    return timers.annotate(has_nothing_to_do=LAUNCHABLE & Q(proactive=False) & has_empty_inbox())[:BATCH]
 
 
 @in_transaction
 def fire_timers() -> None:
+    """Most timers find an empty inbox. Those are skipped together, without a wake or a job each."""
     now = timezone.now()
-    agents = due_agents(now)
+    agents: list[Any] = due_agents(now)
     for agent in agents:
         agent.next_timer_at = agent.timer_after(now)
     Agent.objects.bulk_update(agents, ["next_timer_at"], batch_size=100)
+    count_skip([agent.id for agent in agents if agent.has_nothing_to_do], EMPTY_INBOX)
     Wake.objects.bulk_create(
         Wake(agent_id=agent.id, source=WakeSource.TIMER, reason="heartbeat_timer", is_event=False)
         for agent in agents
-        if agent.can_run
+        if agent.can_run and not agent.has_nothing_to_do
     )
 
 
@@ -49,16 +57,20 @@ def waiting_agents(now: datetime) -> QuerySet[Agent]:
     events = Wake.objects.filter(agent=OuterRef("id"), is_event=True)
     rested = Q(backoff_until=None) | Q(backoff_until__lte=now) | Exists(events)
     due = Q(recheck_at=None) | Q(recheck_at__lte=now)
-    woken = Agent.objects.filter(rested, due, id__in=Wake.objects.values("agent_id"), status=AgentStatus.IDLE)
-    launchable = woken.filter(company__status=CompanyStatus.ACTIVE).exclude(adapter_type="external")
+    woken = Agent.objects.filter(LAUNCHABLE, rested, due, id__in=Wake.objects.values("agent_id"))
     # Longest unserved first, so that a full instance is shared fairly.
-    return launchable.only("worker_queue").order_by(F("last_heartbeat_at").asc(nulls_first=True))[:BATCH]
+    return woken.only("worker_queue").order_by(F("last_heartbeat_at").asc(nulls_first=True))[:BATCH]
 
 
 def dispatch_wakes() -> None:
+    """To each queue about as many as could start: the rest would only be refused, again on every tick."""
     agents = waiting_agents(timezone.now())
-    if agents and len(launched_runs()) < settings.MAX_LIVE_RUNS:
-        for agent in agents:
+    if not agents or (room := settings.MAX_LIVE_RUNS - len(launched_runs())) <= 0:
+        return
+    sent: Counter[str] = Counter()
+    for agent in agents:
+        sent[agent.worker_queue] += 1
+        if sent[agent.worker_queue] <= room + SPARE_JOBS:
             send_beat(agent)
 
 
@@ -70,11 +82,7 @@ def runs_needing_care(now: datetime, queued_before: datetime) -> QuerySet[Run]:
 
 def recover_runs() -> None:
     now = timezone.now()
-    for run in runs_needing_care(now, now - RESEND_AFTER):
-        try:
-            recover_run(run)
-        except Exception:
-            logger.exception("Could not recover run %s", run.id)  # the others still need their turn
+    attend_each(runs_needing_care(now, now - RESEND_AFTER), recover_run)
 
 
 @in_transaction
@@ -87,9 +95,9 @@ def recover_run(run: Run) -> None:
 
 
 def merge_pending_wakes() -> None:
-    """Wakes pile up for an agent that cannot run; the newest of each kind says all that they do."""
+    """Wakes pile up for an agent that cannot run; the newest of each kind says all, but for decisions."""
     newest = Wake.objects.values("agent_id", "source", "is_event", "is_manual").annotate(newest=Max("id"))
-    Wake.objects.exclude(id__in=newest.values("newest")).delete()
+    Wake.objects.filter(context={}).exclude(id__in=newest.values("newest")).delete()
 
 
 def mark_pulse() -> None:

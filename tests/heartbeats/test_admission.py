@@ -17,6 +17,37 @@ def test_idle_agents_launch_nothing_all_day(world, clock):
     assert set(Agent.objects.values_list("skipped_wakes", "last_skip_reason")) == {(5, "empty_inbox")}
 
 
+def test_timers_that_find_nothing_cost_the_same_few_queries_and_no_wake(world, clock, django_assert_num_queries):
+    for n in range(30):
+        world.hire(f"Idle {n}")
+    clock.advance(300)
+    with django_assert_num_queries(5):  # with two savepoint statements
+        scheduler.fire_timers()
+    assert not Wake.objects.exists()
+    assert set(Agent.objects.values_list("skipped_wakes", flat=True)) == {1}
+
+
+def test_a_timer_wakes_for_every_kind_of_work(world, clock):
+    scout = world.hire("Scout")
+    world.blocked(world.backend)
+    ok(world.board.say(world.task(world.frontend), "@cmo what do you think?"))
+    world.task(offeredToAgentIds=[str(world.designer.id), str(scout.id)])
+    world.forget_wakes()
+    clock.advance(300)
+    scheduler.fire_timers()
+    assert {wake.agent for wake in Wake.objects.all()} == {world.cto, world.frontend, world.cmo, world.designer, scout}
+
+
+def test_a_tick_sends_each_queue_only_about_as_many_jobs_as_could_start(world, settings, monkeypatch):
+    settings.MAX_LIVE_RUNS, sent = 2, []
+    monkeypatch.setattr(scheduler, "SPARE_JOBS", 1)
+    monkeypatch.setattr(scheduler, "send_beat", lambda agent: sent.append(agent.worker_queue))
+    for agent in [*Agent.objects.all(), world.hire("Pinned", worker_queue="gpu")]:
+        world.task(agent)
+    scheduler.dispatch_wakes()
+    assert sorted(sent) == ["", "", "", "gpu"]
+
+
 def test_a_proactive_agent_runs_on_its_timer_with_an_empty_inbox(world, clock):
     agent = world.hire("Scout", proactive=True)
     clock.advance(300)
@@ -25,6 +56,8 @@ def test_a_proactive_agent_runs_on_its_timer_with_an_empty_inbox(world, clock):
 
 
 def test_missed_ticks_become_one_wake_and_the_timer_keeps_its_phase(world, clock):
+    world.task(world.backend)
+    world.forget_wakes()
     due = world.fresh(world.backend).next_timer_at
     clock.advance(100 * 300 + 7)
     scheduler.fire_timers()
