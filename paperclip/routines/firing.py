@@ -21,6 +21,7 @@ from agents.db.compiled import compiled
 from agents.db.locking import in_transaction, lock_company
 from agents.errors import Conflict, Invalid, Refusal, Unauthenticated
 from agents.models import Agent, AgentStatus, CompanyStatus
+from agents.rest.json import dumps
 from agents.schedule import next_cron_time
 from agents.text import BODY_LIMIT, TITLE_LIMIT, excerpt
 from paperclip import signing
@@ -92,7 +93,7 @@ def filled_in(routine: Routine, given: Mapping[str, Any], local_time: datetime) 
         value = next((v for v in (given.get(name), variable["defaultValue"]) if v not in (None, "")), None)
         if value is None and variable["required"]:
             raise Invalid("variable_required", f"The routine needs a value for {name}.")
-        values[name] = "" if value is None else str(value)
+        values[name] = "" if value is None else value if isinstance(value, str) else dumps(value).decode()
         if len(values[name]) > LONGEST_VALUE:
             raise Invalid("value_too_long", f"The value of {name} is over {LONGEST_VALUE} characters.")
     return values

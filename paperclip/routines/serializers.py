@@ -9,6 +9,7 @@ from goals.serializers import ProjectSerializer
 from paperclip.routines.firing import LONGEST_VALUE, open_task_of
 from paperclip.routines.models import Firing, Routine, Trigger
 from paperclip.routines.services import webhook_url
+from paperclip.routines.variables import MOST_VARIABLES
 from paperclip.staffing.serializers import Superior
 from tasks.api.serializers import TaskLink
 
@@ -32,7 +33,7 @@ class Variable(Wire):
 
 class RoutineBody(ModelWire):
     parent_issue_id = serializers.UUIDField(source="parent_task_id", required=False, allow_null=True)
-    variables = serializers.ListField(child=Variable(), required=False, max_length=50)
+    variables = serializers.ListField(child=Variable(), required=False, max_length=MOST_VARIABLES)
 
     class Meta:
         model = Routine

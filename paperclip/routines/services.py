@@ -93,18 +93,22 @@ def webhook_url(trigger: Trigger) -> str:
     return f"{settings.PUBLIC_URL}/api/routine-triggers/public/{trigger.public_id}/fire"
 
 
+def review_trigger_change(trigger: Trigger, routine: Routine, actor: Actor) -> None:
+    if trigger.kind == TriggerKind.WEBHOOK:
+        actor.require_board("add, change or remove a routine's webhook")
+    hold_for_board(routine, actor)
+    routine.save_changes()
+
+
 def edit_trigger(trigger: Trigger, routine: Routine, actor: Actor, fields: dict[str, Any]) -> None:
     trigger.set(**fields)
-    if trigger.kind == TriggerKind.WEBHOOK:
-        actor.require_board("open a routine to the outside")
+    review_trigger_change(trigger, routine, actor)
     if trigger.kind == TriggerKind.SCHEDULE:
         if not trigger.cron_expression:
             raise Invalid("cron_required", "A schedule needs a cronExpression, such as “0 9 * * 1”.")
         if trigger._state.adding or trigger.changes().keys() & {"cron_expression", "timezone", "enabled"}:
             due = next_cron_time(trigger.cron_expression, trigger.timezone, timezone.now())
             trigger.next_run_at = due if trigger.enabled else None
-    hold_for_board(routine, actor)
-    routine.save_changes()
 
 
 def new_secret(trigger: Trigger) -> None:
@@ -157,5 +161,6 @@ def rotate_secret(*, actor: Actor, trigger_id: uuid.UUID) -> Trigger:
 @operation
 def remove_trigger(*, actor: Actor, trigger_id: uuid.UUID) -> None:
     trigger = lock_trigger(actor, trigger_id)
+    review_trigger_change(trigger, trigger.routine, actor)
     record(actor, "routine.trigger_removed", trigger.routine, note=str(trigger))
     trigger.delete()

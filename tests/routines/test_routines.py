@@ -146,6 +146,21 @@ def test_an_agent_only_proposes_routines(world):
     assert ok(world.run(world.designer).get("{C}/routines")) == []
 
 
+def test_an_agent_cannot_quietly_take_a_trigger_away(world):
+    made, run = routine(world), world.run(world.backend)
+    hook = trigger(world, made, kind="webhook")["trigger"]
+    schedule = trigger(world, made, kind="schedule", cronExpression="0 9 * * *")["trigger"]
+    assert refused(run.delete(f"/routine-triggers/{hook['id']}")) == (403, "board_only")
+    assert run.delete(f"/routine-triggers/{schedule['id']}").status_code == 204
+    assert (ok(run.get(f"/routines/{made['id']}"))["status"], world.notices()) == ("paused", ["routine"])
+
+
+def test_a_value_that_is_not_text_is_filled_in_as_json(world):
+    made = routine(world, title="{{draft}} {{head}}", variables=[{"name": "draft"}, {"name": "head"}])
+    ok(world.board.post(f"/routines/{made['id']}/run", payload={"draft": False, "head": {"é": None}}), 202)
+    assert Task.objects.get().title == 'false {"é":null}'
+
+
 def test_bad_schedules(world):
     path = f"/routines/{routine(world)['id']}/triggers"
     assert refused(world.board.post(path, kind="schedule")) == (422, "cron_required")
