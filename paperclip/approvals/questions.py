@@ -14,6 +14,7 @@ from agents.errors import Conflict, Forbidden, Invalid, NotFound
 from agents.text import excerpt
 from paperclip.approvals.models import Question, QuestionKind, QuestionStatus
 from paperclip.approvals.records import quoted, tell_requester
+from paperclip.transfer.ordering import needed_first
 from tasks.board_requests import add_request, drop_request
 from tasks.creation import create_task
 from tasks.editing import post_comment
@@ -126,8 +127,10 @@ def accept(
 def create_suggested(parent: Task, actor: Actor, drafts: list[dict[str, Any]]) -> dict[str, Task]:
     lock_company(parent.company_id)
     made: dict[str, Task] = {}
-    for draft in drafts:
-        made[draft["clientKey"]] = create_task(
+    by_key = {draft["clientKey"]: draft for draft in drafts}
+    for key in needed_first({key: [draft["parentClientKey"]] for key, draft in by_key.items()}):
+        draft = by_key[key]
+        made[key] = create_task(
             actor=actor,
             company_id=parent.company_id,
             parent_id=made.get(draft["parentClientKey"], parent).id,

@@ -45,13 +45,14 @@ def test_checkboxes(world):
     assert ok(world.board.post(f"{path}/accept", selectedOptionIds=["b"]))["result"]["selectedOptionIds"] == ["b"]
 
 
-def test_suggested_tasks_become_subtasks(world):
+@pytest.mark.parametrize("order", [1, -1], ids=["parent first", "child first"])
+def test_suggested_tasks_become_subtasks(world, order):
     drafts = [
         {"clientKey": "api", "title": "Build the API", "assigneeAgentId": str(world.frontend.id), "priority": "high"},
         {"clientKey": "docs", "title": "Document it", "parentClientKey": "api"},
         {"clientKey": "extra", "title": "Gold plating"},
     ]
-    task, path = asked(world, "suggest_tasks", tasks=drafts)
+    task, path = asked(world, "suggest_tasks", tasks=drafts[::order])
     api, docs = ok(world.board.post(f"{path}/accept", selectedClientKeys=["api", "docs"]))["result"]["createdTasks"]
     assert [world.read(made["issueId"])["parentId"] for made in (api, docs)] == [task["id"], api["issueId"]]
     assert world.inbox(world.frontend) == [(api["issueId"], "start")]
