@@ -39,7 +39,8 @@ def store_file(company_id: uuid.UUID, file: File[Any]) -> dict[str, Any]:
     # A fresh name each time, so that a write that was cut short is never taken for the file.
     stored = default_storage.save(f"{company_id}/{uuid.uuid4().hex}", file)
     filename = "".join(char for char in file.name or "file" if char.isprintable())[-255:]
-    content_type = mimetypes.guess_type(filename)[0] or "application/octet-stream"
+    kind, compression = mimetypes.guess_type(filename)  # of log.txt.gz, the kind is that of what is inside
+    content_type = kind if kind and not compression else "application/octet-stream"
     return {
         "file": stored,
         "filename": filename,

@@ -51,6 +51,7 @@ def test_who_writes_documents(world):
     [
         ("ảnh.png", "image/png", "inline"),
         ("notes.txt", "text/plain; charset=utf-8", "inline"),
+        ("notes.txt.gz", "application/octet-stream", "attachment"),
         ("page.html", "application/octet-stream", "attachment"),
         ("logo.svg", "application/octet-stream", "attachment"),
     ],
