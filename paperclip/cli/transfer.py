@@ -1,8 +1,5 @@
 """Moving companies and tasks in and out."""
 
-import os
-import sys
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -12,6 +9,8 @@ import click
 
 from agents.errors import Refusal
 from paperclip.cli.access import demo_option, owner
+from paperclip.cli.meter import Meter
+from paperclip.stack import processes
 
 if TYPE_CHECKING:
     from agents.actor import Actor
@@ -20,25 +19,6 @@ if TYPE_CHECKING:
 
 SHEET_SUFFIXES = (".csv", ".tsv", ".txt", ".xls", ".xlsx")
 company_option = click.option("--company", metavar="PREFIX", help="Its prefix or name. Needed if there are several.")
-
-
-class Meter:
-    """On a terminal, one line that changes. In a log, a line every few seconds."""
-
-    def __init__(self) -> None:
-        self.is_live = sys.stderr.isatty()
-        self.pause = 0.1 if self.is_live else 3
-        self.due = time.monotonic() + self.pause
-
-    def __call__(self, stage: str, done: int, total: int) -> None:
-        if time.monotonic() >= self.due:
-            self.due = time.monotonic() + self.pause
-            self.clear()
-            click.echo(f"{stage}: {done:,} of {total:,}", nl=not self.is_live, err=True)
-
-    def clear(self) -> None:
-        if self.is_live:
-            click.echo("\r\x1b[K", nl=False, err=True)
 
 
 @contextmanager
@@ -61,7 +41,6 @@ def printable(text: object) -> str:
 
 
 def say(text: object, *, err: bool = False) -> None:
-    Meter().clear()
     click.echo(printable(text), err=err)
 
 
@@ -111,9 +90,10 @@ def import_package(actor: "Actor", path: Path, name: str, *, dry_run: bool, verb
     from paperclip.transfer.files import read_archive, read_folder
     from paperclip.transfer.importing import import_company
 
-    with ExitStack() as stack:
+    with Meter() as meter, ExitStack() as stack:
+        meter("Listing the package", 0, 0)
         members = read_folder(path) if path.is_dir() else read_archive(stack.enter_context(path.open("rb")))
-        options = Options(name, is_preview=dry_run, progress=Meter())
+        options = Options(name, is_preview=dry_run, progress=meter)
         report = import_company(actor=actor, members=members, options=options).report
     company = report.company
     say(f"{'Would import' if dry_run else 'Imported'} {company.name} ({company.task_prefix}): {report.summary}.")
@@ -125,8 +105,8 @@ def import_package(actor: "Actor", path: Path, name: str, *, dry_run: bool, verb
 def import_sheet(actor: "Actor", path: Path, company: "Company", *, dry_run: bool, verbose: bool) -> None:
     from paperclip.transfer.task_import import import_tasks
 
-    with path.open("rb") as file:
-        report = import_tasks(actor=actor, company_id=company.id, file=file, is_preview=dry_run, progress=Meter())
+    with Meter() as meter, path.open("rb") as file:
+        report = import_tasks(actor=actor, company_id=company.id, file=file, is_preview=dry_run, progress=meter)
     for row, message in report.mistakes:
         say(f"{row}: {message}", err=True)
     if report.mistakes:
@@ -147,18 +127,16 @@ def import_sheet(actor: "Actor", path: Path, company: "Company", *, dry_run: boo
 @demo_option
 def export(file: Path | None, company: str | None, demo: bool) -> None:
     """Write a company to a zip, without its secrets."""
+    processes.exit_on_signals(code=1)
     with as_owner(demo=demo) as actor:
+        from paperclip.operations.archive import drafting
         from paperclip.transfer.exporting import export_company
 
         package = export_company(actor=actor, company_id=company_named(company).id)
         file = file or Path(f"{package.name}.zip")
         if file.exists():
             raise click.ClickException(f"{file} exists already. Name another file.")
-        with open(file, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as out:
-            try:
-                package.write_zip(out)
-            except BaseException:
-                file.unlink()
-                raise
+        with Meter() as meter, drafting(file) as out:
+            package.write_zip(out, meter)
         say(f"Wrote {file}.")
         say_notes(package.notes, "Left out")

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from paperclip.cli.meter import Meter
 from paperclip.stack import environment, logs, processes
 from paperclip.stack.datadir import KEY_VARIABLES
 from paperclip.stack.errors import StackError
@@ -31,7 +32,8 @@ def backup(file: Path, demo: bool) -> None:
 
         if not schema.applied_migrations():
             raise StackError("The database is empty; set the PAPERCLIP_DATA_DIR or DATABASE_URL that the server uses.")
-        missing = archive.write_archive(file, archive.keys_in_use(), with_files=True)
+        with Meter() as meter:
+            missing = archive.write_archive(file, archive.keys_in_use(), with_files=True, progress=meter)
         if missing:
             raise StackError(
                 f"Wrote {file}, but without {len(missing)} attachments that the storage lacks, such as {missing[0]}; "
@@ -52,11 +54,13 @@ def restore(file: Path, replace: bool, demo: bool) -> None:
     from paperclip.stack import prepare
 
     processes.exit_on_signals(code=1)
-    with archive.verified(file) as (contents, manifest):
-        data = environment.open_data_dir(demo=demo)
-        earlier_keys = {name: key for name in KEY_VARIABLES if (key := data.stored_key(name))}
-        with environment.keep_stopped(data), environment.provide(data), prepare.connected():
-            restoring.restore(contents, manifest, replace=replace, earlier_keys=earlier_keys)
+    with Meter() as meter:
+        meter("Checking the backup", 0, 0)
+        manifest = archive.verify(file)
+    data = environment.open_data_dir(demo=demo)
+    earlier_keys = {name: key for name in KEY_VARIABLES if (key := data.stored_key(name))}
+    with environment.keep_stopped(data), environment.provide(data), prepare.connected(), Meter() as meter:
+        restoring.restore(file, manifest, replace=replace, earlier_keys=earlier_keys, progress=meter)
     processes.say(f"Restored the backup of {manifest.created_at}.")
 
 

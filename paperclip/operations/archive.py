@@ -19,6 +19,7 @@ from django.utils import timezone
 
 from agents import disk
 from paperclip.operations import dumps
+from paperclip.progress import Progress, unwatched
 from paperclip.stack import schema
 from paperclip.stack.datadir import sync
 from paperclip.stack.errors import StackError
@@ -55,19 +56,18 @@ def attachment_names() -> list[str]:
         return [name for (name,) in cursor.fetchall()]
 
 
-def write_archive(path: Path, keys: Mapping[str, str], *, with_files: bool) -> list[str]:
+def write_archive(
+    path: Path, keys: Mapping[str, str], *, with_files: bool, progress: Progress = unwatched
+) -> list[str]:
     """The file appears whole or not at all. Returns the attachments that the storage did not have."""
-    tools, missing = dumps.Tools.find(), []
+    tools = dumps.Tools.find()
     with drafting(path) as file, zipfile.ZipFile(file, "w") as archive:
-        with tools.dump() as dump:
-            add(archive, DUMP, dump, path.parent)
+        with tools.dump() as dump, archive.open(DUMP, "w", force_zip64=True) as member:
+            for done, chunk in enumerate(while_room(dump, path.parent)):
+                progress("Saving the database, in MB", done, 0)
+                member.write(chunk)
         # Listed after the dump: a file is stored before its row and never changes, so all of the dump's are there.
-        for name in attachment_names() if with_files else ():
-            try:
-                with default_storage.open(name) as content:
-                    add(archive, FILES + name, content, path.parent)
-            except FileNotFoundError:
-                missing.append(name)
+        missing = add_attachments(archive, path.parent, progress) if with_files else []
         for name, key in keys.items():
             archive.writestr(KEYS + name, key)
         manifest = Manifest(
@@ -100,27 +100,36 @@ def drafting(path: Path) -> Iterator[IO[bytes]]:
         raise StackError(f"Could not write {path} ({error.strerror or error}).") from error
 
 
-def add(archive: zipfile.ZipFile, name: str, content: IO[bytes], directory: Path) -> None:
-    with archive.open(name, "w", force_zip64=True) as member:
-        while chunk := content.read(2**20):
-            if disk.free_bytes(directory) < SPARE_BYTES:
-                raise StackError(f"The disk of {directory} is too full for a backup; free some space.")
-            member.write(chunk)
+def add_attachments(archive: zipfile.ZipFile, directory: Path, progress: Progress) -> list[str]:
+    names, missing = attachment_names(), []
+    for done, name in enumerate(names):
+        progress("Saving attachments", done, len(names))
+        try:
+            with default_storage.open(name) as content, archive.open(FILES + name, "w") as member:
+                member.writelines(while_room(content, directory))
+        except FileNotFoundError:
+            missing.append(name)
+    return missing
 
 
-@contextmanager
-def verified(path: Path) -> Iterator[tuple[zipfile.ZipFile, Manifest]]:
-    """Reads all of it against its checksums first."""
+def while_room(content: IO[bytes], directory: Path) -> Iterator[bytes]:
+    """A megabyte at a time, to be written in that directory."""
+    while chunk := content.read(2**20):
+        if disk.free_bytes(directory) < SPARE_BYTES:
+            raise StackError(f"The disk of {directory} is too full for a backup; free some space.")
+        yield chunk
+
+
+def verify(path: Path) -> Manifest:
+    """Reads all of it against its checksums."""
     try:
         with zipfile.ZipFile(path) as archive:
-            manifest = verify(archive)
+            return checked_manifest(archive)
     except UNREADABLE as error:
         raise StackError(f"{path} is damaged or is not a Paperclip backup ({error}); nothing was changed.") from error
-    with zipfile.ZipFile(path) as archive:
-        yield archive, manifest
 
 
-def verify(archive: zipfile.ZipFile) -> Manifest:
+def checked_manifest(archive: zipfile.ZipFile) -> Manifest:
     if name := archive.testzip():
         raise ValueError(f"{name} fails its checksum")
     fields = json.loads(archive.read(MANIFEST))

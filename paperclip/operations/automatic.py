@@ -6,9 +6,11 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from django.conf import settings
+from django.core.files.storage import FileSystemStorage, default_storage
 from django.utils import timezone
 
 from paperclip.operations import archive
+from paperclip.progress import Progress, unwatched
 from paperclip.stack import locks, schema
 from paperclip.stack.datadir import DataDir
 from paperclip.stack.environment import uses_embedded_database
@@ -58,11 +60,30 @@ def taking_turns() -> Iterator[None]:
         yield
 
 
-def write(path: Path) -> None:
-    """Attachments never change, so they are not copied again each day onto the disk that they are on."""
+def write(path: Path, progress: Progress = unwatched) -> None:
     # A key that was given in the environment is meant to stay off this disk.
     keys = {name: key for name, key in archive.keys_in_use().items() if key == data_dir().stored_key(name)}
-    archive.write_archive(path, keys, with_files=False)
+    archive.write_archive(path, keys, with_files=False, progress=progress)
+    try:
+        keep_attachments(path.parent / archive.FILES, progress)
+    except OSError as error:
+        raise StackError(f"Could not keep the attachments beside {path} ({error.strerror or error}).") from error
+
+
+def keep_attachments(folder: Path, progress: Progress) -> None:
+    """They never change, so all these backups share one folder of them. Those in S3 are off this disk already."""
+    names = archive.attachment_names() if isinstance(default_storage, FileSystemStorage) else []
+    for done, name in enumerate(names):
+        progress("Saving attachments", done, len(names))
+        stored, kept = Path(default_storage.path(name)), folder / name
+        if kept.exists() or not stored.exists():
+            continue
+        kept.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        try:
+            kept.hardlink_to(stored)  # which takes no space
+        except OSError:  # backups/ is on another disk
+            with stored.open("rb") as content, archive.drafting(kept) as copy:
+                copy.writelines(archive.while_room(content, folder))
 
 
 def back_up_daily() -> None:

@@ -14,6 +14,7 @@ from typing import IO, Any, Self
 from django.db import connection
 from psycopg.conninfo import make_conninfo
 
+from paperclip.progress import Progress
 from paperclip.stack.errors import StackError
 from paperclip.stack.postgres import Postgres
 
@@ -93,17 +94,24 @@ class Tools:
             assert process.stdout
             yield process.stdout
 
-    def load(self, dump: Path) -> None:
+    def load(self, dump: IO[bytes], progress: Progress) -> None:
         """Replace what the database holds, in one transaction. COMMIT is sent only after the whole dump."""
-        reading = ["--no-owner", "--no-privileges", f"--schema={current_schema()}", "--file=-", str(dump)]
+        reading = ["--no-owner", "--no-privileges", f"--schema={current_schema()}", "--file=-"]
         writing = ["--no-psqlrc", "--quiet", "--set=ON_ERROR_STOP=1", *connection_options()]
+        size = os.fstat(dump.fileno()).st_size
         with self.running("psql", *writing, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as psql:
             assert psql.stdin
             psql.stdin.write(b"BEGIN; SET client_min_messages = error;" + EMPTY_THE_SCHEMA)
-            with self.running("pg_restore", *reading, stdout=subprocess.PIPE) as script:
+            with self.running("pg_restore", *reading, stdin=dump, stdout=subprocess.PIPE) as script:
                 assert script.stdout
                 psql.stdin.write(script.stdout.read(PREAMBLE_BYTES).replace(NEWER_SETTING, b""))
-                shutil.copyfileobj(script.stdout, psql.stdin)
+                while chunk := script.stdout.read(2**16):
+                    # pg_restore shares the file's position with us. After the last row come the indexes.
+                    if (read := os.lseek(dump.fileno(), 0, os.SEEK_CUR)) < size:
+                        progress("Loading the database, in MB", read >> 20, size >> 20)
+                    else:
+                        progress("Building indexes", 0, 0)
+                    psql.stdin.write(chunk)
             psql.stdin.write(b"\nANALYZE; COMMIT;\n")
 
 

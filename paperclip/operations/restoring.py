@@ -6,9 +6,10 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from django.core.files import File
-from django.core.files.storage import default_storage
+from django.core.files.storage import FileSystemStorage, default_storage
 
 from paperclip.operations import archive, automatic, dumps
+from paperclip.progress import Progress
 from paperclip.stack import schema
 from paperclip.stack.datadir import KEY_VARIABLES, write_private
 from paperclip.stack.errors import StackError
@@ -22,33 +23,30 @@ WHERE datname = current_database() AND pid <> pg_backend_pid() AND usename = cur
 
 
 def restore(
-    backup: zipfile.ZipFile, manifest: archive.Manifest, *, replace: bool, earlier_keys: Mapping[str, str]
+    path: Path, manifest: archive.Manifest, *, replace: bool, earlier_keys: Mapping[str, str], progress: Progress
 ) -> None:
     """`earlier_keys` are those that the data directory had before this command."""
-    keys = {
-        name: backup.read(member).decode()
-        for name in KEY_VARIABLES
-        if (member := archive.KEYS + name) in manifest.members
-    }
-    require_usable(manifest, keys)
-    tools = dumps.Tools.find(manifest.pg_dump)
-    # Whatever starts meanwhile, on any machine, waits for this lock.
-    with migration_lock(), tempfile.TemporaryDirectory(dir=automatic.data_dir().run) as scratch:
-        if not wait_until(lambda: not dumps.scalar(OTHER_CLIENTS), 3, pause=0.2):
-            raise StackError("Other programs are using the database; stop Paperclip on every machine first.")
-        if not dumps.is_empty():
-            make_safety_copy(replace=replace)
-        dump = Path(backup.extract(archive.DUMP, scratch))
-        restore_files(backup)
-        try:
-            tools.load(dump)
-        except StackError as error:
-            raise StackError(f"{error} The database is as it was.") from error
-        restore_keys(keys, earlier_keys)
+    with zipfile.ZipFile(path) as backup:
+        saved = {name: archive.KEYS + name for name in KEY_VARIABLES}
+        keys = {name: backup.read(member).decode() for name, member in saved.items() if member in manifest.members}
+        require_usable(manifest, keys)
+        tools = dumps.Tools.find(manifest.pg_dump)
+        # Whatever starts meanwhile, on any machine, waits for this lock.
+        with migration_lock():
+            if not wait_until(lambda: not dumps.scalar(OTHER_CLIENTS), 3, pause=0.2):
+                raise StackError("Other programs are using the database; stop Paperclip on every machine first.")
+            if not dumps.is_empty():
+                make_safety_copy(replace=replace, progress=progress)
+            restore_files(backup, progress)
+            restore_database(backup, tools, progress)
+            restore_keys(keys, earlier_keys)
     if "encryption-key" not in keys:
         say("The backup has no encryption key, so keep PAPERCLIP_ENCRYPTION_KEY as it was when it was made.")
-    if missing := [name for name in archive.attachment_names() if not default_storage.exists(name)]:
-        say(f"Attachments in neither the backup nor the storage: {len(missing)}. Copy files/ from the original.")
+    if missing := fetch_missing_files(path.parent / archive.FILES, progress):
+        raise StackError(
+            f"Restored the database, but without {len(missing)} attachments, such as {missing[0]}. An automatic "
+            "backup needs its files/ folder beside it, or the PAPERCLIP_S3_BUCKET that it was made with."
+        )
 
 
 def require_usable(manifest: archive.Manifest, keys: Mapping[str, str]) -> None:
@@ -67,19 +65,31 @@ def require_usable(manifest: archive.Manifest, keys: Mapping[str, str]) -> None:
         )
 
 
-def make_safety_copy(*, replace: bool) -> None:
+def make_safety_copy(*, replace: bool, progress: Progress) -> None:
     if not replace:
         raise StackError("The database is not empty. To replace what it holds, after a safety copy, add --replace.")
     path = automatic.new_path("before-restore")
-    # No attachment is ever removed by a restore.
-    automatic.write(path)
+    automatic.write(path, progress)
     say(f"The database as it was is in {path}.")
 
 
-def restore_files(backup: zipfile.ZipFile) -> None:
-    for member in backup.infolist():
-        if (name := member.filename.removeprefix(archive.FILES)) == member.filename:
-            continue
+def restore_database(backup: zipfile.ZipFile, tools: dumps.Tools, progress: Progress) -> None:
+    progress("Unpacking the database", 0, 0)
+    with (
+        tempfile.TemporaryDirectory(dir=automatic.data_dir().run) as scratch,
+        open(backup.extract(archive.DUMP, scratch), "rb") as dump,
+    ):
+        try:
+            tools.load(dump, progress)
+        except StackError as error:
+            raise StackError(f"{error} The database is as it was.") from error
+
+
+def restore_files(backup: zipfile.ZipFile, progress: Progress) -> None:
+    members = [member for member in backup.namelist() if member.startswith(archive.FILES)]
+    for done, member in enumerate(members):
+        progress("Restoring attachments", done, len(members))
+        name = member.removeprefix(archive.FILES)
         if default_storage.exists(name):
             with default_storage.open(name) as stored, backup.open(member) as saved:
                 if stored.read() == saved.read():
@@ -89,6 +99,21 @@ def restore_files(backup: zipfile.ZipFile) -> None:
             default_storage.delete(name)
         with backup.open(member) as saved:
             default_storage.save(name, File(saved))
+
+
+def fetch_missing_files(folder: Path, progress: Progress) -> list[str]:
+    """From the folder that automatic backups share. Returns those that it lacks too."""
+    names, missing, beside = archive.attachment_names(), [], FileSystemStorage(folder)
+    for done, name in enumerate(names):
+        progress("Checking attachments", done, len(names))
+        if default_storage.exists(name):
+            continue
+        try:
+            with beside.open(name) as saved:
+                default_storage.save(name, saved)
+        except FileNotFoundError:
+            missing.append(name)
+    return missing
 
 
 def restore_keys(keys: Mapping[str, str], earlier_keys: Mapping[str, str]) -> None:

@@ -13,6 +13,7 @@ from paperclip.transfer import exporting, importing
 from paperclip.transfer.arrival import PARTS, Options
 from paperclip.transfer.files import JSON_LIMIT, MB, inline, read_json, read_source
 from paperclip.transfer.package import SETTINGS_FILES, Index
+from paperclip.transfer.writer import Manifest
 from tasks.api.bodies import refuse_unsupported
 
 
@@ -129,13 +130,20 @@ def preview_import(call: Call) -> dict[str, Any]:
 def export_company(call: Call, company_id: uuid.UUID) -> dict[str, Any]:
     """The company as a package, without secrets. For the Board."""
     export = exporting.export_company(actor=call.actor, company_id=company_id, parts=call.body["parts"])
-    # Base64 makes four bytes of three.
-    if sum(member.size for member in export.members.values()) * 4 / 3 > JSON_LIMIT:
-        raise Invalid("export_too_large", f"As JSON this would pass {JSON_LIMIT // MB} MB. Download it as a zip.")
+    files, room = {}, JSON_LIMIT * 3 // 4  # Base64 makes four bytes of three
+    manifest: Manifest = {part: [] for part in PARTS}
+
+    def collect(path: str, content: IO[bytes], size: int) -> None:
+        nonlocal room
+        if (room := room - size) < 0:
+            raise Invalid("export_too_large", f"As JSON this would pass {JSON_LIMIT // MB} MB. Download it as a zip.")
+        files[path] = inline(content.read())
+
+    export.write_to(collect, manifest=manifest)
     return {
         "rootPath": export.name,
-        "files": {path: inline(member.read()) for path, member in export.members.items()},
-        "manifest": {"company": {"name": export.company.name}, **export.manifest},
+        "files": files,
+        "manifest": {"company": {"name": export.company.name}, **manifest},
         "warnings": list(map(str, export.notes.all())),
         "paperclipExtensionPath": SETTINGS_FILES[0],
     }

@@ -18,8 +18,9 @@ from agents.rest.exceptions import problems
 from agents.rest.serializers import Wire, parse, shared
 from agents.text import excerpt
 from goals.models import Goal, Project
+from paperclip.progress import Progress, unwatched
 from paperclip.transfer.package import Entry, Index, Package, is_empty, present
-from paperclip.transfer.report import Progress, Remarks, Report, unwatched
+from paperclip.transfer.report import Remarks, Report
 
 T = TypeVar("T")
 PARTS = ("agents", "projects", "issues", "skills")

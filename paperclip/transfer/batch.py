@@ -21,10 +21,10 @@ from agents.directory import employed_agent
 from agents.errors import Refusal
 from agents.models import Activity, Agent
 from goals.services import default_goal_id
+from paperclip.progress import Progress
 from paperclip.transfer.ordering import needed_first
-from paperclip.transfer.report import Progress, Report
+from paperclip.transfer.report import Report
 from tasks.assignment import Assignment, assign
-from tasks.breakers import raise_block
 from tasks.creation import inherit
 from tasks.dependencies import deepen, lock_linked, require_open, set_blockers, update_waiters
 from tasks.details import PLAIN_FIELDS, follow_parents_goal, set_details
@@ -32,7 +32,15 @@ from tasks.models import CLOSED, Comment, Status, Task, TaskWords
 from tasks.review import ask_for_review, set_policy
 from tasks.search import brief_entry, words_of
 from tasks.store import lock_another
-from tasks.waiting import including, open_work, wait_in_backlog, wait_on_assignee, wait_on_nobody, wait_on_tasks
+from tasks.waiting import (
+    including,
+    open_work,
+    raise_block,
+    wait_in_backlog,
+    wait_on_assignee,
+    wait_on_nobody,
+    wait_on_tasks,
+)
 
 ROWS_PER_INSERT = 250
 NO_REASON = "It was already blocked when it was imported."

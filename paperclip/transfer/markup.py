@@ -80,6 +80,13 @@ def check_size(text: str) -> None:
             raise yaml.YAMLError(f"it has more than {MAX_NESTING} levels or {MOST_VALUES:,} values")
 
 
+def count_values(data: Any) -> int:
+    """As `check_size` would count them, if the data were written and read back."""
+    if isinstance(data, dict):
+        return 2 + len(data) + sum(map(count_values, data.values()))
+    return 2 + sum(map(count_values, data)) if isinstance(data, list) else 1
+
+
 def read_yaml(path: str, text: str) -> dict[str, Any]:
     text = NEEDS_ESCAPE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
     try:

@@ -1,18 +1,13 @@
 """What an import made, and everything that it left out or changed."""
 
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from agents.models import Company
+from paperclip.progress import Progress as Progress
+from paperclip.progress import unwatched as unwatched
 
-# Told the stage, how much of it is done and how much there is.
-Progress = Callable[[str, int, int], None]
 NAMED = 8
-
-
-def unwatched(stage: str, done: int, total: int) -> None:
-    """For callers that show no progress."""
 
 
 @dataclass(frozen=True)

@@ -1,25 +1,42 @@
-"""The tasks of an export, with their threads and materials, in a fixed number of queries."""
+"""The tasks of an export, with their threads and materials. Only one batch of them is in memory at a time."""
 
 import uuid
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TypeVar
 
 from django.contrib.auth.models import User
 
+from agents.models import Company
 from agents.rest.serializers import render
+from paperclip.progress import Progress
 from paperclip.transfer.materials import WORK_PRODUCT
 from paperclip.transfer.package import present
 from paperclip.transfer.work import PARTIES, Times
+from paperclip.transfer.writer import Values, Writer
 from tasks.api.material_serializers import WorkProductBody
 from tasks.models import Attachment, Comment, Dependency, Document, Revision, Task, WaitReason, WorkProduct
 from tasks.review import stages
 
-if TYPE_CHECKING:
-    from paperclip.transfer.exporting import Export
-
 T = TypeVar("T")
-Values = dict[str, Any]
+TASKS_PER_BATCH = 500
+
+
+def export_tasks(company: Company, out: Writer, progress: Progress) -> None:
+    labels = list(company.labels.order_by("name"))
+    out.write_settings({"labels": [{"name": label.name, "color": label.color} for label in labels]})
+    label_names = {label.id: label.name for label in labels}
+    usernames: dict[int | None, str] = dict(User.objects.values_list("id", "username"))
+    done, total, last = 0, company.tasks.count(), -1
+    while tasks := list(company.tasks.filter(number__gt=last).order_by("number")[:TASKS_PER_BATCH]):
+        out.write_settings({"tasks": TaskBatch(out, tasks, label_names, usernames).write()}, continued=done > 0)
+        done, last = done + len(tasks), tasks[-1].number
+        progress("Exporting tasks", done, total)
+
+
+def task_slugs(ids: Iterable[uuid.UUID | None]) -> dict[uuid.UUID | None, str]:
+    named = Task.objects.filter(id__in=set(filter(None, ids))).values_list("id", "identifier")
+    return {task_id: identifier.lower() for task_id, identifier in named}
 
 
 def grouped(rows: Iterable[T], column: str = "task_id") -> dict[uuid.UUID, list[T]]:
@@ -29,30 +46,36 @@ def grouped(rows: Iterable[T], column: str = "task_id") -> dict[uuid.UUID, list[
     return groups
 
 
-class TaskExport:
-    def __init__(self, export: "Export") -> None:
-        self.export, self.slugs, company = export, export.slugs, export.company
-        kept: Values = {"company": company, "removed_at": None}
-        self.comments = grouped(Comment.objects.filter(company=company).order_by("number"))
-        self.blockers = grouped(Dependency.objects.filter(task__company=company).order_by("blocker__number"))
-        self.documents = grouped(Document.objects.filter(**kept).order_by("id"))
-        self.revisions = grouped(Revision.objects.filter(document__company=company).order_by("number"), "document_id")
+class TaskBatch:
+    """It is read in a fixed number of queries."""
+
+    def __init__(
+        self, out: Writer, tasks: list[Task], label_names: dict[uuid.UUID, str], usernames: dict[int | None, str]
+    ) -> None:
+        self.out, self.tasks, self.label_names, self.usernames = out, tasks, label_names, usernames
+        ids = [task.id for task in tasks]
+        kept: Values = {"task_id__in": ids, "removed_at": None}
+        documents = list(Document.objects.filter(**kept).order_by("id"))
+        links = list(Dependency.objects.filter(task_id__in=ids).order_by("blocker__number"))
+        self.comments = grouped(Comment.objects.filter(task_id__in=ids).defer("words").order_by("number"))
+        self.blockers, self.documents = grouped(links), grouped(documents)
+        self.revisions = grouped(Revision.objects.filter(document__in=documents).order_by("number"), "document_id")
         self.attachments = grouped(Attachment.objects.filter(**kept).order_by("id"))
         self.products = grouped(WorkProduct.objects.filter(**kept).order_by("id"))
-        self.labels = {label.id: label for label in company.labels.order_by("name")}
-        self.usernames: dict[int | None, str] = dict(User.objects.values_list("id", "username"))
+        self.slugs = out.slugs | {task.id: task.identifier.lower() for task in tasks}
+        self.slugs |= task_slugs([*(task.parent_id for task in tasks), *(link.blocker_id for link in links)])
 
-    def add(self) -> None:
-        export = self.export
-        export.settings["labels"] = [{"name": label.name, "color": label.color} for label in self.labels.values()]
-        tasks = list(export.company.tasks.order_by("number"))
-        self.slugs |= {task.id: task.identifier.lower() for task in tasks}
-        for task in tasks:
+    def write(self) -> Values:
+        """Writes their files, and returns their settings by slug."""
+        settings = {}
+        for task in self.tasks:
             key, named = self.slugs[task.id], {"assignee": task.assignee_agent_id, "project": task.project_id}
-            front = {"name": task.title} | export.references(named)
-            export.write_entry("issues", key, f"tasks/{key}/TASK.md", front, task.description)
-            settings = present(self.standing(task) | self.belongings(task))
-            export.settings["tasks"][key] = settings | {"goal": self.slugs.get(task.goal_id)}
+            front = {"name": task.title} | self.out.references(named)
+            self.out.write_entry("issues", key, f"tasks/{key}/TASK.md", front, task.description)
+            settings[key] = present(self.standing(task) | self.belongings(task)) | {
+                "goal": self.slugs.get(task.goal_id)
+            }
+        return settings
 
     def slugs_of(self, ids: Iterable[uuid.UUID]) -> list[str]:
         return [self.slugs[row_id] for row_id in ids if row_id in self.slugs]
@@ -64,14 +87,15 @@ class TaskExport:
             "status": task.status,
             "priority": task.priority,
             "billingCode": task.billing_code,
-            "labels": [self.labels[label_id].name for label_id in task.label_ids],
+            "labels": [self.label_names[label_id] for label_id in task.label_ids],
             "assigneeUser": self.usernames.get(task.assignee_user_id),
             "offeredTo": [] if task.is_assigned else self.slugs_of(task.offered_to_ids),
             "workers": self.slugs_of(task.worker_ids),
             "blockedBy": self.slugs_of(link.blocker_id for link in self.blockers[task.id]),
             "blockedReason": task.blocked_reason if task.waiting_reason == WaitReason.BLOCKED else "",
             "executionPolicy": present({"stages": [self.stage(stage) for stage in stages(task)]}),
-            **self.export.references({"parent": task.parent_id} | parties),
+            "parent": self.slugs.get(task.parent_id),
+            **self.out.references(parties),
             **render(Times, task),
         }
 
@@ -110,10 +134,10 @@ class TaskExport:
             for revision in self.revisions[document.id]
         )
         path = f"tasks/{self.slugs[document.task_id]}/documents/{document.key}.md"
-        self.export.write(path, latest.pop("body", ""))
+        self.out.write(path, latest.pop("body", ""))
         return present({"key": document.key, "format": "markdown", "path": path, **latest, "revisions": earlier})
 
     def attachment(self, file: Attachment, comment_index: int | None) -> Values:
-        self.export.write_blob(file.sha256, file.byte_size, file.file)
+        self.out.blobs[file.sha256] = str(file.file.name)
         described = {"originalFilename": file.filename, "contentType": file.content_type, "byteSize": file.byte_size}
         return present({"id": file.id, "sha256": file.sha256, **described, "commentIndex": comment_index})

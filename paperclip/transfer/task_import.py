@@ -11,8 +11,9 @@ from agents.actor import Actor, operation
 from agents.db.locking import advisory_lock
 from agents.models import Company
 from agents.wakes import wake
+from paperclip.progress import Progress, unwatched
 from paperclip.transfer.batch import Batch
-from paperclip.transfer.report import Progress, Remarks, Report, unwatched
+from paperclip.transfer.report import Remarks, Report
 from paperclip.transfer.rows import Drafting
 from paperclip.transfer.sheets import Row, read_sheet
 from tasks.creation import reserve_numbers

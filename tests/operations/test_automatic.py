@@ -1,12 +1,17 @@
+import errno
 import os
+import shutil
 import time
 import zipfile
 
 import pytest
+from django.core.files.base import ContentFile
 
 from paperclip.operations import archive, automatic, jobs
 from paperclip.stack import schema
 from paperclip.stack.errors import StackError
+from tasks.materials.attachments import attach_file
+from tasks.models import Task
 
 
 @pytest.fixture
@@ -14,8 +19,7 @@ def backups(db):
     directory = automatic.data_dir().backups
     directory.mkdir(exist_ok=True)
     yield directory
-    for path in directory.iterdir():
-        path.unlink()
+    shutil.rmtree(directory)
 
 
 def plant(directory, name, days_old):
@@ -38,8 +42,7 @@ def test_one_backup_a_day_pushes_out_the_oldest(backups):
 
     (new,) = set(backups.iterdir()) - {mine, *old}
     assert set(backups.iterdir()) == {mine, new, *old[-6:]}
-    with archive.verified(new) as (_, manifest):
-        assert manifest.members == ["database.dump", "keys/secret-key", "keys/encryption-key"]
+    assert archive.verify(new).members == ["database.dump", "keys/secret-key", "keys/encryption-key"]
 
 
 @pytest.mark.parametrize(("kept", "left"), [(7, 6), (1, 1)])
@@ -83,3 +86,21 @@ def test_a_migration_that_keeps_failing_spares_the_backup_from_before_it(backups
 
     assert set(backups.iterdir()) & {*earlier, *tries} == set(earlier[1:])
     assert len(list(backups.iterdir())) == 3
+
+
+@pytest.mark.parametrize("same_disk", [True, False])
+def test_attachments_are_kept_once_beside_the_backups(backups, world, monkeypatch, same_disk):
+    def refuse(*_):
+        raise OSError(errno.EXDEV, "Invalid cross-device link")
+
+    if not same_disk:
+        monkeypatch.setattr(type(backups), "hardlink_to", refuse)
+    task = Task.objects.get(id=world.task()["id"])
+    file, lost = (attach_file(actor=world.actor, task=task, file=ContentFile(b"plan", "a")).file for _ in range(2))
+    os.unlink(lost.path)
+
+    jobs.back_up()
+    automatic.back_up_before_migration()
+
+    (kept,) = backups.glob("files/*/*")
+    assert (kept, kept.read_bytes(), kept.samefile(file.path)) == (backups / "files" / file.name, b"plan", same_disk)

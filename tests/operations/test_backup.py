@@ -1,6 +1,8 @@
 """`paperclip backup` and `restore`, run as a user would."""
 
+import shutil
 import stat
+import sys
 import zipfile
 
 import psycopg
@@ -130,3 +132,25 @@ def test_an_upgrade_is_backed_up_first_and_older_code_is_refused(original, paper
     (backup,) = paperclip.data_dir.glob("backups/before-migration-*")
     output(paperclip.run("restore", "--replace", backup))
     assert contents(paperclip) == old
+
+
+def test_the_folder_of_automatic_backups_is_enough_for_another_machine(original, paperclip):
+    shell(original, "from paperclip.operations.jobs import back_up; back_up()")
+    (daily,) = shutil.copytree(original.data_dir / "backups", paperclip.scratch / "saved").glob("daily-*")
+
+    assert "without 1 attachments" in refusal(paperclip.run("restore", shutil.copy(daily, paperclip.scratch)))
+
+    output(paperclip.run("restore", "--replace", daily))
+    assert shell(paperclip, READ_BACK) == READABLE
+
+
+def test_backup_and_restore_say_where_they_are(original, paperclip):
+    def stages(instance, *arguments):
+        code = "from paperclip import cli; cli.meter.Meter.__call__ = lambda _, stage, *__: print(stage); cli.main()"
+        return list(dict.fromkeys(output(instance.run(*arguments, program=(sys.executable, "-c", code))).splitlines()))
+
+    file = paperclip.scratch / "watched.zip"
+    assert stages(original, "backup", file) == ["Saving the database, in MB", "Saving attachments"]
+    assert {"Checking the backup", "Restoring attachments", "Building indexes"} < set(
+        stages(paperclip, "restore", file)
+    )

@@ -1,16 +1,20 @@
 import io
 import json
 import re
+import tracemalloc
 
+import pytest
 from django.core.files.base import ContentFile
 
-from agents.actor import Actor
 from paperclip.skills.services import create_skill
+from paperclip.transfer import api, markup, task_export, writer
 from paperclip.transfer.exporting import export_company
+from paperclip.transfer.files import read_archive
 from tasks.materials.attachments import attach_file
-from tasks.models import Task
+from tasks.models import Dependency, Task
 from tests.transfer.support import assert_rules_hold, bring_in, managers, said
-from tests.world import id_of, ok
+from tests.transfer.test_csv import load
+from tests.world import id_of, ok, refused
 
 AWKWARD = 'Lỗi: "yes" #1\n\n---\n  - null\u2028 😀'
 
@@ -48,7 +52,12 @@ def furnish(world):
     world.finish(world.cmo, world.task(world.cmo), "in_review")
     world.finish(world.designer, world.task(world.designer))
     ok(board.post(f"/agents/{world.designer.id}/terminate"))
-    routine = {"assigneeAgentId": id_of(world.cto), "goalId": goal["id"], "status": "paused"}
+    routine = {
+        "assigneeAgentId": id_of(world.cto),
+        "goalId": goal["id"],
+        "parentIssueId": task["id"],
+        "status": "paused",
+    }
     routine = ok(
         board.post("{C}/routines", title="Report", variables=[{"name": "day", "defaultValue": "1"}], **routine)
     )
@@ -70,27 +79,29 @@ def furnish(world):
     )
 
 
-def exported(world, company):
-    return export_company(actor=Actor(user=world.user), company_id=company.id)
+def exported(world, company, **options):
+    export_company(actor=world.actor, company_id=company.id).write_zip(archive := io.BytesIO(), **options)
+    return archive
 
 
-def contents(export):
+def contents(company, archive):
     """Without what an import must change: the prefix, and the ids of files."""
 
     def neutral(content):
-        text = re.sub(rf"(?i)\b{export.company.task_prefix}(?=-\d)|(?<=issuePrefix: )\w+", "X", content)
+        text = re.sub(rf"(?i)\b{company.task_prefix}(?=-\d)|(?<=issuePrefix: )\w+", "X", content)
         return re.sub(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", "ID", text)
 
-    return {neutral(path): neutral(member.read().decode("latin-1")) for path, member in export.members.items()}
+    return {neutral(path): neutral(member.read().decode("latin-1")) for path, member in read_archive(archive).items()}
 
 
-def test_an_export_imports_back_whole(world):
+@pytest.mark.parametrize("batch", [1, 500])
+def test_an_export_imports_back_whole(world, monkeypatch, batch):
+    monkeypatch.setattr(task_export, "TASKS_PER_BATCH", batch)
     furnish(world)
-    first = exported(world, world.company)
-    first.write_zip(archive := io.BytesIO())
+    archive = exported(world, world.company)
     report = bring_in(world, archive)
     copy = report.company
-    again, before = contents(exported(world, copy)), contents(first)
+    again, before = contents(copy, exported(world, copy)), contents(world.company, archive)
     assert again.keys() == before.keys()
     for path, text in before.items():
         assert again[path].splitlines() == text.splitlines()
@@ -121,6 +132,7 @@ def test_an_export_imports_back_whole(world):
         "comment_count",
     )
     assert set(copy.tasks.values_list(*columns)) == set(world.company.tasks.values_list(*columns))
+    assert (copy.routines.get().parent_task, Dependency.objects.get(task__company=copy).blocker.number) == (task, 2)
     assert copy.skills.get().agents.get().cron == "0 * * * *"
 
 
@@ -146,3 +158,39 @@ def test_parts_can_be_left_out_and_other_companies_are_hidden(world, other_world
     files = ok(world.board.post("{C}/export", include={"issues": False}))["files"]
     assert {path.partition("/")[0] for path in files} == {"COMPANY.md", ".paperclip.yaml", "agents"}
     assert other_world.board.post(f"/companies/{world.company.id}/export").status_code == 404
+
+
+def test_a_secret_in_any_alphabet_is_taken_out_of_a_skills_files(world):
+    ok(world.board.post("{C}/secrets", name="Door", value="mật khẩu cửa"))
+    files = {"run": b"\xff " + "mật khẩu cửa".encode()}
+    create_skill(actor=world.actor, company_id=world.company.id, name="Open", files=files)
+    assert read_archive(exported(world, world.company))["skills/open/run"].read() == b"\xff ***REDACTED***"
+
+
+def test_an_export_shows_progress_and_holds_one_batch_in_memory(world, monkeypatch):
+    monkeypatch.setattr(task_export, "TASKS_PER_BATCH", 5)
+    exported(world, world.company)  # whatever is loaded on first use
+    load(world, "Title,Description\n" + f"Long,{'word ' * 10_000}\n" * 100)
+    told = []
+    tracemalloc.start()
+    try:
+        exported(world, world.company, progress=lambda *figures: told.append(figures))
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert told[:20] == [("Exporting tasks", done, 100) for done in range(5, 101, 5)]
+    assert peak < 100 * 50_000 / 2
+
+
+def test_an_export_warns_if_its_settings_are_more_than_an_import_reads(world, monkeypatch):
+    ok(world.board.say(world.task(), "Hello."))
+    reply = ok(world.board.post("{C}/export"))
+    limit = len(list(markup.yaml.parse(reply["files"][".paperclip.yaml"])))
+    for allowed, warnings in ((limit + 10, 0), (limit - 10, 1)):
+        monkeypatch.setitem(writer.IMPORT_LIMITS, "values", allowed)
+        assert len(ok(world.board.post("{C}/export"))["warnings"]) == warnings
+
+
+def test_too_much_for_json_is_refused(world, monkeypatch):
+    monkeypatch.setattr(api, "JSON_LIMIT", 1000)
+    assert refused(world.board.post("{C}/export")) == (422, "export_too_large")
