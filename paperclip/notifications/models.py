@@ -88,7 +88,7 @@ class Delivery(Record):
 
     company = models.ForeignKey(Company, models.PROTECT, related_name="+", db_index=False)
     channel = models.ForeignKey(Channel, models.PROTECT, related_name="deliveries", db_index=False)
-    notice = models.ForeignKey(Notice, models.PROTECT, related_name="deliveries", db_index=False)
+    notice = models.ForeignKey(Notice, models.PROTECT, related_name="deliveries")
     status = models.CharField(max_length=20, choices=DeliveryStatus, default=DeliveryStatus.PENDING)
     attempts = models.PositiveIntegerField(default=0)
     next_attempt_at = models.DateTimeField(null=True, default=timezone.now)

@@ -131,7 +131,7 @@ def retry_delivery(*, actor: Actor, delivery_id: uuid.UUID) -> Delivery:
     """Try again now, with a fresh allowance of attempts."""
     channel = actor.lock(Channel, actor.get(Delivery, delivery_id).channel_id)
     actor.require_board(MANAGE)
-    delivery = actor.get(Delivery, delivery_id)
+    delivery = actor.lock(Delivery, delivery_id)  # or it could expire meanwhile
     if delivery.status == DeliveryStatus.SENT:
         raise Conflict("already_sent", "This message has been sent already.")
     if not channel.enabled:

@@ -1,26 +1,51 @@
-"""Run logs expire. The run, its last output and all history stay."""
+"""What is deleted with age. Tasks, runs, costs and history never are."""
 
+from collections.abc import Iterator
 from datetime import timedelta
+from typing import Any
 
 from django.conf import settings
+from django.contrib.sessions.backends.db import SessionStore
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
-from agents.models import Run, RunLogChunk
+from agents.models import Notice, Run, RunLogChunk, SignInLink
+from paperclip.notifications.models import Delivery
 
-BATCH = 100
+MESSAGE_LIFE = timedelta(days=30)
+MOST_BATCHES = 100
+
+
+def expire_all() -> None:
+    expire_logs()
+    expire_messages()
+    SessionStore.clear_expired()
+    SignInLink.objects.filter(expires_at__lt=timezone.now()).delete()
+
+
+def in_batches(rows: QuerySet[Any], size: int) -> Iterator[list[Any]]:
+    """Their keys, for short transactions. A longer backlog is left to the next turn."""
+    keys = list(rows.values_list("pk", flat=True)[: MOST_BATCHES * size])
+    return (keys[start : start + size] for start in range(0, len(keys), size))
 
 
 def expire_logs() -> None:
+    """The run and its last output stay."""
     if not settings.RUN_LOG_DAYS:
         return
     now = timezone.now()
     logged = Run.objects.filter(id__in=RunLogChunk.objects.values("run_id"))
-    old = logged.filter(finished_at__lt=now - timedelta(days=settings.RUN_LOG_DAYS))
-    due = list(old.values_list("id", flat=True)[: 100 * BATCH])
-    for start in range(0, len(due), BATCH):
+    for due in in_batches(logged.filter(finished_at__lt=now - timedelta(days=settings.RUN_LOG_DAYS)), 100):
         with transaction.atomic():
-            batch = Run.objects.filter(id__in=due[start : start + BATCH])
-            ids = list(batch.select_for_update(no_key=True, skip_locked=True).values_list("id", flat=True))
+            batch = Run.objects.filter(id__in=due).select_for_update(no_key=True, skip_locked=True)
+            ids = list(batch.values_list("id", flat=True))
             RunLogChunk.objects.filter(run_id__in=ids).delete()
             Run.objects.filter(id__in=ids).update(log_expired_at=now)
+
+
+def expire_messages() -> None:
+    """Notices and webhook events, with their deliveries. Whatever has yet to be sent stays."""
+    for ids in in_batches(Notice.objects.filter(dispatched_at__lt=timezone.now() - MESSAGE_LIFE), 1000):
+        Delivery.objects.filter(notice_id__in=ids, next_attempt_at=None).delete()
+        Notice.objects.filter(id__in=ids, deliveries=None).only("id").delete()

@@ -4,7 +4,7 @@ import socket
 from celery import shared_task
 
 from agents.wakes import broker
-from paperclip.operations.expiry import expire_logs
+from paperclip.operations.expiry import expire_all
 from paperclip.operations.status import STALE_WORKER_KEY, STALE_WORKER_SEC
 from paperclip.stack import schema
 from paperclip.stack.errors import StackError
@@ -24,9 +24,9 @@ def back_up() -> None:
         logger.error("The daily backup failed, and will be tried again: %s", error)
 
 
-@shared_task(name="operations.expire_logs")
+@shared_task(name="operations.expire")
 def expire() -> None:
-    expire_logs()
+    expire_all()
 
 
 @shared_task(name="operations.check_schema")

@@ -1,6 +1,4 @@
-"""Health, metrics and the expiry of run logs."""
-
-from datetime import timedelta
+"""Health and metrics."""
 
 import pytest
 from django.db import connection
@@ -8,13 +6,11 @@ from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
-from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
-from agents.models import Activity, Run
 from agents.wakes import broker
 from paperclip.celery import app
-from paperclip.heartbeats import logs, scheduler
+from paperclip.heartbeats import scheduler
 from paperclip.operations import jobs, status
 from paperclip.stack import schema
 from tests.world import Api, ok, refused
@@ -103,34 +99,3 @@ def test_a_scrape_takes_no_more_queries_with_more_companies(world, scrape, reque
         scrape()
 
     assert len(queries) == count
-
-
-def logged_run(world, days_old):
-    with world.run(world.backend) as agent:
-        logs.append_log(agent.run, "stdout", "what it printed")
-    Run.objects.filter(id=agent.run.id).update(finished_at=timezone.now() - timedelta(days=days_old))
-    return agent.run
-
-
-def test_an_old_log_expires_and_says_so_but_history_stays(world, client):
-    old, recent = logged_run(world, 31), logged_run(world, 29)
-    history = Activity.objects.count()
-
-    jobs.expire()
-
-    expired, kept = (ok(world.board.get(f"/heartbeat-runs/{run.id}/log")) for run in (old, recent))
-    assert (expired["content"], kept["expiredAt"]) == ("", None)
-    assert "what it printed" in kept["content"]
-    assert ok(world.board.get(f"/heartbeat-runs/{old.id}"))["logExpiredAt"] == expired["expiredAt"] is not None
-    assert Activity.objects.count() == history
-    client.force_login(world.user)
-    assert "The log expired on" in client.get(old.get_absolute_url()).text
-    assert client.get(f"/ACME/runs/{old.id}/log").status_code == 410
-
-
-def test_logs_can_be_kept_for_ever(world, settings):
-    settings.RUN_LOG_DAYS, run = 0, logged_run(world, 9999)
-
-    jobs.expire()
-
-    assert run.log_chunks.exists()

@@ -122,7 +122,6 @@ class Migration(migrations.Migration):
                 (
                     "notice",
                     models.ForeignKey(
-                        db_index=False,
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="deliveries",
                         to="agents.notice",
