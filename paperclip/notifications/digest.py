@@ -1,6 +1,5 @@
 """The daily digest: what needs the Board, what is stuck and on whom, what was done, and how the goals stand."""
 
-import logging
 from collections.abc import Callable
 from datetime import date, datetime, timedelta
 from typing import Any
@@ -14,13 +13,13 @@ from agents.actor import person_name
 from agents.db.compiled import compiled
 from agents.db.locking import in_transaction
 from agents.models import Agent, AgentStatus, Company, CompanyStatus, Notice
+from agents.sweeps import attend_each
 from agents.text import excerpt
 from goals.models import GoalStatus
 from paperclip.notifications.models import Digest
 from tasks.goal_progress import progress_of
 from tasks.models import WITH_BOARD, Party, Status, Task, WaitReason
 
-logger = logging.getLogger(__name__)
 LINES_PER_SECTION = 8
 
 
@@ -36,12 +35,12 @@ def subscribers() -> QuerySet[Company]:
 
 
 def write_due_digests() -> None:
-    for company in subscribers():
-        try:
-            if day := day_due(company, timezone.now()):
-                write_digest(company, day)
-        except Exception:
-            logger.exception("Could not write the digest of company %s", company.id)  # the others still get theirs
+    attend_each(subscribers(), write_if_due)
+
+
+def write_if_due(company: Company) -> None:
+    if day := day_due(company, timezone.now()):
+        write_digest(company, day)
 
 
 def day_due(company: Any, now: datetime) -> date | None:
