@@ -7,7 +7,9 @@ from urllib.parse import urlsplit
 import environ
 from django.conf import global_settings
 
+from agents.queues import COMMON_QUEUE
 from paperclip.stack import logs
+from paperclip.stack.broker import celery_url
 from paperclip.stack.variables import whole_number
 
 env = environ.Env()
@@ -121,16 +123,17 @@ database.setdefault("OPTIONS", {}).update(server_side_binding=True, prepare_thre
 # A URL names a socket with ?host=, which dbshell would overlook.
 database["HOST"] = database["OPTIONS"].pop("host", database["HOST"])
 if env.bool("PAPERCLIP_DB_POOL", False):
+    from paperclip.stack.pool import ImpatientConnection
+
     # A worker has a thread per run, and a waiting run must hold no connection.
     # The pool doubles its pause between attempts to reconnect, so it must soon give up and start afresh.
-    database["OPTIONS"]["pool"] = {"min_size": 2, "max_size": 8, "timeout": 5, "reconnect_timeout": 3}
-    # A worker that freezes or is cut off inside a transaction must not keep locks, nor its place in line for one.
-    options = database["OPTIONS"].get("options", "")
-    database["OPTIONS"]["options"] = f"-c idle_in_transaction_session_timeout=5s -c lock_timeout=5s {options}".strip()
+    pool = {"min_size": 2, "max_size": 8, "timeout": 5, "reconnect_timeout": 3}
+    database["OPTIONS"]["pool"] = pool | {"connection_class": ImpatientConnection}
     database["OPTIONS"] = {"connect_timeout": 5, "tcp_user_timeout": 10_000} | database["OPTIONS"]
     database["CONN_HEALTH_CHECKS"] = True
 else:
     database["CONN_MAX_AGE"] = None
+    database["OPTIONS"].setdefault("connect_timeout", 10)  # psycopg would wait 130 s
 DATABASES = {"default": database}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
@@ -176,13 +179,13 @@ SPECTACULAR_SETTINGS = {
     "POSTPROCESSING_HOOKS": [],
 }
 
-# Celery has its own name for the scheme of a socket.
-CELERY_BROKER_URL = REDIS_URL.replace("unix://", "redis+socket://", 1)
+CELERY_BROKER_URL = REDIS_URL and celery_url(REDIS_URL)
+CELERY_TASK_DEFAULT_QUEUE = COMMON_QUEUE
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_POOL = "threads"
 # Admission keeps runs under the cap, so the spare threads are always free for ticks.
 CELERY_WORKER_CONCURRENCY = MAX_LIVE_RUNS + 16
-# Messages are acknowledged on receipt and never wait for a thread, so a prefetch limit only adds delay.
+# Messages are acknowledged as their jobs start, and never wait for a thread: a prefetch limit only adds delay.
 CELERY_WORKER_PREFETCH_MULTIPLIER = 0
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
@@ -212,7 +215,7 @@ CELERY_BEAT_SCHEDULE = {
         "notifications.tick": 2,
         "operations.check_schema": 10,
         "operations.back_up": 600,
-        "operations.expire_logs": 900,
+        "operations.expire": 900,
     }.items()
 }
 

@@ -35,6 +35,9 @@ def refuse_name_clash() -> None:
 def open_data_dir(*, demo: bool = False) -> DataDir:
     refuse_name_clash()
     logs.configuration()  # refuses a wrong level or format
+    # Celery puts these before our settings, and would take and discard the jobs of whichever project set them.
+    for name in [name for name in os.environ if name.startswith("CELERY_")]:
+        del os.environ[name]
     data = DataDir.from_environment(demo=demo)
     if demo:
         # The sample company must never land in a real database, nor its agents call a real server.

@@ -44,7 +44,6 @@ def load_settings() -> None:
 
 def connect_database() -> None:
     try:
-        connection.settings_dict["OPTIONS"].setdefault("connect_timeout", CONNECT_SECONDS)
         connection.ensure_connection()
     except DatabaseError as error:
         raise StackError(f"Cannot use the database in DATABASE_URL ({first_line(error)}).") from error

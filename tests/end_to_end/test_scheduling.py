@@ -5,6 +5,7 @@ from collections import Counter
 import redis
 from django.conf import settings
 
+from agents.queues import COMMON_QUEUE
 from paperclip.celery import app
 from tests.end_to_end.company import eventually, moment, python
 
@@ -70,7 +71,7 @@ def test_an_idle_agent_launches_nothing_and_its_skips_are_counted(company):
 
 
 def queued_arguments(broker):
-    messages = map(json.loads, broker.lrange("celery", 0, -1))
+    messages = map(json.loads, broker.lrange(COMMON_QUEUE, 0, -1))
     return [json.loads(base64.b64decode(message["body"]))[0] for message in messages]
 
 
@@ -79,7 +80,7 @@ def test_emptying_redis_loses_no_wake(paperclip, company):
     with redis.Redis.from_url(worker.environ()["REDIS_URL"]) as broker:
         worker.suspend()
         try:
-            eventually(lambda: broker.llen("celery"))  # the worker's last read is over
+            eventually(lambda: broker.llen(COMMON_QUEUE))  # the worker's last read is over
             task = company.task(agent)
             assert [agent["id"]] in queued_arguments(broker)
             broker.flushall()
