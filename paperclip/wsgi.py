@@ -1,11 +1,14 @@
 import select
 from typing import Any
 
+from django.conf import settings
 from django.core.signals import request_started
 from django.core.wsgi import get_wsgi_application
 from django.db import connection
 
-application = get_wsgi_application()
+from paperclip.stack.chunked import with_chunked_bodies
+
+application = with_chunked_bodies(get_wsgi_application(), settings.DATA_UPLOAD_MAX_MEMORY_SIZE)
 
 
 def drop_dead_connection(**details: Any) -> None:

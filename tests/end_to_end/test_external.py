@@ -66,6 +66,17 @@ def test_an_external_agent_opens_and_finishes_its_own_runs(paperclip, company):
     assert company.output(first) == "Did half."
 
 
+def test_a_body_sent_in_chunks_is_read_up_to_a_limit(paperclip, company):
+    task = company.task()
+
+    def patch(*chunks):
+        with paperclip.client() as board:  # a refusal may close its connection
+            return board.patch(f"/api/issues/{task['id']}", content=iter(chunks))
+
+    assert ok(patch(b'{"title": ', b'"In two chunks"}'))["title"] == "In two chunks"
+    assert refused(patch(b'{"title": "Too long"}', b" " * 2 * 2**20)) == (413, "body_too_large")
+
+
 @needs_tools
 def test_the_manuals_bash_agent_handles_every_kind_of_item(paperclip, company):
     agent, key = hire_external(company)
