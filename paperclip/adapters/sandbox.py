@@ -36,8 +36,7 @@ INIT = """
 exec 3>&2 2>/proc/1/fd/$1
 shift
 trap : HUP INT QUIT TERM
-echo started >&2 || exit
-(trap 'echo unstarted >/proc/1/fd/2' EXIT; exec "$@" 2>&3 3>&-)
+(echo started >&2 || exit; trap 'echo unstarted >/proc/1/fd/2' EXIT; exec "$@" 2>&3 3>&-)
 echo "ended $?" >&2
 PATH=$PATH:/usr/bin:/bin
 while kill -s 0 -- -1; do sleep 0.05; done 2>/dev/null

@@ -17,6 +17,7 @@ import psutil
 from paperclip.adapters import sandbox
 from paperclip.adapters.mounts import Access
 from paperclip.adapters.warden import signal_run, strays
+from paperclip.stack.processes import wait_until
 
 KILL_SEC = 2
 LOOK_AGAIN_SEC = 0.05
@@ -164,6 +165,8 @@ class SandboxTree(Tree):
                 member.send_signal(number)
 
     def terminate(self) -> None:
+        # A signal that came before the command's process existed would be lost.
+        wait_until(lambda: self.has_ended() or self.said or self.is_gone(), KILL_SEC)
         if self.has_ended():
             self.wait(LOOK_AGAIN_SEC)  # mostly it is just ending, which spares a search of all processes
         if not self.is_gone():

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from types import FrameType
 from typing import Any
@@ -20,6 +20,7 @@ LAST_RETRY_SECONDS = 30
 # A child that ran this long was healthy, so its next restart is prompt again.
 STABLE_SECONDS = 30
 STOP_SECONDS = 20
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def say(message: str, level: str = "INFO") -> None:
@@ -45,9 +46,9 @@ def python_module(name: str, *arguments: str) -> list[str]:
 
 def exit_on_signals(code: int = 0) -> None:
     """Unwind on the first request to stop, and let no later one cut the cleanup short."""
-    numbers = [signal.SIGINT, signal.SIGTERM]
-    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
-        numbers.append(signal.SIGHUP)
+    numbers = set(STOP_SIGNALS)
+    if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:  # as under nohup
+        numbers.remove(signal.SIGHUP)
 
     def unwind(_number: int, _frame: FrameType | None) -> None:
         for number in numbers:
@@ -61,15 +62,27 @@ def exit_on_signals(code: int = 0) -> None:
 def spawn(command: Sequence[str], stop_signal: int = signal.SIGTERM, **options: Any) -> subprocess.Popen[str]:
     """Start a child that Ctrl-C does not reach and that, on Linux, gets `stop_signal` if we are killed."""
     parent = os.getpid()
+    # Python discards an exception that is raised in its fork hooks, and with it would go a request to stop.
+    blocked = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
 
     def follow_parent() -> None:
+        for number in STOP_SIGNALS:
+            signal.signal(number, signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
         if sys.platform == "linux":
             ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, stop_signal)
         if os.getppid() != parent:
             os._exit(1)
 
     options.setdefault("stdin", subprocess.DEVNULL)
-    return subprocess.Popen(command, start_new_session=True, preexec_fn=follow_parent, text=True, **options)
+    with ExitStack() as on_failure:
+        try:
+            process = subprocess.Popen(command, start_new_session=True, preexec_fn=follow_parent, text=True, **options)
+            on_failure.callback(kill_group, process)
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
+        on_failure.pop_all()
+    return process
 
 
 def kill_group(process: subprocess.Popen[str]) -> None:

@@ -138,6 +138,13 @@ def test_a_child_in_its_own_session_gets_sigterm_and_time_to_tidy_up(either, end
     assert not processes_in(either.home)
 
 
+def test_a_command_that_is_stopped_as_it_starts_gets_sigterm(either, monkeypatch):
+    monkeypatch.setattr(process_tree, "POLL_SEC", 0)
+    either.check = lambda: SHUTDOWN
+
+    assert either.start("sleep", "60").signal == "SIGTERM"
+
+
 def test_a_child_that_hides_and_ignores_sigterm_dies_with_the_run(boxed):
     ended = boxed.shell("trap '' TERM; env -i setsid sleep 60 &", grace_sec=0.3)
 
@@ -147,7 +154,7 @@ def test_a_child_that_hides_and_ignores_sigterm_dies_with_the_run(boxed):
 
 @pytest.mark.parametrize("warden_dies", [False, True])
 def test_an_agent_is_killed_while_its_worker_is_stuck(either, monkeypatch, warden_dies):
-    monkeypatch.setattr(process_tree, "KILLED_AFTER_SEC", 1.5)
+    monkeypatch.setattr(process_tree, "KILLED_AFTER_SEC", 3)
     seen = []
 
     def renew_then_hang():
@@ -169,10 +176,10 @@ def test_an_agent_is_killed_while_its_worker_is_stuck(either, monkeypatch, warde
 
 
 def test_renewals_keep_an_agent_alive(either, monkeypatch):
-    monkeypatch.setattr(process_tree, "KILLED_AFTER_SEC", 1.5)
+    monkeypatch.setattr(process_tree, "KILLED_AFTER_SEC", 3)
     either.check = lambda: setattr(either, "renewed", time.monotonic())
 
-    assert either.can("sleep", "2")
+    assert either.can("sleep", "3.5")
 
 
 def test_the_data_directories_are_hidden(either, tmp_path, monkeypatch):

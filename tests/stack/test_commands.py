@@ -86,6 +86,20 @@ def test_the_supervisor_loads_no_framework(paperclip):
     assert paperclip.run(program=(sys.executable, "-c", code)).stdout == "set()\n"
 
 
+def test_a_request_to_stop_is_obeyed_even_if_it_comes_during_a_fork(paperclip):
+    code = """if True:
+        import os, signal
+        from paperclip.stack import processes
+        processes.exit_on_signals(7)
+        os.register_at_fork(after_in_parent=lambda: signal.raise_signal(signal.SIGTERM))
+        processes.run(["sleep", "20"])
+    """
+
+    result = paperclip.run(program=(sys.executable, "-c", code))
+
+    assert (result.returncode, result.stderr) == (7, "")
+
+
 @pytest.mark.slow
 def test_commands_share_one_database_and_secret_with_no_server_running(paperclip):
     assert paperclip.manage("migrate").returncode == 0
