@@ -31,12 +31,13 @@ def test_the_test_says_what_is_missing(world, hire, config, code, words):
     assert words in problems(world, hire(adapter="codex_local", **config))[code]
 
 
-def test_the_test_tries_the_key(world, hire):
+@pytest.mark.parametrize(("adapter", "key"), [("codex_local", "OPENAI_API_KEY"), ("gemini_local", "GEMINI_API_KEY")])
+def test_the_test_tries_the_key(world, hire, adapter, key):
     with Model() as model:
-        ada = hire(adapter="codex_local", command="true", baseUrl=model.url, env={"OPENAI_API_KEY": model.key})
+        ada = hire(adapter=adapter, command="true", baseUrl=model.url, env={key: model.key})
         assert problems(world, ada) == {}
-        ada.configure(env={"OPENAI_API_KEY": "revoked"})
-        assert "refuses the key in OPENAI_API_KEY" in problems(world, ada)["key_refused"]
+        ada.configure(env={key: "revoked"})
+        assert f"refuses the key in {key}" in problems(world, ada)["key_refused"]
         assert model.requests == []
     assert model.url in problems(world, ada)["provider_unreachable"]
 

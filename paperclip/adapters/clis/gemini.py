@@ -154,7 +154,8 @@ class GeminiAdapter(CliAdapter):
         if not uses_login(probe.config, probe.env):
             headers = {"x-goog-api-key": probe.env.get("GEMINI_API_KEY", PLACEHOLDER_KEY)}
             url = probe.config.get("base_url") or API_URL
-            yield probe.key(self.key_variable(probe.env), url, "/v1beta/models", headers)
+            # To Google a wrong key is a bad request.
+            yield probe.key(self.key_variable(probe.env), url, "/v1beta/models", headers, refusal=400)
         else:
             yield login_finding(users_login(probe.env).exists(), self.how_to_sign_in())
         yield UNSANDBOXED

@@ -70,7 +70,7 @@ class Probe:
         headers = {"Authorization": f"Bearer {self.env[variable]}"} if variable else {}
         return self.key(variable, base, "/models", headers)
 
-    def key(self, variable: str | None, base: str, path: str, headers: dict[str, str]) -> Finding:
+    def key(self, variable: str | None, base: str, path: str, headers: dict[str, str], refusal: int = 401) -> Finding:
         """Asks for the list of models, which is free."""
         base = base.rstrip("/")
         # By the agent's proxy, as its runs would go, and never by the server's.
@@ -89,7 +89,7 @@ class Probe:
             return Finding(
                 "key", "ok", f"{base} accepts {f'the key in {variable}' if variable else 'calls with no key'}."
             )
-        if status == 401:
+        if status in (401, refusal):
             lack = f"refuses the key in {variable}" if variable else "wants a key, and the agent's environment has none"
             return Finding("key_refused", "error", f"{base} {lack}.")
         return Finding("key_untested", "warning", f"{base}{path} answered {status}. Check the address and the key.")

@@ -11,7 +11,7 @@ STATUS = re.compile(r"""(?:\bstatus|\bcode|API Error)[\\"': ]{1,6}([45]\d\d)\b""
 REFUSED_LOGIN = re.compile(
     r"not logged in|please run /login|(?:log|sign) in again|invalid[ _-](?:x-)?api[ _-]key|incorrect api key"
     r"|api key (?:not valid|is missing|expired)|(?:oauth|refresh|access) token (?:has expired|was revoked)"
-    r"|authentication_(?:failed|error)|manual authorization is required|ProviderAuthError",
+    r"|authentication_(?:failed|error)|API_KEY_INVALID|manual authorization is required|ProviderAuthError",
     re.I,
 )
 SPENT_QUOTA = re.compile(

@@ -127,7 +127,8 @@ FORMATS = {"/messages": anthropic, "/responses": responses, ":streamGenerateCont
 
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        self.reply(200 if self.is_authorised() else 401, "application/json", "{}")
+        refusal = 400 if "x-goog-api-key" in self.headers else 401
+        self.reply(200 if self.is_authorised() else refusal, "application/json", "{}")
 
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
