@@ -76,9 +76,12 @@ def redacted(config: dict[str, Any]) -> dict[str, Any]:
     return with_plain_values(config, lambda path, value: REDACTED)
 
 
+def inherited_environment() -> dict[str, str]:
+    return {name: os.environ[name] for name in INHERITED if name in os.environ}
+
+
 def run_environment(watch: Watch) -> dict[str, str]:
     run, context = watch.run, watch.run.context
-    configured = watch.keyring.values("env")
     own = {
         "API_URL": settings.API_URL,
         "API_KEY": watch.token,
@@ -92,5 +95,5 @@ def run_environment(watch: Watch) -> dict[str, str]:
         "LINKED_ISSUE_IDS": ",".join(context.get("issueIds", [])),
         "WAKE_COMMENT_ID": context.get("wakeCommentId"),
     }
-    inherited = {name: os.environ[name] for name in INHERITED if name in os.environ}
-    return inherited | configured | {f"PAPERCLIP_{name}": str(value) for name, value in own.items() if value}
+    variables = {f"PAPERCLIP_{name}": str(value) for name, value in own.items() if value}
+    return inherited_environment() | watch.keyring.values("env") | variables

@@ -12,7 +12,7 @@ from rest_framework import serializers
 from agents.models import Agent
 from agents.rest.serializers import Wire, parse
 from paperclip.adapters.base import Adapter, Finding
-from paperclip.adapters.environment import INHERITED, Environment, run_environment
+from paperclip.adapters.environment import Environment, inherited_environment, run_environment
 from paperclip.adapters.process_tree import run_process
 from paperclip.adapters.workspaces import access_of, agent_directory
 from paperclip.heartbeats.outcome import Outcome, failure
@@ -56,7 +56,7 @@ class ProcessConfig(Wire):
 
 def agent_environment(agent: Agent) -> dict[str, str]:
     """What its runs have, less the run's own variables."""
-    return {name: os.environ[name] for name in INHERITED if name in os.environ} | Keyring(agent).values("env")
+    return inherited_environment() | Keyring(agent).values("env")
 
 
 def find_program(command: str, env: Mapping[str, str], cwd: Path) -> str | None:

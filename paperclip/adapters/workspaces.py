@@ -16,7 +16,7 @@ from django.utils import timezone
 from agents.errors import Invalid
 from agents.models import Agent
 from goals.models import Project
-from paperclip.adapters.environment import INHERITED
+from paperclip.adapters.environment import inherited_environment
 from paperclip.adapters.mounts import Access
 from paperclip.stack import locks
 from tasks.models import CLOSED, Task
@@ -43,11 +43,10 @@ class Place:
 def git(directory: Path, *arguments: str) -> str:
     """Agents can write to a repository, so the server runs none of its hooks and passes none of its own settings."""
     inert = ["-c", f"core.hooksPath={os.devnull}", "-c", "core.fsmonitor=false"]
-    environment = {name: os.environ[name] for name in INHERITED if name in os.environ} | {"LC_ALL": "C"}
     try:
         result = subprocess.run(
             ["git", "-C", str(directory), *inert, *arguments],
-            env=environment,
+            env=inherited_environment() | {"LC_ALL": "C"},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             encoding="utf-8",
