@@ -19,7 +19,7 @@ def seconds_of_rest(cli):
     return pytest.approx((rest_of(cli.agent).until - timezone.now()).total_seconds(), abs=5)
 
 
-def test_nine_agents_on_one_account_wait_for_the_reset_and_resume_one_by_one(hire, world, clock):
+def test_nine_agents_on_one_account_wait_for_the_reset_and_resume_one_by_one(hire, world):
     nine = [hire(f"Agent{number}", env={"ANTHROPIC_API_KEY": "shared"}) for number in range(9)]
     elsewhere = hire("Elsewhere", env={"ANTHROPIC_API_KEY": "another"})
     for cli in nine:
@@ -31,11 +31,10 @@ def test_nine_agents_on_one_account_wait_for_the_reset_and_resume_one_by_one(hir
     assert isinstance(elsewhere.admit(), Admitted)
     assert world.notices() == ["rate_limit"]
 
-    clock.advance((rest_of(nine[0].agent).until - timezone.now()).total_seconds() - 5)
-    resumed = []
-    for _ in range(10):
-        resumed.append([agent.id for agent in waiting_agents(timezone.now()) if isinstance(admit(agent.id), Admitted)])
-        clock.advance(10)
+    reset, resumed = rest_of(nine[0].agent).until, []
+    for seconds in range(-5, 90, 10):
+        with time_machine.travel(now := reset + timedelta(seconds=seconds), tick=False):
+            resumed.append([agent.id for agent in waiting_agents(now) if isinstance(admit(agent.id), Admitted)])
     assert resumed == [[], *[[cli.id] for cli in nine]]
 
 

@@ -18,6 +18,14 @@ from tests.world import ok
 OFFERED, FOR_THE_BOARD, FOR_THE_CTO, SENT_BACK, DELEGATING, ANNOUNCEMENT = (
     {"id": f"ACME-{number}"} for number in (1, 2, 7, 8, 12, 17)
 )
+# At speed the first timer falls due while the web server is starting, and agents that meet it down are put off.
+SEED_PAUSED = """
+from paperclip.stack import environment, prepare
+with environment.instance(demo=True), prepare.prepared():
+    from agents.models import Company
+    from paperclip.demo.seed import seed_demo
+    Company.objects.filter(id=seed_demo().id).update(status="paused")
+"""
 
 
 @contextmanager
@@ -46,10 +54,11 @@ def steps(acme, task):
 @pytest.fixture(scope="class")
 def acme(tmp_path_factory):
     """The demo, played as far as it goes by itself."""
-    with (
-        serving(tmp_path_factory.mktemp("demo"), demo=True, PAPERCLIP_DEMO_SPEED="200") as demo,
-        watching(demo) as acme,
-    ):
+    demo = Instance(tmp_path_factory.mktemp("demo"), demo=True, PAPERCLIP_DEMO_SPEED="200")
+    seeded = demo.run(program=(sys.executable, "-c", SEED_PAUSED))
+    assert seeded.returncode == 0, seeded.stderr
+    with demo, watching(demo.start()) as acme:
+        acme.patch("{C}", status="active")
         wait_until_only_the_board_can_help(acme)
         acme.morning = acme.runs()
         yield acme

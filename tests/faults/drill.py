@@ -58,7 +58,8 @@ class Drill:
     def journal(self):
         for agent in self.agents:
             with suppress(FileNotFoundError):
-                for line in (agent["home"] / "journal").read_text().splitlines():
+                *lines, _half_written = (agent["home"] / "journal").read_text().split("\n")
+                for line in lines:
                     yield json.loads(line) | {"agent": agent}
 
     def create(self, title, **body):

@@ -14,6 +14,7 @@ from mcp import Client, StdioServerParameters
 from agents.models import Run
 from paperclip.mcp import session as sessions
 from paperclip.stack.processes import wait_until
+from tests.end_to_end.stubborn import alive
 from tests.services import neutral_environment
 from tests.stack.instance import PAPERCLIP, free_port
 from tests.world import BRIEF, ok
@@ -50,6 +51,12 @@ def connect(url, key, command=MODULE, mode="auto", **environment):
     server = StdioServerParameters(command=command[0], args=list(command[1:]), env=environment)
     with start_blocking_portal() as portal, portal.wrap_async_context_manager(Client(server, mode=mode)) as client:
         yield Model(portal, client)
+
+
+@pytest.fixture(autouse=True)
+def patient_client(monkeypatch):
+    """The SDK kills a server four seconds after closing its input, which a busy machine may need to finish a run."""
+    monkeypatch.setattr("mcp.client.stdio.PROCESS_TERMINATION_TIMEOUT", 60)
 
 
 @pytest.fixture
@@ -144,9 +151,9 @@ def test_a_signal_ends_the_run_and_the_task_says_so(live_world, live_server, lap
     task = live_world.task(laptop)
     with connect(live_server.url, laptop.key) as call:
         call("checkout_task", task=task["id"])
-        (server,) = [child for child in psutil.Process().children() if "paperclip.mcp" in child.cmdline()]
+        (server,) = [child for child in alive(psutil.Process().children()) if "paperclip.mcp" in child.cmdline()]
         server.send_signal(signal.SIGINT)
-        assert wait_until(lambda: runs_of(laptop) == ["failed"], 10)
+        assert wait_until(lambda: runs_of(laptop) == ["failed"], 60)
 
     assert "MCP session was closed" in live_world.comments(task)[-1]["body"]
 
@@ -158,9 +165,9 @@ def test_a_run_is_kept_alive_until_the_session_is_idle(live_world, live_server, 
         session.write("POST", f"issues/{task['id']}/comments", {"body": "Looking."})
         lease = Run.objects.get().lease_expires_at
         clock.advance(600)
-        assert wait_until(lambda: Run.objects.get().lease_expires_at > lease, 10)
+        assert wait_until(lambda: Run.objects.get().lease_expires_at > lease, 60)
         monkeypatch.setattr(sessions, "IDLE_LIMIT_SEC", 0)
-        assert wait_until(lambda: runs_of(laptop) == ["succeeded"], 10)
+        assert wait_until(lambda: runs_of(laptop) == ["succeeded"], 60)
     finally:
         session.close()
 

@@ -5,6 +5,7 @@ with serving(tmp_path) as paperclip, paperclip.client() as board:
     page.goto(paperclip.sign_in_link)
 """
 
+import atexit
 import os
 import re
 import signal
@@ -12,7 +13,7 @@ import socket
 import subprocess
 import sys
 import uuid
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -24,11 +25,19 @@ from tests.services import neutral_environment
 
 PAPERCLIP = str(Path(sys.executable).with_name("paperclip"))
 MANAGE = str(Path(__file__).resolve().parents[2] / "manage.py")
+# Below those that the system hands out, so that no other socket is given one between our choice and its use.
+PORTS = iter(range(20000, 32768))
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    """For the life of this process. Holding the same port in UDP keeps other test processes off it."""
+    for port in PORTS:
+        with ExitStack() as claim, suppress(OSError):
+            claim.enter_context(socket.socket(type=socket.SOCK_DGRAM)).bind(("127.0.0.1", port))
+            socket.create_server(("127.0.0.1", port)).close()
+            atexit.register(claim.pop_all().close)
+            return port
+    raise AssertionError("No port is free.")
 
 
 class Instance:
@@ -104,7 +113,7 @@ class Instance:
 
     def is_healthy(self):
         try:
-            return httpx.get(f"{self.url}/api/health", trust_env=False).json()["status"] == "ok"
+            return httpx.get(f"{self.url}/api/health", timeout=30, trust_env=False).json()["status"] == "ok"
         except (httpx.HTTPError, ValueError, KeyError):
             return False
 

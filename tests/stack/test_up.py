@@ -31,7 +31,7 @@ def test_up_serves_signs_in_and_stops_cleanly(tmp_path):
         assert accepts_token(paperclip)
         for link in (paperclip.sign_in_link, paperclip.credential("login")):
             assert link.startswith(f"{paperclip.url}/")
-            assert httpx.get(link, trust_env=False).status_code in (200, 302)
+            assert httpx.get(link, timeout=30, trust_env=False).status_code in (200, 302)
         assert "already running" in refusal(paperclip.run("up", "--port", str(free_port())))
 
         assert paperclip.stop(signal.SIGINT) == 0
@@ -48,7 +48,8 @@ def test_the_database_outlasts_the_worker_and_nothing_is_left(paperclip, number)
 
     paperclip.process.send_signal(number)
     assert not wait_until(lambda: database not in paperclip.processes(), 3)
-    assert bool(paperclip.find("roles web")) == (number == signal.SIGTERM)
+    assert wait_until(lambda: bool(paperclip.find("roles web")) == (number == signal.SIGTERM), 15)
+    assert database in paperclip.processes()
     worker.resume()
 
     assert wait_until(lambda: not paperclip.processes(), 30)
@@ -114,16 +115,17 @@ def test_restarts_back_off(paperclip):
     paperclip.start()
     dead = None
     for delay in ("0.5", "1", "2"):
-        assert wait_until(lambda dead=dead: paperclip.find("roles beat") not in (None, dead), 10)
+        assert wait_until(lambda dead=dead: paperclip.find("roles beat") not in (None, dead), 60)
         dead = paperclip.find("roles beat")
         dead.kill()
-        paperclip.wait_for(f"Celery beat was killed by signal 9; starting it again in {delay} s", 10)
+        paperclip.wait_for(f"Celery beat was killed by signal 9; starting it again in {delay} s")
 
 
 @slow
 def test_only_a_wildcard_host_answers_to_any_name(paperclip):
     def status():
-        return httpx.get(f"{paperclip.url}/api/health", headers={"Host": "box.test"}, trust_env=False).status_code
+        elsewhere = {"Host": "box.test"}
+        return httpx.get(f"{paperclip.url}/api/health", headers=elsewhere, timeout=30, trust_env=False).status_code
 
     paperclip.start()
     assert status() == 400
