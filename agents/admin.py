@@ -1,17 +1,16 @@
-"""Companies, keys and the history. Agents, runs and members are in `paperclip.admin`: their operations touch tasks."""
+"""Keys and the history. The other models are in `paperclip.admin`: their operations touch tasks and budgets."""
 
 import json
 from typing import Any
 
-from django import forms
 from django.contrib import admin
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 from django.utils.html import format_html
 from django.utils.text import camel_case_to_spaces
 
-from agents import board, credentials
-from agents.admin_base.forms import BudgetForm, ServiceForm
+from agents import credentials
+from agents.admin_base.forms import ServiceForm
 from agents.admin_base.lists import (
     BY_AGENT,
     BY_COMPANY,
@@ -24,56 +23,9 @@ from agents.admin_base.lists import (
 )
 from agents.admin_base.operations import Confirmation, Operation
 from agents.admin_base.options import BoardAdmin, list_url
-from agents.models import Activity, AgentKey, Company
+from agents.models import Activity, AgentKey
 from agents.rest.serializers import extended
 from agents.text import excerpt
-
-LIMITS = ["escalate_after_sec", *[field.name for field in Company._meta.fields if field.name.startswith("max_")]]
-
-
-class CompanyForm(BudgetForm):
-    create_service = board.create_company
-    update_service = board.update_company
-
-    class Meta:
-        widgets = {"digest_time": forms.TimeInput({"type": "time"})}
-        help_texts = {"task_prefix": "As in ACME-12. It cannot change later. Empty takes it from the name."}
-
-    def prepare(self) -> None:
-        super().prepare()
-        if self.adding:
-            self.fields["task_prefix"].required = False
-
-
-@admin.register(Company)
-class CompanyAdmin(BoardAdmin):
-    summary = "Time zone, daily digest, review and limits."
-    form = CompanyForm
-    company_column = "id"
-    ordering = ["name"]
-    list_display = ["name", "task_prefix", "state", "timezone", "created"]
-    search_fields = ["name", "task_prefix"]
-    fieldsets = [
-        (
-            None,
-            {
-                "fields": [
-                    "name",
-                    "task_prefix",
-                    "description",
-                    "status",
-                    "budget",
-                    "budget_monthly_tokens",
-                    "require_review",
-                ]
-            },
-        ),
-        ("Daily digest", {"fields": ["digest_time", "timezone"]}),
-        ("Limits", {"fields": [*LIMITS]}),
-    ]
-
-    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
-        return ["task_prefix"] if obj else []
 
 
 class KeyForm(ServiceForm):

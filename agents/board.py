@@ -14,6 +14,7 @@ from agents.actor import Actor, operation, person_name, unknown_reference
 from agents.db.locking import advisory_lock, in_transaction
 from agents.errors import Conflict, Invalid
 from agents.models import Company, Member
+from agents.models.budget import BUDGET_FIELDS
 from agents.text import fold
 
 
@@ -65,6 +66,7 @@ def free_prefix(name: str) -> str:
 
 @operation
 def update_company(*, actor: Actor, company_id: uuid.UUID, **fields: Any) -> Company:
+    assert fields.keys().isdisjoint(BUDGET_FIELDS), "a budget changes through paperclip.costs, which enforces it"
     actor.get(Company, company_id)
     actor.require_board("change the company")
     company = actor.lock(Company, company_id)
@@ -77,8 +79,18 @@ def update_company(*, actor: Actor, company_id: uuid.UUID, **fields: Any) -> Com
 
 @operation
 def add_member(*, actor: Actor, company_id: uuid.UUID, user: User) -> Member:
+    """For an account that exists. Anyone can register a name, so a stranger's is never let in on its name alone."""
     company = actor.get(Company, company_id)
     actor.require_board("add Board members")
+    is_colleague = actor.company_ids is None or actor.scope(user.memberships.all()).exists()
+    if not (is_colleague and user.is_active):
+        raise Conflict(
+            "username_taken", f"The username “{user.username}” is taken, by no colleague of yours. Choose another."
+        )
+    return seat(user, company, actor)
+
+
+def seat(user: User, company: Company, actor: Actor) -> Member:
     member, created = Member.objects.get_or_create(company=company, user=user)
     if created:
         record(actor, "company.member_added", company, note=person_name(user))

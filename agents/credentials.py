@@ -14,7 +14,7 @@ from agents.activity import record
 from agents.actor import Actor, operation
 from agents.db.compiled import by_id, compiled
 from agents.errors import Conflict, Invalid, NotFound, Unauthenticated
-from agents.models import Agent, AgentKey, AgentStatus, BoardToken, Run, RunStatus, SignInLink
+from agents.models import UNEMPLOYED, Agent, AgentKey, AgentStatus, BoardToken, Run, RunStatus, SignInLink
 
 AGENT_PREFIX, BOARD_PREFIX, RUN_PREFIX = "pcp_", "pcp_board_", "pcp_run_"
 SIGN_IN_LINK_LIFE = timedelta(hours=24)
@@ -59,7 +59,7 @@ def redeem_sign_in_link(token: str) -> User | None:
 def create_agent_key(*, actor: Actor, agent_id: uuid.UUID, name: str = "default") -> tuple[AgentKey, str]:
     agent = actor.get(Agent, agent_id)
     actor.require_board("make keys")
-    if agent.status in (AgentStatus.PENDING_APPROVAL, AgentStatus.TERMINATED):
+    if agent.status in UNEMPLOYED:
         raise Conflict("agent_inactive", f"{agent} is {agent.get_status_display().lower()} and can have no key.")
     token, token_hash = new_token(AGENT_PREFIX)
     key = AgentKey.objects.create(agent=agent, name=name, token_hash=token_hash)

@@ -8,7 +8,7 @@ from django.db import models
 
 from agents.actor import Actor, referenced, unknown_reference
 from agents.errors import Conflict, Invalid, NotFound
-from agents.models import Agent, AgentStatus
+from agents.models import UNEMPLOYED, Agent
 from agents.text import slug
 
 M = TypeVar("M", bound=models.Model)
@@ -41,7 +41,7 @@ def employed_agent(company_id: uuid.UUID, ref: str | uuid.UUID) -> Agent:
     agent = referenced(Agent, company_id, pk) if keyed is None else keyed.first()
     if agent is None:
         raise unknown_reference(Agent, ref)
-    if agent.status in (AgentStatus.TERMINATED, AgentStatus.PENDING_APPROVAL):
+    if agent.status in UNEMPLOYED:
         raise Conflict("agent_inactive", f"{agent} is {agent.get_status_display().lower()}. Choose another agent.")
     return agent
 

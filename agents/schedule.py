@@ -4,6 +4,8 @@ from zoneinfo import ZoneInfo
 from cronsim import CronSim, CronSimError
 from django.core.exceptions import ValidationError
 
+LONGEST_INTERVAL_SEC = 366 * 86400
+
 
 def next_cron_time(expression: str, zone: str, after: datetime) -> datetime | None:
     due = next(CronSim(expression, after.astimezone(ZoneInfo(zone))), None)

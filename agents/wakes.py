@@ -47,13 +47,12 @@ def wake(
     by: Actor,
     task_id: uuid.UUID | None = None,
     comment_id: uuid.UUID | None = None,
-) -> bool:
-    """Wake an agent for an event, in the transaction of its cause. Says whether it did."""
+) -> None:
+    """Wake an agent for an event, in the transaction of its cause."""
     if agent.id == by.agent_id or not agent.wake_on_demand:
-        return False
+        return
     source = WakeSource.ASSIGNMENT if reason == "issue_assigned" else WakeSource.AUTOMATION
     Wake.objects.create(agent_id=agent.id, source=source, reason=reason, task_id=task_id, comment_id=comment_id)
     # A running agent's worker looks for wakes by itself when the run ends.
     if agent.status == AgentStatus.IDLE and not agent.is_external:
         send_beat(agent)
-    return True

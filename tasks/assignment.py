@@ -10,13 +10,13 @@ from django.contrib.auth.models import User
 from agents.actor import Actor
 from agents.board import board_member
 from agents.db.locking import keep_staff
-from agents.directory import employed_agent
+from agents.directory import as_uuid, employed_agent
 from agents.errors import Forbidden, Invalid
 from agents.models import Agent
+from tasks.dedup import no_new_context
 from tasks.models import Status, Task, WaitReason
 from tasks.permissions import is_assignee, may_assign, require_not_halted, takers
 from tasks.review import ask_for_review
-from tasks.thread import no_new_context
 from tasks.waiting import including, wait_on_assignee
 
 ASSIGNMENT_FIELDS = ("assignee_agent_id", "assignee_user_id", "offered_to_ids")
@@ -42,6 +42,19 @@ class Assignment:
         task.set(assignee_agent=self.agent, assignee_user=self.user, offered_to_ids=[a.id for a in self.offered])
         if self.agent:
             task.past_assignee_ids = including(task.past_assignee_ids, self.agent.id)
+
+
+def assignment_fields(choice: str, task: Task | None = None) -> dict[str, Any]:
+    """What a person's choice in a menu asks of `task`: it is an agent's id, a person's, or empty for nobody."""
+    if as_uuid(choice):
+        return {"assignee_agent_id": choice}
+    if choice.isdecimal() and len(choice) < 10:
+        return {"assignee_user_id": int(choice)}
+    if choice:
+        raise Invalid("unknown_reference", "Choose an assignee from the list.")
+    # A task to do is always somebody's, so it is parked.
+    parked = {"status": Status.BACKLOG} if task and task.status == Status.TODO else {}
+    return {"assignee_agent_id": None, "assignee_user_id": None, "offered_to_ids": [], **parked}
 
 
 def requested_assignment(task: Task, fields: dict[str, Any]) -> Assignment | None:

@@ -6,20 +6,15 @@ from agents.actor import Actor
 from agents.directory import employed_agent
 from agents.errors import Invalid
 from agents.models import Agent
-from tasks.breakers import STOPPABLE, check_run_count, count_block, raise_block
+from tasks.breakers import check_run_count, count_block
+from tasks.chain_of_command import first_owner
+from tasks.dedup import give_new_context
 from tasks.lifecycle import Why, move
 from tasks.models import Comment, Status, Task, WaitReason
 from tasks.permissions import answers_for, is_assignee, takers
+from tasks.stopping import STOPPABLE
 from tasks.thread import ask_to_reply
-from tasks.waiting import (
-    AWAITING_BOARD,
-    first_owner,
-    give_new_context,
-    open_work,
-    wait_on_assignee,
-    wait_on_tasks,
-    waits_on_tasks,
-)
+from tasks.waiting import AWAITING_BOARD, open_work, raise_block, wait_on_assignee, wait_on_tasks, waits_on_tasks
 
 
 def block(task: Task, actor: Actor, why: Why, descriptor: dict[str, Any] | None = None) -> None:

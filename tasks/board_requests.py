@@ -2,9 +2,10 @@
 
 from agents.actor import Actor
 from agents.errors import Invalid
-from tasks.breakers import STOPPABLE, count_return, stop_and_escalate
+from tasks.breakers import count_return
 from tasks.models import Party, Status, Task, WaitReason
 from tasks.permissions import require_editor, require_reader
+from tasks.stopping import STOPPABLE, stop_and_escalate
 from tasks.store import save_task
 from tasks.waiting import AWAITING_BOARD, wait_on_assignee
 

@@ -2,30 +2,12 @@
 
 from agents.activity import notify_board
 from agents.actor import SYSTEM
-from agents.models import Agent
-from agents.text import excerpt
-from tasks.lifecycle import Why, log, move, text_of
+from tasks.chain_of_command import first_owner, next_owner
+from tasks.lifecycle import log
 from tasks.models import Status, Task, WaitReason
-from tasks.thread import add_comment, add_system_comment
-from tasks.waiting import escalate_to, first_owner, next_owner
-
-STOPPABLE = (Status.TODO, Status.IN_PROGRESS, Status.BLOCKED)
-
-
-def raise_block(task: Task, why: Why, owner: Agent | None) -> None:
-    """Put a blocked task in front of its owner, and out of its assignee's inbox."""
-    task.set(ready=False, blocked_reason=excerpt(text_of(why)))
-    escalate_to(task, owner, WaitReason.BLOCKED)
-
-
-def stop_and_escalate(task: Task, reason: str, owner: Agent | None) -> None:
-    """The system blocks a task, saying why in its thread."""
-    if task.status == Status.BLOCKED:
-        comment = add_system_comment(task, reason)
-    else:
-        comment = add_comment(task, SYSTEM, reason)
-        move(task, Status.BLOCKED, SYSTEM, comment)
-    raise_block(task, comment, owner)
+from tasks.stopping import STOPPABLE, stop_and_escalate
+from tasks.thread import add_system_comment
+from tasks.waiting import escalate_to
 
 
 def trip(task: Task, breaker: str, reason: str, *, to_board: bool = False) -> None:

@@ -1,13 +1,14 @@
 from agents.actor import Actor
 from agents.db.locking import lock_company
-from tasks.breakers import STOPPABLE, stop_and_escalate
+from tasks.chain_of_command import present_owner
 from tasks.dependencies import update_waiters
 from tasks.lifecycle import Why, move, text_of
 from tasks.models import OPEN, Status, Task
 from tasks.permissions import may_cancel
+from tasks.stopping import STOPPABLE, stop_and_escalate
 from tasks.store import lock_another, save_task
 from tasks.thread import add_system_comment
-from tasks.waiting import present_owner, wait_on_nobody
+from tasks.waiting import wait_on_nobody
 
 
 def cancel(task: Task, actor: Actor, why: Why) -> None:

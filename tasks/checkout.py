@@ -7,11 +7,11 @@ from django.utils import timezone
 
 from agents.actor import Actor, operation
 from agents.errors import Conflict, Forbidden, Invalid
+from tasks.dedup import no_new_context
 from tasks.lifecycle import log, move
 from tasks.models import Status, Task
 from tasks.permissions import is_assignee, is_holder
 from tasks.store import lock_task, save_task
-from tasks.thread import no_new_context
 from tasks.waiting import including, open_work, wait_on_assignee, waits_on_tasks
 
 

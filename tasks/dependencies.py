@@ -11,22 +11,19 @@ from agents.db.compiled import by_id
 from agents.db.locking import lock_company
 from agents.errors import Forbidden, Invalid
 from goals.models import Goal
-from tasks.breakers import STOPPABLE, count_block, stop_and_escalate
+from tasks.breakers import count_block
+from tasks.chain_of_command import present_owner
+from tasks.dedup import give_new_context
 from tasks.events import announce_changes
 from tasks.lifecycle import log, move
 from tasks.models import Dependency, Party, Status, Task, WaitReason
 from tasks.permissions import has_had, require_editor, require_not_assignee, require_reader
+from tasks.stopping import STOPPABLE, stop_and_escalate
 from tasks.store import lock_another, save_task
 from tasks.thread import add_system_comment
-from tasks.waiting import (
-    give_new_context,
-    open_work,
-    present_owner,
-    wait_on_assignee,
-    wait_on_tasks,
-    waits_on_tasks,
-)
+from tasks.waiting import open_work, wait_on_assignee, wait_on_tasks, waits_on_tasks
 
+MOST_BLOCKERS = 100
 # A task waits on its subtasks and on its blockers; a cycle may mix the two.
 WAITS_ON_SQL = """
     WITH RECURSIVE waited(id) AS (
@@ -93,6 +90,8 @@ def require_open(parent: Task) -> None:
 
 def set_blockers(task: Task, actor: Actor, blocker_ids: Collection[uuid.UUID]) -> bool:
     """Replace the task's blockers. Says whether that changed anything."""
+    if len(set(blocker_ids)) > MOST_BLOCKERS:
+        raise Invalid("too_many", f"A task can have at most {MOST_BLOCKERS} blockers.")
     lock_company(task.company_id)
     current = dict(Dependency.objects.filter(task_id=task.id).values_list("blocker_id", "set_by_agent_id"))
     added, removed = sorted(set(blocker_ids) - set(current)), sorted(set(current) - set(blocker_ids))

@@ -26,6 +26,8 @@ def set_details(task: Task, actor: Actor, fields: dict[str, Any]) -> None:
         task.project = referenced(Project, task.company_id, fields["project_id"])
     if "label_ids" in fields:
         task.label_ids = list(dict.fromkeys(fields["label_ids"]))
+        if len(task.label_ids) > MOST_LABELS:
+            raise Invalid("too_many", f"A task can have at most {MOST_LABELS} labels.")
         for label_id in task.label_ids:
             referenced(Label, task.company_id, label_id)
     if "parent_id" in fields:

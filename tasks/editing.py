@@ -13,8 +13,9 @@ from agents.models import Agent
 from tasks import assignment, moves, permissions
 from tasks.assignment import ASSIGNMENT_FIELDS, Assignment
 from tasks.blocking import take_as_context
-from tasks.breakers import STOPPABLE, count_agent_wake, count_return, reset_breakers
+from tasks.breakers import count_agent_wake, count_return, reset_breakers
 from tasks.cancellation import cancel_descendants
+from tasks.dedup import require_something_new
 from tasks.dependencies import realign_goals, reconsider, require_open_parent, set_blockers, update_waiters
 from tasks.details import DETAIL_FIELDS, set_details
 from tasks.lifecycle import Why, log
@@ -22,8 +23,9 @@ from tasks.materials.attachments import attach_to_comment
 from tasks.models import CLOSED, Comment, Status, Task
 from tasks.review import set_policy
 from tasks.search import index_brief
+from tasks.stopping import STOPPABLE
 from tasks.store import lock_another, lock_task, save_task
-from tasks.thread import add_comment, deliver_mentions, require_something_new
+from tasks.thread import add_comment, deliver_mentions
 
 EDITABLE_FIELDS = (*DETAIL_FIELDS, "execution_policy")
 SHOWN_FIELDS = tuple(name for name in (*EDITABLE_FIELDS, *ASSIGNMENT_FIELDS) if name != "description")
@@ -31,6 +33,7 @@ NOT_FOR_ASSIGNEES = {
     "execution_policy": "change its task's review policy",
     "parent_id": "change its task's parent",
     "goal_id": "change its task's goal",
+    "project_id": "change its task's project",
     "billing_code": "change its task's billing code",
 }
 
@@ -55,6 +58,13 @@ def update_task(*, actor: Actor, task_id: uuid.UUID, **request: Any) -> Update:
     except moves.CheckoutRequired:
         record_bypass_attempt(actor=actor, task_id=task_id)
         raise
+
+
+def update_unless_so(*, actor: Actor, task_id: uuid.UUID, comment: str = "", **fields: Any) -> None:
+    """For a batch: a task that is already as asked gets no comment. An earlier one may have made it so."""
+    task = actor.get(Task, task_id)
+    if not fields or any(str(getattr(task, name)) != str(value) for name, value in fields.items()):
+        update_task(actor=actor, task_id=task_id, comment=comment, **fields)
 
 
 @in_transaction

@@ -1,6 +1,5 @@
 """Moving stuck work up the chain of command: when its owner asks, and when its deadline passes."""
 
-import logging
 import uuid
 from datetime import datetime
 
@@ -12,25 +11,20 @@ from agents.actor import SYSTEM, Actor, operation
 from agents.db.compiled import compiled
 from agents.db.locking import in_transaction
 from agents.errors import Forbidden, Invalid
-from agents.models import Agent, AgentStatus, CompanyStatus
+from agents.models import Agent, AgentStatus, CompanyStatus, PauseReason
+from agents.models.budget import exhausted, this_month
+from agents.sweeps import attend_each
+from goals.models import Project
 from tasks import permissions
 from tasks.blocking import ask_for_help
+from tasks.chain_of_command import first_owner, next_owner
 from tasks.lifecycle import Why, log
 from tasks.models import WITH_BOARD, Party, Status, Task, WaitReason
 from tasks.moves import explanation
 from tasks.store import lock_another, lock_task, save_task
-from tasks.thread import add_comment
-from tasks.waiting import (
-    REMIND_BOARD_EVERY,
-    escalate_to,
-    first_owner,
-    name_some,
-    next_owner,
-    open_work,
-    wait_on_assignee,
-)
+from tasks.thread import add_comment, deliver_mentions
+from tasks.waiting import REMIND_BOARD_EVERY, escalate_to, name_some, open_work, wait_on_assignee
 
-logger = logging.getLogger(__name__)
 BATCH = 200
 
 
@@ -41,6 +35,8 @@ def escalate_task(*, actor: Actor, task_id: uuid.UUID, comment: str = "") -> Tas
     permissions.require_reader(actor, task)
     require_may_escalate(task, actor)
     said = add_comment(task, actor, comment) if comment.strip() else None
+    if said:
+        deliver_mentions(task, actor, said)
     why = explanation(task, actor, said, f"Escalated by {actor.name}.")
     if task.is_escalated:
         climb(task, actor, why)
@@ -78,13 +74,8 @@ def overdue(now: datetime) -> QuerySet[Task]:
 
 
 def escalate_overdue() -> None:
-    for task in overdue(timezone.now()):
-        try:
-            check_deadline(task.id)
-        except Exception:
-            # One bad row must not hold up every deadline behind it.
-            logger.exception("Could not check the deadline of task %s", task.id)
-            postpone(Task.objects.filter(id=task.id), timezone.now() + task.company.escalate_after)
+    for failed in attend_each(overdue(timezone.now()), lambda task: check_deadline(task.id)):
+        postpone(Task.objects.filter(id=failed.id), timezone.now() + failed.company.escalate_after)
 
 
 @in_transaction
@@ -99,7 +90,8 @@ def check_deadline(task_id: uuid.UUID) -> None:
     elif task.is_escalated:
         climb(task, SYSTEM, f"{task.waiting_agent} did not settle it in time.")
     elif task.waiting_reason == WaitReason.TASKS:
-        mark_stalled(task, f"It waits on {name_some(open_work(task).parked)}, which nobody has been asked to start.")
+        parked = name_some(open_work(task).parked)
+        mark_stalled(task, f"It waits on {parked}, which nobody has been asked to start.", first_owner(task))
     else:
         check_takers(task, now)
     save_task(task, SYSTEM)
@@ -124,23 +116,32 @@ def remind_board(task: Task) -> None:
 def check_takers(task: Task, now: datetime) -> None:
     agents = permissions.takers(task)
     stalls_at = max(expected_by(agent, task, now) for agent in agents) + task.company.escalate_after
-    if stalls_at > now:
-        # A busy agent's whole queue is in the same position, so one statement moves it.
+    # Only the Board can raise a budget, so managers are not asked.
+    if spent := next((scope for scope in (task.project, task.company) if scope and scope.is_exhausted), None):
+        mark_stalled(task, f"{spent} has used up its monthly budget.", None)
+    elif stalls_at > now:
         busy = task.is_assigned and agents[0].status == AgentStatus.RUNNING
-        due = agents[0].tasks.all() if busy else Task.objects.filter(id=task.id)
+        due = funded_tasks(agents[0]) if busy else Task.objects.filter(id=task.id)
         postpone(due.filter(check_at__lte=now, waiting_reason=WaitReason.WORK), stalls_at)
-    elif task.project and task.project.is_exhausted:
-        mark_stalled(task, f"{task.project} has used up its monthly budget.")
-    elif task.company.is_exhausted:
-        mark_stalled(task, f"{task.company} has used up its monthly budget.")
-    elif not task.is_assigned:
-        mark_stalled(task, "Nobody has taken this offer.")
-    elif agents[0].can_run and agents[0].recheck_at:
-        mark_stalled(task, f"{agents[0]} is being held back, as by a provider's rate limit. See its page.")
-    elif agents[0].can_run:
-        mark_stalled(task, f"{agents[0]} has not come for it.")
     else:
-        mark_stalled(task, f"{agents[0]} cannot run: {agents[0].status_note or agents[0].get_status_display()}")
+        unfunded = all(agent.pause_reason == PauseReason.BUDGET for agent in agents)
+        mark_stalled(task, why_untaken(task, agents[0]), None if unfunded else first_owner(task))
+
+
+def funded_tasks(agent: Agent) -> QuerySet[Task]:
+    """A busy agent's whole queue is in the same position, so one statement moves it."""
+    spent = Project.objects.filter(exhausted(this_month()), company_id=agent.company_id)
+    return agent.tasks.exclude(project_id__in=spent.values("id"))
+
+
+def why_untaken(task: Task, agent: Agent) -> str:
+    if not task.is_assigned:
+        return "Nobody has taken this offer."
+    if not agent.can_run:
+        return f"{agent} cannot run: {agent.status_note or agent.get_status_display()}"
+    if agent.recheck_at:
+        return f"{agent} is being held back, as by a provider's rate limit. See its page."
+    return f"{agent} has not come for it."
 
 
 def expected_by(agent: Agent, task: Task, now: datetime) -> datetime:
@@ -154,10 +155,10 @@ def expected_by(agent: Agent, task: Task, now: datetime) -> datetime:
     return due if agent.wake_on_demand and not agent.is_external else agent.timer_after(due) or due
 
 
-def mark_stalled(task: Task, reason: str) -> None:
+def mark_stalled(task: Task, reason: str, owner: Agent | None) -> None:
     """It keeps its status, and stays in its assignee's inbox."""
     task.blocked_reason = reason
-    escalate_to(task, first_owner(task), WaitReason.STALLED)
+    escalate_to(task, owner, WaitReason.STALLED)
     log_escalation(task, SYSTEM, reason)
 
 

@@ -11,7 +11,7 @@ from agents.db.locking import keep_staff
 from agents.errors import Conflict, Invalid
 from agents.models import Agent, AgentStatus
 from tasks.assignment import ASSIGNMENT_FIELDS, Assignment, reroute
-from tasks.breakers import STOPPABLE, count_return, raise_block
+from tasks.breakers import count_return
 from tasks.checkout import checkout_task
 from tasks.editing import say, update_task
 from tasks.escalation import climb
@@ -19,8 +19,9 @@ from tasks.lifecycle import Why, log, move
 from tasks.models import OPEN, Status, Task
 from tasks.moves import explanation
 from tasks.permissions import is_assignee, oversees, require_not_halted, require_reader
+from tasks.stopping import STOPPABLE
 from tasks.store import lock_another, lock_task, save_task
-from tasks.waiting import wait_on_assignee
+from tasks.waiting import raise_block, wait_on_assignee
 
 
 @operation

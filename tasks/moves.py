@@ -2,17 +2,19 @@
 
 from typing import Any
 
+from agents.activity import describe_changes
 from agents.actor import Actor
+from agents.board import board_of
 from agents.db.locking import keep_staff
 from agents.directory import employed_agent
 from agents.errors import Conflict, Forbidden, Invalid, Refusal
-from tasks import permissions, review
+from tasks import finishing, permissions, review
 from tasks.blocking import block
 from tasks.breakers import count_return
 from tasks.cancellation import cancel
 from tasks.checkout import require_takeable
 from tasks.dependencies import require_open_parent
-from tasks.lifecycle import NEXT_STATUSES, Why, move, require_transition
+from tasks.lifecycle import NEXT_STATUSES, Why, log, move, require_transition
 from tasks.models import Comment, Status, Task
 from tasks.thread import own_latest_comment
 from tasks.waiting import wait_in_backlog, wait_on_assignee
@@ -83,7 +85,7 @@ def open_moves(task: Task, actor: Actor) -> list[Status]:
             else:
                 require_may_move(task, actor, to)
             if to in (Status.DONE, Status.IN_REVIEW):
-                review.require_gates_passed(task, actor)
+                finishing.require_gates_passed(task, actor)
         except Refusal:
             return False
         return to != Status.TODO or task.is_somebodys
@@ -109,20 +111,17 @@ def explanation(task: Task, actor: Actor, comment: Comment | None, note: str, *,
 def make_move(task: Task, actor: Actor, to: Status, why: Why, descriptor: dict[str, Any] | None = None) -> None:
     """Make a permitted move on a locked task."""
     came_back = to == Status.TODO and (task.status in (Status.IN_PROGRESS, Status.IN_REVIEW) or was_parked(task))
+    if task.is_closed:
+        prepare_to_reopen(task, actor)
     if to == Status.TODO and not task.is_somebodys:
         raise nobodys()
-    if task.is_closed:
-        require_open_parent(task)
-        keep_staff(task.company_id)
-        for agent in permissions.takers(task):
-            employed_agent(task.company_id, agent.id)
     task.breaker = ""
     if to == Status.CANCELLED:
         cancel(task, actor, why)
     elif task.status == Status.IN_REVIEW:
-        (review.approve if to == Status.DONE else review.request_changes)(task, actor, why)
+        (finishing.approve if to == Status.DONE else review.request_changes)(task, actor, why)
     elif to in (Status.DONE, Status.IN_REVIEW):
-        review.finish(task, actor, why, wants_review=to == Status.IN_REVIEW)
+        finishing.finish(task, actor, why, wants_review=to == Status.IN_REVIEW)
     elif to == Status.BLOCKED:
         block(task, actor, why, descriptor)
     else:
@@ -130,6 +129,18 @@ def make_move(task: Task, actor: Actor, to: Status, why: Why, descriptor: dict[s
         (wait_in_backlog if to == Status.BACKLOG else wait_on_assignee)(task)
     if came_back and actor.agent:
         count_return(task)
+
+
+def prepare_to_reopen(task: Task, actor: Actor) -> None:
+    """Whoever had it may have left since it closed."""
+    require_open_parent(task)
+    keep_staff(task.company_id)
+    for agent in permissions.takers(task):
+        employed_agent(task.company_id, agent.id)
+    if task.assignee_user_id and not board_of(task.company_id).filter(id=task.assignee_user_id).exists():
+        task.assignee_user = actor.user
+        changes = describe_changes(task, ["assignee_user_id"])
+        log(task, actor, "updated", "Its assignee has left the Board.", details={"changes": changes})
 
 
 def nobodys() -> Invalid:

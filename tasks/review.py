@@ -1,4 +1,4 @@
-"""Finishing a task: its gates, who reviews it, and the reviewer's decision."""
+"""A task's review policy, who reviews it, and sending it back. Approval is in `tasks.finishing`."""
 
 import uuid
 from typing import Any
@@ -9,10 +9,20 @@ from agents.db.compiled import by_ids
 from agents.directory import employed_agent
 from agents.errors import Forbidden, Invalid
 from agents.models import Agent
-from tasks.lifecycle import Why, log, move
+from tasks.chain_of_command import managers
+from tasks.lifecycle import Why, move
 from tasks.models import Status, Task, WaitReason
 from tasks.permissions import is_assignee, takers
-from tasks.waiting import escalate_to, managers, open_work, wait_on_assignee, wait_on_nobody
+from tasks.waiting import escalate_to, wait_on_assignee
+
+
+def policy_of(wanted: list[dict[str, Any]]) -> dict[str, Any]:
+    """As it is stored. Stage ids come from their position, so that sending the same policy again changes nothing."""
+    numbered = [
+        {"id": str(uuid.UUID(int=number)), "type": "review", "participants": [], **stage}
+        for number, stage in enumerate(wanted, 1)
+    ]
+    return {"mode": "normal", "commentRequired": True, "stages": numbered}
 
 
 def stages(task: Task) -> list[dict[str, Any]]:
@@ -73,48 +83,6 @@ def is_reviewer(actor: Actor, task: Task) -> bool:
         return True
     is_author = actor.agent.id in task.worker_ids or is_assignee(actor, task)
     return task.waiting_agent_id == actor.agent.id and not is_author
-
-
-def require_gates_passed(task: Task, actor: Actor) -> None:
-    advice = " Comment and end your run: you will be woken when that is over." if actor.agent else ""
-    if task.open_requests:
-        raise Invalid(
-            "awaiting_decision",
-            f"{task.identifier} has an approval or question that the Board has not decided.{advice}",
-        )
-    if work := open_work(task):
-        raise Invalid(
-            "open_blockers" if work.blockers else "open_subtasks",
-            f"{task.identifier} cannot finish while it waits on {work}.{advice}",
-            unresolvedBlockerIssueIds=[blocker.id for blocker in work.blockers],
-            openChildIssueIds=[subtask.id for subtask in work.subtasks],
-        )
-
-
-def finish(task: Task, actor: Actor, why: Why, *, wants_review: bool) -> None:
-    """The holder says that the work is done."""
-    require_gates_passed(task, actor)
-    was_sent_back = task.review_outcome == "changes_requested"
-    if wants_review or was_sent_back or stages(task) or task.company.require_review:
-        move(task, Status.IN_REVIEW, actor, why)
-        task.review_stage = 0
-        ask_for_review(task)
-    else:
-        move(task, Status.DONE, actor, why)
-        wait_on_nobody(task)
-
-
-def approve(task: Task, actor: Actor, why: Why) -> None:
-    require_gates_passed(task, actor)
-    task.review_outcome = "approved"
-    # Every stage of a person's work would go to the Board, so one approval covers them.
-    if task.review_stage + 1 < len(stages(task)) and not task.assignee_user_id:
-        log(task, actor, "stage_approved", why, details={"stage": task.review_stage})
-        task.review_stage += 1
-        ask_for_review(task)
-    else:
-        move(task, Status.DONE, actor, why)
-        wait_on_nobody(task)
 
 
 def request_changes(task: Task, actor: Actor, why: Why) -> None:

@@ -10,12 +10,12 @@ from agents.db.compiled import compiled
 from agents.db.locking import lock_company
 from agents.models import Run
 from tasks.blocking import route_block
-from tasks.breakers import check_run_count, count_failed_run, raise_block
+from tasks.breakers import check_run_count, count_failed_run
 from tasks.lifecycle import move
 from tasks.models import Status, Task, WaitReason
 from tasks.store import lock_task, save_task
 from tasks.thread import add_system_comment
-from tasks.waiting import AWAITING_BOARD, open_work, wait_on_assignee, wait_on_tasks
+from tasks.waiting import AWAITING_BOARD, open_work, raise_block, wait_on_assignee, wait_on_tasks
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,12 @@
 """Writing to a locked task's thread."""
 
 from agents.actor import SYSTEM, Actor
-from agents.errors import Conflict
 from agents.models import Agent
 from agents.wakes import wake
 from tasks.events import COMMENTED, announce
 from tasks.lifecycle import log
 from tasks.mentions import mentioned_agents
-from tasks.models import Comment, Mention, Status, Task
-from tasks.permissions import is_assignee
+from tasks.models import Comment, Mention, Task
 from tasks.search import words_of
 from tasks.waiting import including
 
@@ -54,26 +52,3 @@ def own_latest_comment(task: Task, actor: Actor) -> Comment | None:
     """The task's latest comment, if this run wrote it, and after any checkout."""
     latest = task.comments.filter(number=task.comment_count, run=actor.run, agent=actor.agent).first()
     return latest if latest and not (task.checked_out_at and latest.created_at < task.checked_out_at) else None
-
-
-def require_something_new(task: Task, actor: Actor) -> None:
-    """An assignee does not get to say again, run after run, that it is still blocked."""
-    if not (actor.agent and is_assignee(actor, task)) or task.status != Status.BLOCKED:
-        return
-    if task.ready:
-        task.blocked_run_id = actor.run_id  # unless this run checks it out, the new context is spent
-    elif task.blocked_run_id != actor.run_id and not was_asked(task, actor):
-        raise no_new_context(task)
-
-
-def was_asked(task: Task, actor: Actor) -> bool:
-    mentions = task.mentions.filter(agent=actor.agent)
-    return (mentions.filter(shown_to_run=None) | mentions.filter(shown_to_run_id=actor.run_id)).exists()
-
-
-def no_new_context(task: Task) -> Conflict:
-    return Conflict(
-        "no_new_context",
-        f"{task.identifier} is blocked and nothing has changed. Leave it: you will be woken when something does.",
-        retry=False,
-    )

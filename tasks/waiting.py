@@ -1,7 +1,6 @@
 """Who a task waits on. These functions change a locked task; `tasks.store.save_task` tells that party."""
 
 import uuid
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import timedelta
 
@@ -9,9 +8,13 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents.models import Agent
+from agents.text import excerpt
+from tasks.dedup import give_new_context
+from tasks.lifecycle import Why, text_of
 from tasks.models import OPEN, Party, Status, Task, WaitReason
 from tasks.permissions import takers
 
+MOST_NAMED = 10
 REMIND_BOARD_EVERY = timedelta(days=1)
 AWAITING_BOARD = "Waiting for the Board to decide on a request."
 
@@ -38,9 +41,9 @@ class OpenWork:
         return name_some(self.all)
 
 
-def name_some(tasks: list[Task], most: int = 10) -> str:
-    named = ", ".join(task.identifier for task in tasks[:most])
-    return named if len(tasks) <= most else f"{named} and {len(tasks) - most} more"
+def name_some(tasks: list[Task]) -> str:
+    named = ", ".join(task.identifier for task in tasks[:MOST_NAMED])
+    return named if len(tasks) <= MOST_NAMED else f"{named} and {len(tasks) - MOST_NAMED} more"
 
 
 def blockers_of(task: Task) -> QuerySet[Task]:
@@ -107,10 +110,6 @@ def wait_on_assignee(task: Task) -> None:
         wait(task, party, WaitReason.WORK, task.assignee_agent, deadline)
 
 
-def give_new_context(task: Task) -> None:
-    task.set(ready=True, blocked_run_id=None)
-
-
 def escalate_to(task: Task, owner: Agent | None, reason: str) -> None:
     """With no owner, it goes to the Board."""
     if owner is None:
@@ -120,51 +119,11 @@ def escalate_to(task: Task, owner: Agent | None, reason: str) -> None:
         task.participant_ids = including(task.participant_ids, owner.id)
 
 
+def raise_block(task: Task, why: Why, owner: Agent | None) -> None:
+    """Put a blocked task in front of its owner, and out of its assignee's inbox."""
+    task.set(ready=False, blocked_reason=excerpt(text_of(why)))
+    escalate_to(task, owner, WaitReason.BLOCKED)
+
+
 def including(ids: list[uuid.UUID], *more: uuid.UUID) -> list[uuid.UUID]:
     return list(dict.fromkeys([*ids, *more]))
-
-
-def able_owners(task: Task, candidates: Iterable[Agent], reason: str) -> list[Agent]:
-    """Those who can run, and who are not the ones that the task is stuck with, or their reports."""
-    stuck = takers(task)
-    authors = task.worker_ids if reason == WaitReason.REVIEW else []
-    return [
-        agent
-        for agent in candidates
-        if agent.can_run and agent.id not in authors and not any(taker.includes(agent) for taker in stuck)
-    ]
-
-
-def managers(task: Task, reason: str) -> list[Agent]:
-    """The assignee's chain of command, nearest first. A person has none: their tasks go to the Board."""
-    agents = takers(task)
-    return able_owners(task, agents[0].ancestors(), reason) if agents else []
-
-
-def first_owner(task: Task, named: Agent | None = None) -> Agent | None:
-    """Who hears first that it is stuck. A task that keeps coming back starts higher."""
-    company, chain = task.company, managers(task, WaitReason.BLOCKED)
-    if task.returns >= company.max_returns_before_board:
-        return None
-    if task.returns >= company.max_returns:
-        return next(iter(chain[1:]), None)
-    return next(iter([named] if named and named.can_run else chain), None)
-
-
-def present_owner(task: Task) -> Agent | None:
-    """Who hears more bad news: an escalated task never goes back down."""
-    return task.waiting_agent if task.is_escalated else first_owner(task)
-
-
-def next_owner(task: Task) -> Agent | None:
-    """One level above whoever an escalated task waits on."""
-    above = task.waiting_agent.ancestors() if task.waiting_agent else []
-    return next(iter(able_owners(task, above, task.waiting_reason)), None)
-
-
-def escalation_path(task: Task) -> list[Agent]:
-    """The agents that it would climb through from here, before the Board."""
-    if not task.is_escalated:
-        return [] if task.is_closed else managers(task, WaitReason.BLOCKED)
-    owner = task.waiting_agent
-    return [owner, *able_owners(task, owner.ancestors(), task.waiting_reason)] if owner else []

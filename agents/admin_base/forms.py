@@ -15,9 +15,8 @@ from agents.db.base import column_names
 from agents.db.locking import in_transaction, lock_company
 from agents.errors import Conflict, Refusal
 from agents.models import Company
+from agents.models.budget import MICROS_PER_DOLLAR
 from agents.text import excerpt
-
-MICROS_PER_DOLLAR = 1_000_000
 
 
 def fingerprint(value: Any) -> str:

@@ -26,11 +26,6 @@ def get_company(call: Call, company_id: uuid.UUID) -> Company:
     return call.actor.get(Company, company_id)
 
 
-@api.patch(COMPANY, body=CompanyBody, reply=CompanySerializer)
-def update_company(call: Call, company_id: uuid.UUID) -> Company:
-    return board.update_company(actor=call.actor, company_id=company_id, **call.body)
-
-
 @api.get(f"{COMPANY}/members", reply=MemberSerializer, many=True)
 def list_board_members(call: Call, company_id: uuid.UUID) -> list[dict[str, Any]]:
     """The people that a task can be assigned to."""

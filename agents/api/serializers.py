@@ -4,6 +4,7 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from agents.models import Activity, Company
+from agents.models.company import BREAKER_LIMITS
 from agents.rest.serializers import Cents, ModelWire, Timestamp, Wire
 
 ENTITY_FIELDS = ["id", "company_id", "created_at", "updated_at"]
@@ -34,8 +35,7 @@ class CompanyBody(ModelWire):
                 "timezone",
                 "digest_time",
             ],
-            *["require_review", "escalate_after_sec"],
-            *[field.name for field in Company._meta.fields if field.name.startswith("max_")],
+            *["require_review", "escalate_after_sec", *BREAKER_LIMITS],
         ]
 
 

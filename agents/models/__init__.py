@@ -1,11 +1,12 @@
 from agents.models.activity import Activity, Notice
-from agents.models.agent import Agent, AgentStatus, PauseReason, Role
+from agents.models.agent import UNEMPLOYED, Agent, AgentStatus, PauseReason, Role
 from agents.models.company import Company, CompanyStatus, Member
 from agents.models.credentials import AgentKey, BoardToken, IdempotentReply, SignInLink
 from agents.models.run import LIVE_STATUSES, Run, RunLogChunk, RunStatus, Wake, WakeSource
 
 __all__ = [
     "LIVE_STATUSES",
+    "UNEMPLOYED",
     "Activity",
     "Agent",
     "AgentKey",

@@ -38,6 +38,9 @@ class AgentStatus(models.TextChoices):
     TERMINATED = "terminated"
 
 
+UNEMPLOYED = (AgentStatus.TERMINATED, AgentStatus.PENDING_APPROVAL)
+
+
 class PauseReason(models.TextChoices):
     MANUAL = "manual"
     BUDGET = "budget"

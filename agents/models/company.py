@@ -79,6 +79,9 @@ class Company(Entity, Budgeted):
         return timedelta(seconds=self.escalate_after_sec)
 
 
+BREAKER_LIMITS = [field.name for field in Company._meta.fields if field.name.startswith("max_")]
+
+
 class Member(Record):
     """A person on a company's Board."""
 

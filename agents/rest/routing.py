@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+from django.core.exceptions import ImproperlyConfigured
 from django.db.models import QuerySet
 from django.http import HttpResponseBase
 from django.urls import URLResolver, include, path
@@ -18,7 +19,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from agents.actor import SYSTEM, Actor
+from agents.actor import Actor
+from agents.errors import Unauthenticated
 from agents.rate_limits import AGENT_WRITES
 from agents.rest.idempotency import create_once, idempotency_key
 from agents.rest.lists import Page, apply_filters, take_page
@@ -33,9 +35,16 @@ class Call:
     """What a handler is given, besides the parts of its path."""
 
     request: Request
-    actor: Actor
     body: dict[str, Any]
     query: dict[str, Any]
+
+    @property
+    def actor(self) -> Actor:
+        """A public endpoint has none, so it cannot reach a service by mistake."""
+        actor = self.request.auth
+        if not isinstance(actor, Actor):
+            raise Unauthenticated("unauthenticated", "This call needs credentials.")
+        return actor
 
 
 @dataclass
@@ -55,13 +64,12 @@ class Endpoint:
     documented: dict[Any, Any] = field(default_factory=dict)  # replies that `reply` does not describe
 
     def respond(self, request: Request, **path_parts: Any) -> HttpResponseBase:
-        actor = request.auth if isinstance(request.auth, Actor) else SYSTEM
-        if actor.agent and self.method != "get":
-            AGENT_WRITES.spend(actor.agent.id)
+        if self.method != "get" and isinstance(request.auth, Actor) and request.auth.agent:
+            AGENT_WRITES.spend(request.auth.agent.id)
         body = parse(self.body, request.data, partial=self.method == "patch") if self.body else {}
-        call = Call(request, actor, body, parse(self.query, request.query_params) if self.query else {})
+        call = Call(request, body, parse(self.query, request.query_params) if self.query else {})
         if self.status == 201 and self.repeatable and (key := idempotency_key(request)):
-            return create_once(request, actor, key, lambda: self.present(call, self.handler(call, **path_parts)))
+            return create_once(request, call.actor, key, lambda: self.present(call, self.handler(call, **path_parts)))
         result = self.handler(call, **path_parts)
         return result if isinstance(result, HttpResponseBase) else self.present(call, result)
 
@@ -121,7 +129,10 @@ class Router:
         """`options` are the fields of `Endpoint`."""
 
         def register(handler: Handler) -> Handler:
-            self.routes[route].append(Endpoint(method, handler, **options))
+            endpoint = Endpoint(method, handler, **options)
+            if any(other.public != endpoint.public for other in self.routes[route]):
+                raise ImproperlyConfigured(f"The methods of {route} share a view, so all or none must be public.")
+            self.routes[route].append(endpoint)
             return handler
 
         return register

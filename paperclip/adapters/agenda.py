@@ -14,11 +14,10 @@ from paperclip.adapters.process_tree import POLL_SEC
 from paperclip.adapters.workspaces import Place, agent_directory, task_place
 from paperclip.heartbeats.watch import Watch, release_connection
 from paperclip.skills.delivery import install_skills
-from tasks.inbox import InboxItem, action_of, show_inbox
+from tasks.inbox import TAKING_ACTIONS, InboxItem, action_of, show_inbox
 from tasks.models import Mention, Task
 
 MOST_CHOICES = 5
-TAKING_ACTIONS = ("continue", "resume", "start")
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ from agents.actor import Actor
 from agents.errors import Invalid
 from agents.models import Agent, Run
 from agents.text import BODY_LIMIT, excerpt
-from paperclip.adapters.agenda import TAKING_ACTIONS, Agenda
+from paperclip.adapters.agenda import Agenda
 from paperclip.skills.delivery import describe_skills
-from tasks.inbox import InboxItem, action_of
+from tasks.inbox import TAKING_ACTIONS, InboxItem, action_of
 from tasks.models import Comment, Mention
 
 LISTED_FOR_LATER, LATEST_COMMENTS, QUOTE_LENGTH = 10, 3, 2000
@@ -83,6 +83,7 @@ def describe_inbox(run: Run, agenda: Agenda) -> dict[str, Any]:
     last_run = run.context.get("lastRun")
     return present(
         wakeReason=run.context.get("wakeReason"),
+        decisions=run.context.get("decisions"),
         lastRun=last_run and present(status=last_run["status"], error=last_run["error"]),
         now=[in_full(item, agenda) for item in agenda.inbox if item.id in agenda.places],
         mentions=mentions_shown(run, agenda),

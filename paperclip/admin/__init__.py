@@ -1,3 +1,3 @@
-from paperclip.admin import costs, people, runs, staff
+from paperclip.admin import companies, costs, people, projects, runs, staff
 
-__all__ = ["costs", "people", "runs", "staff"]
+__all__ = ["companies", "costs", "people", "projects", "runs", "staff"]

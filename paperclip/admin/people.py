@@ -5,6 +5,7 @@ from django.contrib import admin
 from django.contrib.auth import admin as auth_admin
 from django.contrib.auth.forms import UserChangeForm
 from django.contrib.auth.models import Group, User
+from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from agents.actor import person_name
@@ -16,7 +17,7 @@ from agents.admin_base.site import actor_of
 from agents.board import add_member
 from agents.models import Member
 from paperclip.staffing.members import remove_member
-from tasks.models import OPEN
+from tasks.models import OPEN, Task
 from tasks.waiting import name_some
 
 
@@ -24,7 +25,9 @@ class MemberForm(ServiceForm):
     create_service = add_member
 
     # Typed, since a list would show a member every user of the instance.
-    username = forms.CharField(help_text="Someone who has an account. To invite a new person, use the dashboard.")
+    username = forms.CharField(
+        help_text="A colleague from another of your companies. To invite a new person, use the dashboard."
+    )
 
     def clean_username(self) -> User:
         user = User.objects.filter(username=self.cleaned_data["username"], is_active=True).first()
@@ -75,10 +78,18 @@ class MemberAdmin(BoardAdmin):
 
 class AccountForm(UserChangeForm[User]):
     def clean_is_active(self) -> bool:
-        is_active: bool = self.cleaned_data["is_active"]
-        if not is_active and (tasks := list(self.instance.tasks.filter(status__in=OPEN).only("identifier"))):
+        return self.keep_unless_free("is_active", self.instance.tasks.all())
+
+    def clean_is_superuser(self) -> bool:
+        """A superuser is on every Board, with or without a membership."""
+        return self.keep_unless_free("is_superuser", self.instance.tasks.exclude(company__members__user=self.instance))
+
+    def keep_unless_free(self, name: str, out_of_reach: QuerySet[Task]) -> bool:
+        is_ticked: bool = self.cleaned_data[name]
+        is_lost = getattr(self.instance, name) and not is_ticked
+        if is_lost and (tasks := list(out_of_reach.filter(status__in=OPEN).only("identifier", "assignee_user"))):
             raise forms.ValidationError(f"This person still has {name_some(tasks)}. Reassign that work first.")
-        return is_active
+        return is_ticked
 
 
 admin.site.unregister([Group, User])

@@ -6,6 +6,7 @@ from agents.admin_base.operations import Operation
 from agents.admin_base.options import BoardAdmin, list_url
 from agents.models import Run, RunStatus, WakeSource
 from agents.text import excerpt
+from paperclip.dashboard.templatetags.display import duration
 from paperclip.heartbeats.services import cancel_run
 
 CANCEL = Operation(
@@ -35,10 +36,7 @@ class RunAdmin(BoardAdmin):
     began = time_column("created_at", "began", sortable=False)
 
     def took(self, run: Run) -> str:
-        if run.started_at is None or run.finished_at is None:
-            return NOTHING
-        minutes, seconds = divmod(round((run.finished_at - run.started_at).total_seconds()), 60)
-        return f"{minutes} min {seconds} s" if minutes else f"{seconds} s"
+        return duration(run) or NOTHING
 
     @admin.display(empty_value="")
     def problem(self, run: Run) -> str:

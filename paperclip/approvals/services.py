@@ -16,7 +16,7 @@ from agents.rest.serializers import MICROS_PER_CENT
 from agents.text import excerpt
 from paperclip.approvals.models import Approval, ApprovalComment, ApprovalStatus, ApprovalType
 from paperclip.approvals.records import conclude, link_tasks, open_approval
-from paperclip.costs.ledger import budget_title
+from paperclip.costs.budgets import budget_title
 from paperclip.costs.services import budget_scope, set_budget
 from paperclip.staffing.services import approve_hire, terminate_agent
 from tasks.board_requests import drop_request

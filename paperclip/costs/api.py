@@ -4,9 +4,8 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from agents.api.serializers import CompanyHint, CompanySerializer
+from agents.api.serializers import CompanyBody, CompanyHint, CompanySerializer
 from agents.directory import find
-from agents.errors import Invalid
 from agents.models import Agent, Company
 from agents.rest.lists import apply_filters
 from agents.rest.routing import COMPANY, Call, api
@@ -14,8 +13,8 @@ from agents.rest.serializers import cents, render, timestamp
 from goals.models import Project
 from goals.serializers import ProjectSerializer
 from paperclip.costs import reports, serializers, services
+from paperclip.costs.budgets import Scope
 from paperclip.costs.filters import CostFilter
-from paperclip.costs.ledger import Scope
 from paperclip.costs.models import Cost
 from paperclip.staffing.api import AGENT, as_seen, named_agent
 from paperclip.staffing.serializers import AgentSerializer
@@ -78,6 +77,11 @@ for grouping in reports.GROUPINGS.items():
     declare_report(*grouping)
 
 
+@api.patch(COMPANY, body=CompanyBody, reply=CompanySerializer)
+def update_company(call: Call, company_id: uuid.UUID) -> Scope:
+    return services.update_company(actor=call.actor, company_id=company_id, **call.body)
+
+
 @api.patch(f"{COMPANY}/budgets", body=serializers.BudgetBody, reply=CompanySerializer)
 def set_company_budget(call: Call, company_id: uuid.UUID) -> Scope:
     return services.set_budget(actor=call.actor, scope=call.actor.get(Company, company_id), **call.body)
@@ -96,13 +100,13 @@ def set_project_budget(call: Call, ref: str) -> Scope:
     return services.set_budget(actor=call.actor, scope=find(call.actor, Project, ref, **call.query), **call.body)
 
 
-def scope_in(call: Call, company_id: uuid.UUID, scope_id: uuid.UUID) -> Scope:
-    return services.budget_scope(call.actor.get(Company, company_id).id, scope_id)
+def scope_in(call: Call, company_id: uuid.UUID, scope_id: uuid.UUID, scope_type: str = "") -> Scope:
+    return services.budget_scope(call.actor.get(Company, company_id).id, scope_id, scope_type)
 
 
 @api.post(f"{COMPANY}/budgets/policies", body=serializers.PolicyBody, reply=serializers.BudgetPolicy)
 def set_budget_policy(call: Call, company_id: uuid.UUID) -> Scope:
-    scope = scope_in(call, company_id, call.body["scope_id"])
+    scope = scope_in(call, company_id, call.body["scope_id"], call.body["scope_type"])
     return services.set_budget(actor=call.actor, scope=scope, budget_monthly_micros=call.body["amount"])
 
 
@@ -116,10 +120,4 @@ def get_budget_overview(call: Call, company_id: uuid.UUID) -> SimpleNamespace:
     f"{COMPANY}/budget-incidents/<uuid:scope_id>/resolve", body=serializers.Resolution, reply=serializers.BudgetPolicy
 )
 def resolve_budget_incident(call: Call, company_id: uuid.UUID, scope_id: uuid.UUID) -> Scope:
-    scope = scope_in(call, company_id, scope_id)
-    call.actor.require_board("set budgets")
-    if call.body["action"] == "keep_paused":
-        return scope
-    if call.body.get("amount", 0) <= scope.month_micros:
-        raise Invalid("amount_too_low", "Give an amount, in cents, above what has been spent this month.")
-    return services.set_budget(actor=call.actor, scope=scope, budget_monthly_micros=call.body["amount"])
+    return services.resolve_incident(actor=call.actor, scope=scope_in(call, company_id, scope_id), **call.body)

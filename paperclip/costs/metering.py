@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 from agents.actor import lock_row
 from agents.db.compiled import by_id, by_ids
 from agents.db.locking import in_transaction
-from agents.models import Agent, Company, Run, RunStatus
+from agents.models import Activity, Agent, Company, Run, RunStatus
+from agents.models.budget import MICROS_PER_DOLLAR
 from goals.models import Project
-from paperclip.costs.ledger import Scope, enforce, standing, tasks_of
+from paperclip.costs.budgets import Scope, standing
 from paperclip.costs.models import Meter
 from paperclip.costs.reports import Total
-from paperclip.costs.usage import MICROS_PER_DOLLAR, Usage, dollars
+from paperclip.costs.usage import Usage, dollars
 from paperclip.heartbeats.outcome import Outcome, failure
 
 DEFAULT_RESERVATION = MICROS_PER_DOLLAR
@@ -49,7 +50,6 @@ def find_funding(agent: Agent, project_id: uuid.UUID | None) -> Funding:
     if not any(scope.has_budget for scope in above):
         return Funding(cap)
     company = lock_row(Company, agent.company_id)  # admissions and bookings take turns here
-    enforce(company)  # its limit may have been lowered by an ordinary edit
     meters = list(Meter.objects.filter(company=company))
     limits = [cap] if cap else []
     scopes: list[Scope] = [agent, company, *by_ids(Project, project_ids)]
@@ -72,12 +72,18 @@ def record_usage(run: Run, usages: list[Usage]) -> Outcome | None:
     if run.lease_expires_at is None:
         return None  # it was given up for lost, and booked as it stood
     meter = by_id(Meter, run.id) or Meter(run=run, company_id=run.company_id, agent_id=run.agent_id)
-    meter.project_ids = list({task.project_id for task in tasks_of(run.id) if task.project_id}) or meter.project_ids
+    meter.project_ids = projects_worked_on(run) or meter.project_ids
     meter.reports = [dataclasses.asdict(usage) for usage in usages]
     meter.used_micros = sum(usage.spent_micros for usage in usages)
     meter.used_tokens = sum(usage.tokens for usage in usages)
     meter.save()
     return over_cap(run, meter.used_micros) or over_budget(run, meter)
+
+
+def projects_worked_on(run: Run) -> list[uuid.UUID]:
+    """Those of the tasks that it checked out: a review or an answer goes on although the project is spent."""
+    taken = Activity.objects.filter(run=run, action="issue.checked_out").values("entity_id")
+    return list(Project.objects.filter(tasks__id__in=taken).values_list("id", flat=True).distinct())
 
 
 def over_cap(run: Run, unbooked_micros: int = 0) -> Outcome | None:

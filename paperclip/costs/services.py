@@ -8,16 +8,20 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
+from agents import board
 from agents.activity import save_and_record
 from agents.actor import SYSTEM, Actor, lock_row, operation, referenced
 from agents.db.compiled import by_id, compiled
-from agents.db.locking import in_transaction
+from agents.db.locking import in_transaction, lock_company
 from agents.errors import Forbidden, Invalid, NotFound
 from agents.models import LIVE_STATUSES, Agent, AgentStatus, Company, PauseReason, Run
-from agents.models.budget import exhausted, this_month
+from agents.models.budget import BUDGET_FIELDS, exhausted, this_month
+from agents.sweeps import attend_each
 from agents.wakes import wake
+from goals import services as projects
 from goals.models import Goal, Project
-from paperclip.costs.ledger import Scope, book, enforce, shares_of, tasks_of
+from paperclip.costs.budgets import Scope, enforce
+from paperclip.costs.ledger import book, shares_of, tasks_of
 from paperclip.costs.metering import out_of_budget, over_cap
 from paperclip.costs.models import Cost
 from paperclip.costs.usage import Usage
@@ -72,11 +76,11 @@ def record_cost(
     return costs
 
 
-def budget_scope(company_id: uuid.UUID, scope_id: uuid.UUID) -> Scope:
+def budget_scope(company_id: uuid.UUID, scope_id: uuid.UUID, scope_type: str = "") -> Scope:
     for scope in (by_id(Company, scope_id), by_id(Agent, scope_id), by_id(Project, scope_id)):
-        if scope and scope.company_id == company_id:
+        if scope and scope.company_id == company_id and scope_type in ("", scope._meta.model_name):
             return scope
-    raise NotFound("company, agent or project")
+    raise NotFound(scope_type or "company, agent or project")
 
 
 @operation
@@ -98,6 +102,40 @@ def set_budget(*, actor: Actor, scope: Scope, **limits: int) -> Scope:
     return locked
 
 
+@operation
+def update_company(*, actor: Actor, company_id: uuid.UUID, **fields: Any) -> Scope:
+    """For a form or a body that has the budget among its other fields."""
+    limits = take_limits(fields)
+    company = board.update_company(actor=actor, company_id=company_id, **fields)
+    return set_budget(actor=actor, scope=company, **limits) if limits else company
+
+
+@operation
+def update_project(*, actor: Actor, project_id: uuid.UUID, **fields: Any) -> Scope:
+    """As `update_company`."""
+    limits = take_limits(fields)
+    project = projects.update_project(actor=actor, project_id=project_id, **fields)
+    return set_budget(actor=actor, scope=project, **limits) if limits else project
+
+
+def take_limits(fields: dict[str, Any]) -> dict[str, int]:
+    return {name: fields.pop(name) for name in BUDGET_FIELDS if name in fields}
+
+
+@operation
+def resolve_incident(*, actor: Actor, scope: Scope, action: str, amount: int = 0) -> Scope:
+    """A raise that would leave it stopped is refused, and undone."""
+    actor.require_board("set budgets")
+    if action == "keep_paused":
+        return scope
+    scope = set_budget(actor=actor, scope=scope, budget_monthly_micros=amount)
+    if not scope.remaining_micros:
+        raise Invalid("amount_too_low", "Give an amount, in cents, above what has been spent this month.")
+    if scope.is_exhausted:
+        raise Invalid("token_limit_reached", f"{scope} has run out of tokens. Raise its budgetMonthlyTokens first.")
+    return scope
+
+
 @compiled
 def overspent_runs(month: date) -> QuerySet[Run]:
     in_spent_project = Task.objects.filter(
@@ -109,15 +147,26 @@ def overspent_runs(month: date) -> QuerySet[Run]:
 
 def stop_overspent_runs() -> None:
     """Catches what a run's own stream cannot: costs reported through the API, by others, or a lowered budget."""
-    for run in overspent_runs(this_month()):
-        projects = Project.objects.filter(tasks__checkout_run=run, tasks__assignee_agent=run.agent, tasks__ready=True)
-        scopes: list[Scope] = [run.agent, run.company, *projects]
-        if spent := next((scope for scope in scopes if scope.is_exhausted), None):
-            settle(run, out_of_budget(spent), process_gone=False)
+    attend_each(overspent_runs(this_month()), stop_if_overspent)
+
+
+def stop_if_overspent(run: Run) -> None:
+    projects = Project.objects.filter(tasks__checkout_run=run, tasks__assignee_agent=run.agent, tasks__ready=True)
+    scopes: list[Scope] = [run.agent, run.company, *projects]
+    if spent := next((scope for scope in scopes if scope.is_exhausted), None):
+        settle(run, out_of_budget(spent), process_gone=False)
 
 
 def resume_funded_agents() -> None:
     """A new month lifts last month's pauses."""
-    for agent in Agent.objects.filter(status=AgentStatus.PAUSED, pause_reason=PauseReason.BUDGET):
-        if not agent.is_exhausted:
-            resume_agent(actor=SYSTEM, agent_id=agent.id)
+    paused = Agent.objects.filter(status=AgentStatus.PAUSED, pause_reason=PauseReason.BUDGET)
+    funded = [agent for agent in paused if not agent.is_exhausted]
+    attend_each(funded, lift_budget_pause)
+
+
+@in_transaction
+def lift_budget_pause(agent: Agent) -> None:
+    lock_company(agent.company_id)
+    agent = lock_row(Agent, agent.id)  # the Board may have paused it since it was read
+    if agent.status == AgentStatus.PAUSED and agent.pause_reason == PauseReason.BUDGET and not agent.is_exhausted:
+        resume_agent(actor=SYSTEM, agent_id=agent.id)

@@ -6,7 +6,8 @@ from decimal import Decimal
 
 from django.db import models
 
-MICROS_PER_DOLLAR = 1_000_000
+from agents.models.budget import MICROS_PER_DOLLAR
+
 TOKEN_KINDS = ("input_tokens", "cached_input_tokens", "cache_write_tokens", "output_tokens")
 
 

@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from django.db.models import Q
+from django.utils.text import camel_case_to_spaces
 
 from agents.actor import person_name
 from agents.models import Activity, Agent
@@ -74,7 +75,7 @@ FIELD_NAMES = {
     "runCapMicros": "cap per run",
 }
 ASSIGNMENT_KEYS = {"assigneeAgentId", "assigneeUserId", "offeredToIds"}
-GENERATED_NOTE = re.compile(r"(Checked out|Moved to [a-z ]+|Escalated|Released|Paused) by .{1,200}\.")
+GENERATED_NOTE = re.compile(r"(Checked out|Moved to “[\w ]+”|Escalated|Released|Paused) by .{1,200}\.")
 RECENT_COMMENTS, EVENTS_PER_COMMENT = 40, 4
 
 
@@ -132,7 +133,7 @@ def change_phrase(viewer: Viewer, changes: dict[str, Any]) -> str:
 
 
 def field_name(key: str) -> str:
-    return FIELD_NAMES.get(key) or re.sub("([A-Z])", r" \1", key.removesuffix("Id")).lower()
+    return FIELD_NAMES.get(key) or camel_case_to_spaces(key.removesuffix("Id"))
 
 
 def assignment_phrase(viewer: Viewer, new: dict[str, Any]) -> str:

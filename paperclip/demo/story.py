@@ -34,9 +34,10 @@ def company_path() -> str:
 def race_is_on(task: Json) -> bool:
     """Another agent has the offer, or has spoken for it in a run that is still live."""
     context = call("GET", f"/issues/{task['id']}/heartbeat-context")
-    rivals = {run["id"] for run in call("GET", f"{company_path()}/live-runs")} - {os.environ["PAPERCLIP_RUN_ID"]}
-    spoken = {said["createdByRunId"] for said in context["comments"]}
-    return bool(context["issue"]["assigneeAgentId"] or rivals & spoken)
+    began = {a["id"]: a["lastHeartbeatAt"] for a in call("GET", f"{company_path()}/agents") if a["status"] == "running"}
+    theirs = [one for one in context["comments"] if one["createdByRunId"] != os.environ["PAPERCLIP_RUN_ID"]]
+    spoken = any(one["authorAgentId"] in began and one["createdAt"] >= began[one["authorAgentId"]] for one in theirs)
+    return bool(context["issue"]["assigneeAgentId"] or spoken)
 
 
 def delegate(task: Json, subtask: Json) -> bool:

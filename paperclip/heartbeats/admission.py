@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.conf import settings
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from agents.actor import lock_row
@@ -17,8 +17,8 @@ from agents.models import Agent, AgentStatus, Company, CompanyStatus, Run, RunSt
 from agents.rest.serializers import timestamp
 from paperclip.adapters.cooldowns import wait_in_line
 from paperclip.costs.metering import Funding, find_funding
-from paperclip.heartbeats.outages import api
-from tasks.inbox import InboxItem, inbox_of
+from paperclip.heartbeats.outages import api_monitor
+from tasks.inbox import TAKING_ACTIONS, InboxItem, action_of, inbox_of
 
 REMEMBERED_INBOX = 20
 RECHECK_API = timedelta(seconds=1)
@@ -79,7 +79,7 @@ def admit(agent_id: uuid.UUID, *, queue: bool = False, knock: Wake | None = None
     inbox = inbox_of(agent)
     if not inbox and not any(runs_with_empty_inbox(agent, wake) for wake in wakes):
         return skip(agent, pending, EMPTY_INBOX)
-    funding = find_funding(agent, inbox[0].project_id if inbox else None)
+    funding = find_funding(agent, paying_project_id(inbox))
     if funding.refusal:
         return put_off(agent, Refused("over_budget", funding.refusal), timezone.now() + RECHECK_BUDGET)
     if knock is None and not has_room():
@@ -116,7 +116,7 @@ def local_obstacle(agent: Agent) -> Refused | None:
     """Why this worker cannot launch it, though another might."""
     if not is_served_here(agent):
         return Refused("other_queue", f"{agent} runs only on workers of the queue {agent.worker_queue}.")
-    if api.is_down and agent.adapter_type != "http":  # that one calls from elsewhere
+    if api_monitor.is_down and agent.adapter_type != "http":  # that one calls from elsewhere
         refused = Refused("api_down", f"{settings.API_URL} does not answer, so a run could only fail.")
         return put_off(agent, refused, timezone.now() + RECHECK_API)
     return None
@@ -128,6 +128,11 @@ def is_served_here(agent: Agent) -> bool:
 
 def runs_with_empty_inbox(agent: Agent, wake: Wake) -> bool:
     return wake.is_manual or (agent.proactive and wake.source in (WakeSource.TIMER, WakeSource.ON_DEMAND))
+
+
+def paying_project_id(inbox: list[InboxItem]) -> uuid.UUID | None:
+    """Only work on a task needs its project's money. A spent project must not stop whoever reviews or unblocks it."""
+    return inbox[0].project_id if inbox and action_of(inbox[0]) in TAKING_ACTIONS else None
 
 
 def has_room() -> bool:
@@ -150,8 +155,13 @@ def discard(wakes: list[Wake]) -> None:
 def skip(agent: Agent, wakes: list[Wake], refused: Refused) -> Refused:
     discard(wakes)
     if wakes or refused is EMPTY_INBOX:
-        Agent.objects.filter(id=agent.id).update(skipped_wakes=agent.skipped_wakes + 1, last_skip_reason=refused.reason)
+        count_skip([agent.id], refused)
     return refused
+
+
+def count_skip(agent_ids: list[uuid.UUID], why: Refused) -> None:
+    if agent_ids:
+        Agent.objects.filter(id__in=agent_ids).update(skipped_wakes=F("skipped_wakes") + 1, last_skip_reason=why.reason)
 
 
 def open_run(
@@ -207,8 +217,8 @@ def describe(cause: Wake, wakes: list[Wake], last: Run | None) -> dict[str, Any]
         "wakeSource": cause.source,
         "mergedWakes": len(wakes),
     }
-    for wake in wakes:
-        context |= wake.context
+    if decisions := [wake.context for wake in wakes if wake.context]:
+        context |= decisions[-1] | {"decisions": decisions}
     if cause.task_id:
         context |= dict.fromkeys(["issueId", "taskId"], str(cause.task_id))
     if cause.comment_id:

@@ -35,10 +35,19 @@ class RunFilter(django_filters.FilterSet):
         fields: list[str] = []
 
 
+def visible_runs(actor: Actor) -> QuerySet[Run]:
+    """A run's context, error and output can quote tasks and decisions that a peer may not read."""
+    runs = actor.scope(Run.objects.all())
+    if actor.leads_company:
+        return runs
+    me = actor.require_agent()
+    reports = me.descendants().filter(company_id=me.company_id).values_list("id", flat=True)
+    return runs.filter(agent_id__in=[me.id, *reports])
+
+
 def inspectable_run(actor: Actor, run_id: uuid.UUID) -> Run:
-    """A run's output can quote tasks that a peer may not read."""
     run = actor.get(Run, run_id)
-    if actor.agent and not actor.leads_company and not actor.agent.includes(run.agent):
+    if not actor.leads_company and not visible_runs(actor).filter(id=run_id).exists():
         raise Forbidden("not_visible", "You can look into your own runs and your reports' runs only.")
     return run
 
@@ -96,8 +105,8 @@ def cancel_run(call: Call, run_id: uuid.UUID) -> Run:
 
 @api.get(f"{COMPANY}/heartbeat-runs", reply=serializers.RunSerializer, page=100, filters=RunFilter)
 def list_runs(call: Call, company_id: uuid.UUID) -> QuerySet[Run]:
-    """Newest first."""
-    runs = call.actor.get(Company, company_id).runs
+    """Newest first. An agent other than the CEO sees its own and its reports'."""
+    runs = visible_runs(call.actor).filter(company=call.actor.get(Company, company_id))
     return runs.defer("stdout_excerpt", "stderr_excerpt").order_by("-created_at")
 
 
@@ -110,7 +119,7 @@ def list_live_runs(call: Call, company_id: uuid.UUID) -> QuerySet[Run]:
 def list_task_runs(call: Call, ref: str) -> QuerySet[Run]:
     """The runs that touched the task, newest first."""
     touched = Activity.objects.filter(entity_id=read_task(call.actor, ref).id).values("run_id")
-    return Run.objects.filter(id__in=touched).select_related("agent").order_by("-created_at")
+    return visible_runs(call.actor).filter(id__in=touched).select_related("agent").order_by("-created_at")
 
 
 @api.get(RUN, reply=serializers.RunDetail)

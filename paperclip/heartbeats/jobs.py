@@ -4,7 +4,7 @@ from typing import Any
 from celery import shared_task
 from celery.signals import worker_init, worker_shutting_down
 
-from paperclip.heartbeats import queues, runner, scheduler
+from paperclip.heartbeats import queues, runner, scheduler, standby
 from paperclip.heartbeats.watch import shutting_down
 from tasks.escalation import escalate_overdue
 
@@ -44,7 +44,7 @@ def check_queues() -> None:
 
 @worker_init.connect
 def stand_by(**details: Any) -> None:
-    queues.start_standing_by()
+    standby.start_standing_by()
 
 
 @worker_shutting_down.connect

@@ -43,15 +43,15 @@ class ApiMonitor:
             self.last_outage = time.monotonic()
 
 
-api = ApiMonitor()
+api_monitor = ApiMonitor()
 
 
 def blame(outcome: Outcome, started: float) -> Outcome:
     """A failure is ours if the API was down at some time in the run."""
     if outcome.status != RunStatus.FAILED or outcome.error_code in OUR_FAULTS:
         return outcome
-    api.look()
-    if api.last_outage < started:
+    api_monitor.look()
+    if api_monitor.last_outage < started:
         return outcome
     return dataclasses.replace(
         outcome, error_code="outage", error=f"{outcome.error} Paperclip was down during the run."

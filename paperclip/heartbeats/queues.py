@@ -1,52 +1,22 @@
 """Notices when an agent has work and no worker is there to launch it."""
 
-import logging
-import threading
-import time
 import uuid
-from contextlib import suppress
 from datetime import timedelta
 
 from django.conf import settings
 from django.db.models import Q
 from django.utils import timezone
-from redis import RedisError
 
 from agents.activity import notify_board
 from agents.actor import lock_row
 from agents.db.locking import in_transaction
 from agents.models import Agent, AgentStatus, CompanyStatus, Wake
 from agents.wakes import broker
-from paperclip.heartbeats.outages import api
-from paperclip.heartbeats.watch import shutting_down
 from tasks.inbox import inbox_of
-
-logger = logging.getLogger(__name__)
 
 # Holds when a queue was first missed. Its workers keep deleting it, so an emptied Redis raises no false alarm.
 MISSED_KEY = "paperclip:queue-missed:{}"
 PATIENCE = timedelta(seconds=60)
-COMPLAIN_EVERY_SEC = 30
-
-
-def stand_by() -> None:
-    """For the life of a worker: answer for its queues, as long as agents here could reach the API."""
-    complained = time.monotonic()
-    while not shutting_down.is_set():
-        api.look()
-        if not api.is_down:
-            complained = time.monotonic()
-            with suppress(RedisError):
-                answer_for_queues()
-        elif time.monotonic() - complained > COMPLAIN_EVERY_SEC:
-            complained = time.monotonic()
-            logger.error("No agent is launched here until %s (PAPERCLIP_API_URL) answers.", settings.API_URL)
-        shutting_down.wait(0.25 if api.is_down else 1)
-
-
-def start_standing_by() -> None:
-    api.start()
-    threading.Thread(target=stand_by, name="stand-by", daemon=True).start()
 
 
 def answer_for_queues() -> None:

@@ -6,7 +6,7 @@ from django.contrib.auth.models import User
 
 from agents.activity import record
 from agents.actor import Actor, operation, person_name
-from agents.board import add_member, board_member
+from agents.board import add_member, board_member, seat
 from agents.credentials import create_sign_in_link
 from agents.db.locking import advisory_lock, lock_company
 from agents.errors import Conflict, Forbidden, Invalid
@@ -18,19 +18,15 @@ from tasks.waiting import name_some
 @operation
 def invite_member(*, actor: Actor, company_id: uuid.UUID, username: str) -> str | None:
     """Returns a sign-in link for a new account, and None for a colleague who has one."""
+    company = actor.get(Company, company_id)
     actor.require_board("invite Board members")
     advisory_lock("accounts")
-    user = User.objects.filter(username__iexact=username).first()
-    if user is None:
-        user = User.objects.create_user(username)
+    if user := User.objects.filter(username__iexact=username).first():
         add_member(actor=actor, company_id=company_id, user=user)
-        return create_sign_in_link(user)
-    # Anyone can register a name, so a stranger's account is never let in on its name alone.
-    is_colleague = actor.company_ids is None or actor.scope(user.memberships.all()).exists()
-    if not (is_colleague and user.is_active):
-        raise Conflict("username_taken", f"The username “{username}” is taken. Choose another.")
-    add_member(actor=actor, company_id=company_id, user=user)
-    return None
+        return None
+    user = User.objects.create_user(username)
+    seat(user, company, actor)
+    return create_sign_in_link(user)
 
 
 @operation

@@ -7,7 +7,7 @@ from agents.api.serializers import ENTITY_FIELDS
 from agents.db.fields import validate_timezone
 from agents.models import Agent
 from agents.rest.serializers import Cents, ModelWire, OptionalText, Wire, render
-from agents.schedule import validate_cron
+from agents.schedule import LONGEST_INTERVAL_SEC, validate_cron
 from paperclip.adapters.environment import redacted
 from paperclip.approvals.serializers import ApprovalSerializer
 from paperclip.staffing.services import SCHEDULE_FIELDS
@@ -15,7 +15,7 @@ from paperclip.staffing.services import SCHEDULE_FIELDS
 
 class Heartbeat(Wire):
     enabled = serializers.BooleanField(source="timer_enabled", required=False)
-    interval_sec = serializers.IntegerField(min_value=0, max_value=366 * 86400, required=False)
+    interval_sec = serializers.IntegerField(min_value=0, max_value=LONGEST_INTERVAL_SEC, required=False)
     cron = OptionalText(max_length=200, validators=[validate_cron])
     timezone = serializers.CharField(max_length=64, required=False, validators=[validate_timezone])
     wake_on_demand = serializers.BooleanField(required=False)

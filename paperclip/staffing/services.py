@@ -10,13 +10,14 @@ from agents.activity import record, save_and_record
 from agents.actor import Actor, operation
 from agents.db.locking import lock_company
 from agents.directory import employed_agent, take_name
-from agents.errors import Conflict, Forbidden
+from agents.errors import Conflict, Forbidden, Invalid
 from agents.models import Agent, AgentStatus, Company, PauseReason, Role
+from agents.schedule import LONGEST_INTERVAL_SEC
 from agents.wakes import wake
 from paperclip.adapters.registry import checked_config
 from paperclip.approvals.models import ApprovalStatus, ApprovalType
 from paperclip.approvals.records import conclude_about, link_tasks, open_approval
-from paperclip.costs.ledger import enforce
+from paperclip.costs.budgets import enforce
 from paperclip.heartbeats.services import cancel_live_run
 from paperclip.secrets.services import complete_references
 from tasks.escalation import withdraw_stalls
@@ -85,6 +86,8 @@ def update_agent(*, actor: Actor, agent_id: uuid.UUID, **fields: Any) -> Agent:
 def edit_agent(agent: Agent, fields: dict[str, Any]) -> None:
     """The caller holds the company's lock."""
     fields = dict(fields)
+    if fields.get("interval_sec", 0) > LONGEST_INTERVAL_SEC:
+        raise Invalid("interval_too_long", f"An interval is at most {LONGEST_INTERVAL_SEC // 86400} days.")
     if (name := fields.pop("name", agent.name)) != agent.name:
         take_name(agent, name)
     if (manager_id := fields.pop("reports_to_id", agent.reports_to_id)) != agent.reports_to_id:

@@ -4,8 +4,8 @@ from django import forms
 from django.contrib.admin.widgets import AdminTextareaWidget
 
 from agents.admin_base.forms import ServiceForm
-from tasks.admin.assignees import NOBODY, assignee_options, assignment_fields, current_assignee
-from tasks.assignment import ASSIGNMENT_FIELDS
+from tasks.admin.assignees import NOBODY, assignee_options, current_assignee
+from tasks.assignment import ASSIGNMENT_FIELDS, assignment_fields
 from tasks.creation import create_task
 from tasks.editing import update_task
 from tasks.models import Task
@@ -44,7 +44,7 @@ class TaskForm(ServiceForm):
 
     def arguments(self, values: dict[str, Any]) -> dict[str, Any]:
         fields = super().arguments(values)
-        assignment = assignment_fields(fields.pop("assignee")) if "assignee" in fields else {}
+        assignment = assignment_fields(fields.pop("assignee"), self.instance) if "assignee" in fields else {}
         return fields | assignment
 
     def update(self, fields: dict[str, Any], expected: dict[str, Any]) -> Task:

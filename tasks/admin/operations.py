@@ -11,9 +11,10 @@ from agents.admin_base.lists import Options, as_options
 from agents.admin_base.operations import Confirmation, Operation
 from agents.text import BODY_LIMIT
 from goals.models import Goal, GoalStatus
-from tasks.admin.assignees import assignee_options, assignment_fields
+from tasks.admin.assignees import assignee_options
 from tasks.admin.forms import ASSIGNEE_COLUMNS
-from tasks.editing import update_task
+from tasks.assignment import assignment_fields
+from tasks.editing import update_unless_so
 from tasks.handover import take_over_and_finish
 from tasks.lifecycle import NEXT_STATUSES
 from tasks.models import Priority, Status, Task
@@ -79,10 +80,7 @@ class StatusForm(ChoiceForm):
 
 
 def change(actor: Actor, task: Task, reason: str, **fields: Any) -> None:
-    """A task that is already as asked gets no comment. An earlier one of the same batch may have made it so."""
-    task = actor.get(Task, task.id)
-    if not fields or any(str(getattr(task, name)) != str(value) for name, value in fields.items()):
-        update_task(actor=actor, task_id=task.id, comment=reason, **fields)
+    update_unless_so(actor=actor, task_id=task.id, comment=reason, **fields)
 
 
 def is_open(task: Task) -> bool:

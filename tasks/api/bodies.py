@@ -1,6 +1,5 @@
 """What clients send about tasks."""
 
-import uuid
 from typing import Any
 
 from drf_spectacular.utils import extend_schema_field
@@ -10,10 +9,12 @@ from agents.directory import as_uuid
 from agents.errors import Invalid
 from agents.rest.serializers import ModelWire, OptionalText, UserId, Wire
 from agents.text import BODY_LIMIT
+from tasks.dependencies import MOST_BLOCKERS
 from tasks.details import MOST_LABELS
 from tasks.models import Status, Task
+from tasks.review import policy_of
 
-MOST_LINKS = 100
+MOST_OFFERED = 100
 # Ignoring one of these would leave the caller believing that something had been done.
 UNSUPPORTED = ("hiddenAt", "interrupt", "initialPlan")
 
@@ -55,12 +56,7 @@ class Policy(Wire):
 
     def to_internal_value(self, data: Any) -> Any:
         refuse_unsupported(data, ("monitor",))
-        # Stage ids come from their position, so that sending the same policy again changes nothing.
-        stages = [
-            {"id": str(uuid.UUID(int=number)), "type": "review", "participants": [], **stage}
-            for number, stage in enumerate(super().to_internal_value(data).get("stages", []), 1)
-        ]
-        return {"mode": "normal", "commentRequired": True, "stages": stages}
+        return policy_of(super().to_internal_value(data).get("stages", []))
 
 
 @extend_schema_field(
@@ -86,10 +82,10 @@ class TaskBody(ModelWire):
         source="offered_to_ids",
         child=serializers.CharField(max_length=100),
         required=False,
-        max_length=MOST_LINKS,
+        max_length=MOST_OFFERED,
     )
     blocked_by_issue_ids = serializers.ListField(
-        source="blocker_ids", child=serializers.UUIDField(), required=False, max_length=MOST_LINKS
+        source="blocker_ids", child=serializers.UUIDField(), required=False, max_length=MOST_BLOCKERS
     )
     label_ids = serializers.ListField(child=serializers.UUIDField(), required=False, max_length=MOST_LABELS)
     execution_policy = Policy(required=False, allow_null=True)

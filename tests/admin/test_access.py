@@ -9,6 +9,7 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from agents.activity import notify_board
+from agents.actor import SYSTEM
 from agents.admin_base.options import BoardAdmin
 from agents.board import add_member
 from agents.credentials import create_agent_key
@@ -30,7 +31,7 @@ def fill(world, name):
     goal = world.goal(name, ownerAgentId=str(agent.id), parentId=world.goal(name)["id"])
     project = ok(world.board.post("{C}/projects", name=name, leadAgentId=str(agent.id)))
     person = User.objects.create_user(name)
-    add_member(actor=world.actor, company_id=world.company.id, user=person)
+    add_member(actor=SYSTEM, company_id=world.company.id, user=person)
     world.finish(agent, world.task(agent, title=name, goalId=goal["id"], projectId=project["id"]))
     add_materials(world, world.task(title=name, assigneeUserId=str(person.id)), name)
     request_approval(world, title=name)
@@ -88,7 +89,7 @@ def test_another_companys_rows_cannot_be_found_or_chosen(world, other_world, boa
     assert [result["text"] for result in found.json()["results"]] == ["Launch ours"]
     form = board.open(TASKS, task)
     assert "Select a valid choice" in form.save(goal=goal["id"])
-    assert "This company has no agent" in form.save(assignee=f"agent:{other_world.cto.id}")
+    assert "This company has no agent" in form.save(assignee=other_world.cto.id)
 
 
 def test_history_runs_costs_and_deliveries_cannot_be_edited(world, board):
@@ -135,3 +136,12 @@ def test_query_counts_do_not_grow_with_the_rows(world, board, monkeypatch):
         counts.append({address: queries_for(board, address) for address in addresses})
     assert counts[0] == counts[1]
     assert Task.objects.count() == 21
+
+
+def test_a_superuser_with_open_tasks_on_other_boards_stays_one(world):
+    root, other = Admin(User.objects.create_superuser("root")), User.objects.create_superuser("other")
+    world.task(assigneeUserId=str(other.id))
+    assert "still has ACME-1" in root.open("/admin/auth/user/", other).save(is_superuser=[])
+    add_member(actor=SYSTEM, company_id=world.company.id, user=other)
+    root.open("/admin/auth/user/", other).save(is_superuser=[])
+    assert not User.objects.get(id=other.id).is_superuser

@@ -5,6 +5,7 @@ import re
 
 from django.contrib.auth.models import User
 
+from agents.board import create_company
 from agents.models import Agent, Company, Member, Run
 from goals.models import Goal, Project
 from paperclip.notifications.models import Channel
@@ -116,7 +117,10 @@ def test_members_are_added_and_removed_but_no_task_or_company_is_left_without_on
     )
     guest = User.objects.create_user("guest")
     assert "No active account" in board.open(f"{MEMBERS}add/").save(username="nobody")
-    board.open(f"{MEMBERS}add/").save(username="guest")
+    assert "no colleague of yours" in board.open(f"{MEMBERS}add/").save(username="guest")
+    elsewhere = Member.objects.create(company=create_company(actor=world.actor, name="Initech"), user=guest)
+    board.open(f"{MEMBERS}add/").save(company=world.company.id, username="guest")
+    elsewhere.delete()
     task = world.task(assigneeUserId=str(guest.id))
     asking = board.open(MEMBERS).act("Remove from the Board", guest.memberships.get())
     assert "still has ACME-1" in asking.press("Remove from the Board")
@@ -136,3 +140,7 @@ def test_a_channel_is_added_tested_and_never_shows_its_url(world, board):
     assert "error=500" in board.open("/admin/notifications/delivery/")
     assert Channel.objects.get().url == endpoint.url
     assert PASSWORD not in "".join(page.html for page in pages)
+
+
+def test_an_interval_is_at_most_a_year(world, board):
+    assert "at most 366 days" in board.open(AGENTS, world.backend).save(interval_sec=2 * 10**9)

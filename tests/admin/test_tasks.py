@@ -12,7 +12,7 @@ from tests.world import id_of, ok
 
 
 def agent(row):
-    return f"agent:{row.id}"
+    return str(row.id)
 
 
 def cell(task, field):
@@ -69,13 +69,13 @@ def test_a_field_changed_on_both_sides_is_shown_before_it_can_be_replaced(world,
 
 def test_a_refusal_is_a_form_error_that_keeps_the_input(world, board):
     task = world.task(world.backend)
-    refused = board.open(TASKS, task).save(title="Renamed", assignee="")
-    assert "A task to do needs an assignee" in refused
+    refused = board.open(TASKS, task).save(title="Renamed", parent=task["id"])
+    assert "wait on itself" in refused
     assert (refused.value("title"), column("title")) == ("Renamed", [task["title"]])
 
 
 @pytest.mark.parametrize(
-    "values", [{"loaded": ""}, {"loaded": "[1]"}, {"assignee": "user:x"}, {"assignee": "agent:?"}, {"title": "\0"}]
+    "values", [{"loaded": ""}, {"loaded": "[1]"}, {"assignee": "9" * 30}, {"assignee": "?"}, {"title": "\0"}]
 )
 def test_a_mangled_form_is_an_error_on_the_page(world, board, values):
     assert "Please correct" in board.open(TASKS, world.task(world.backend)).save(**values)
@@ -85,7 +85,7 @@ def test_the_list_saves_edited_cells_and_leaves_other_rows_alone(world, board):
     first, second, busy = (world.task(world.backend) for _ in range(3))
     listing = board.open(TASKS)
     world.finish(world.backend, busy)
-    edits = {cell(first, "assignee"): f"user:{world.user.id}", cell(second, "priority"): "critical"}
+    edits = {cell(first, "assignee"): world.user.id, cell(second, "priority"): "critical"}
     assert "Saved 2 tasks" in listing.press("Save changes", edits)
     assert column("assignee_user") == [world.user.id, None, None]
     assert column("priority") == ["medium", "critical", "medium"]
@@ -208,3 +208,8 @@ def test_bulk_edits_in_opposite_orders_race_without_deadlock(live_world):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(edit, range(12)))
     assert len(set(column("priority")[1:])) == 1
+
+
+def test_unassigning_a_task_to_do_parks_it(world, board):
+    board.open(TASKS, world.task(world.backend)).save(assignee="")
+    assert (column("status"), column("assignee_agent")) == (["backlog"], [None])

@@ -1,9 +1,12 @@
 import unicodedata
 
 import pytest
+from django.core.exceptions import ImproperlyConfigured
 from django.core.management import call_command
 from django.test import Client
+from rest_framework.test import APIRequestFactory
 
+from agents.rest.routing import Router, view_for
 from paperclip.heartbeats import jobs, scheduler
 from tasks.models import Task
 from tests.world import ok, refused
@@ -118,3 +121,14 @@ def test_health_is_not_ok_without_a_tick(db):
     assert ok(Client().get("/api/health"))["status"] == "starting"
     jobs.tick()
     assert ok(Client().get("/api/health"))["status"] == "ok"
+
+
+def test_a_public_endpoint_acts_as_nobody_and_opens_no_other():
+    def read(call):
+        call.actor.require_board("read this")
+
+    router = Router()
+    router.get("thing", public=True)(read)
+    assert view_for(router.routes["thing"])(APIRequestFactory().get("/thing")).status_code == 401
+    with pytest.raises(ImproperlyConfigured):
+        router.post("thing")(read)

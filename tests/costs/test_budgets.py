@@ -1,9 +1,11 @@
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
 
+import pytest
 from django.db import connection
 
 from agents.models import Activity
+from agents.sweeps import attend_each
 from paperclip.costs.services import resume_funded_agents, stop_overspent_runs
 from paperclip.heartbeats import scheduler
 from paperclip.heartbeats.admission import Admitted, admit
@@ -175,4 +177,66 @@ def test_the_board_hears_when_an_edit_puts_the_company_over_budget(world):
     spend(world, world.backend, 200)
     world.configure(budgetMonthlyCents=100)
     world.task(world.backend)
-    assert (admit(world.backend.id).reason, world.notices()) == ("over_budget", ["budget_stop"])
+    assert (world.notices(), admit(world.backend.id).reason) == (["budget_stop"], "over_budget")
+    world.configure(budgetMonthlyCents=900)
+    assert ok(world.board.get("{C}/approvals?status=pending")) == []
+
+
+def use_up(world, project):
+    ok(world.board.patch(f"/projects/{project['id']}/budgets", budgetMonthlyCents=1))
+    spend(world, world.designer, 1, projectId=project["id"])
+
+
+def test_a_spent_project_does_not_stop_the_manager_that_its_task_waits_on(world):
+    project = ok(world.board.post("{C}/projects", name="Site"))
+    task = world.blocked(world.backend)
+    ok(world.board.edit(task, projectId=project["id"]))
+    use_up(world, project)
+    run = world.heartbeat(world.cto)
+    assert run.inbox() == [(task["id"], "unblock")]
+    ok(run.say(task, "The password is in the vault."))
+    assert stream(run, 1) is None
+
+
+@pytest.mark.parametrize("path", ["{C}", "/agents/backend", "/projects/site"])
+def test_a_task_stalled_by_a_budget_goes_straight_to_the_board(world, clock, path):
+    task = world.task(world.backend, projectId=ok(world.board.post("{C}/projects", name="Site"))["id"])
+    ok(world.board.patch(f"{path}/budgets", budgetMonthlyCents=1))
+    spend(world, world.backend, 1, issueId=task["id"])
+    clock.pass_deadline()
+    assert (world.waits_on(task), world.wakes(world.cto)) == ("board", [])
+
+
+def test_a_task_in_a_spent_project_stalls_although_its_agent_is_busy(world, clock):
+    project = ok(world.board.post("{C}/projects", name="Site"))
+    queued, unfunded = world.task(world.backend), world.task(world.backend, projectId=project["id"])
+    use_up(world, project)
+    world.run(world.backend)
+    clock.pass_deadline()
+    assert (world.waits_on(queued), world.waits_on(unfunded)) == (world.backend, "board")
+
+
+def test_a_new_month_does_not_undo_a_pause_that_the_board_has_just_made(world, clock, monkeypatch):
+    def pause_first(agents, attend):
+        ok(world.board.post("/agents/backend/pause"))
+        assert (agents, attend_each(agents, attend)) == ([world.backend], [])
+
+    ok(world.board.patch("/agents/backend", budgetMonthlyCents=1))
+    spend(world, world.backend, 1)
+    clock.advance(32 * 86400)
+    monkeypatch.setattr("paperclip.costs.services.attend_each", pause_first)
+    resume_funded_agents()
+    assert world.fresh(world.backend).status == "paused"
+
+
+def test_a_policy_is_refused_if_its_id_is_of_another_type(world):
+    reply = world.board.post("{C}/budgets/policies", scopeType="agent", scopeId=str(world.company.id), amount=1)
+    assert (refused(reply), ok(world.board.get("{C}"))["budgetMonthlyCents"]) == ((404, "not_found"), 0)
+
+
+def test_more_money_does_not_resolve_a_token_limit(world):
+    ok(world.board.patch("/agents/backend", budgetMonthlyTokens=10))
+    spend(world, world.backend, 1, inputTokens=10)
+    resolve = f"{{C}}/budget-incidents/{world.backend.id}/resolve"
+    reply = world.board.post(resolve, action="raise_budget_and_resume", amount=500)
+    assert (refused(reply), world.fresh(world.backend).budget_monthly_micros) == ((422, "token_limit_reached"), 0)

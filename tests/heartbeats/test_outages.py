@@ -21,11 +21,11 @@ HEALTHY = httpx.Response(200, json={})
 def health(monkeypatch):
     """Sets what /api/health answers, and has the worker look at it."""
     for name, value in vars(outages.ApiMonitor()).items():
-        monkeypatch.setattr(outages.api, name, value)
+        monkeypatch.setattr(outages.api_monitor, name, value)
 
     def answer(reply):
-        outages.api.client = httpx.Client(transport=httpx.MockTransport(lambda _: reply))
-        outages.api.look()
+        outages.api_monitor.client = httpx.Client(transport=httpx.MockTransport(lambda _: reply))
+        outages.api_monitor.look()
 
     return answer
 

@@ -7,6 +7,7 @@ import pytest
 from agents.models import Agent
 from paperclip.adapters.registry import ADAPTERS
 from paperclip.heartbeats.logs import append_log
+from paperclip.heartbeats.scheduler import fire_timers
 from tests.pages.support import crowd
 from tests.world import Api, ok
 
@@ -149,3 +150,9 @@ def test_activity_is_filtered_and_paged(world, board, monkeypatch):
     monkeypatch.setattr("paperclip.dashboard.views.activity.PAGE_SIZE", 1)
     older = board.get("/ACME/activity?about=goal").context["older"]
     assert board.get(f"/ACME/activity?about=goal&before={older}").context["older"] is None
+
+
+def test_an_agents_page_says_why_its_last_wake_was_skipped(world, board, clock):
+    clock.advance(301)
+    fire_timers()
+    assert "Its inbox was empty" in board.get("/ACME/agents/backend").text

@@ -136,3 +136,9 @@ def test_markdown_links_tasks_and_mentions_but_not_code():
         "/x",
         f"/ACME/agents/{agent}",
     ]
+
+
+def test_the_timeline_says_a_move_once(world, board):
+    task = ok(world.board.edit(world.task(world.backend), status="backlog"))
+    [event] = board.get(url_of(task)).context["entries"][-1].events
+    assert (event.after, event.note) == (" to the backlog", "")

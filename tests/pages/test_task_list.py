@@ -87,3 +87,10 @@ def test_exported_cells_cannot_become_formulas(world, board, monkeypatch):
     rows = list(csv.DictReader(io.StringIO(text)))
     assert [row["Title"] for row in rows] == ["'=1+1", "'+1", "'-1", "'@SUM(A1)", 'Đăng "nhập"; =1']
     assert {row["Assignee"] for row in rows} == {"Backend"}
+
+
+def test_cancelling_a_parent_with_its_subtask_gives_the_reason_once(world, board):
+    parent = world.task(world.cto)
+    child = world.task(world.backend, parentId=parent["id"])
+    board.submit("/ACME/issues", {"target": [parent["id"], child["id"]], "cancel": "1", "comment": "Out of scope."})
+    assert (world.status(child), world.comments(child)) == ("cancelled", [])

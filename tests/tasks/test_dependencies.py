@@ -1,6 +1,10 @@
+import uuid
+
 import pytest
 
 from agents.db.tree import MAX_DEPTH
+from agents.errors import Invalid
+from tasks.editing import update_task
 from tests.world import ok, refused
 
 
@@ -172,3 +176,10 @@ class TestDelegation:
         child = ok(world.run(world.cto).delegate(parent, world.designer))
         ok(world.run(world.designer).assign(child, world.cmo, "This is not design work."))
         ok(world.run(world.cmo).move(child, "cancelled"))
+
+
+@pytest.mark.parametrize(("field", "most"), [("blocker_ids", 100), ("label_ids", 20)])
+def test_the_limits_on_links_bind_every_caller(world, field, most):
+    too_many = {field: [uuid.uuid4() for _ in range(most + 1)]}
+    with pytest.raises(Invalid, match=f"at most {most} "):
+        update_task(actor=world.actor, task_id=world.task()["id"], **too_many)

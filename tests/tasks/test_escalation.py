@@ -184,3 +184,9 @@ def test_a_sweep_with_nothing_due_is_one_query(world, count, django_assert_num_q
         world.task(world.backend)
     with django_assert_num_queries(1):
         escalate_overdue()
+
+
+def test_an_escalation_delivers_its_mentions(world):
+    task = world.blocked(world.backend)
+    ok(world.run(world.cto).escalate(task, "@designer may have the password."))
+    assert (world.inbox(world.designer), world.inbox(world.backend)) == ([(task["id"], "reply")], [])

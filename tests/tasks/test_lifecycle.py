@@ -1,7 +1,9 @@
 import itertools
 
 import pytest
+from django.contrib.auth.models import User
 
+from paperclip.staffing.members import invite_member, remove_member
 from tasks.models import Status, Task
 from tests.world import ok, refused
 
@@ -186,3 +188,13 @@ def test_nothing_is_deleted(world):
     task = world.task()
     assert refused(world.board.delete(f"/issues/{task['id']}")) == (422, "never_deleted")
     assert world.board.delete(f"/goals/{world.goal()['id']}").status_code == 405
+
+
+def test_a_reopened_task_of_someone_who_has_left_goes_to_whoever_reopens_it(world):
+    on_board = {"actor": world.actor, "company_id": world.company.id}
+    invite_member(**on_board, username="guest")
+    guest = User.objects.get(username="guest")
+    task = world.task(assigneeUserId=str(guest.id))
+    ok(world.board.move(task, "cancelled"))
+    remove_member(**on_board, user_id=guest.id)
+    assert ok(world.board.move(task, "todo"))["assigneeUserId"] == str(world.user.id)

@@ -122,3 +122,26 @@ def test_only_the_ceo_and_the_board_move_a_goal(world):
     assert ok(run.patch(f"/goals/{goal['id']}", status="active", parentId=None))["status"] == "active"
     assert refused(run.patch(f"/goals/{goal['id']}", parentId=other["id"])) == (403, "board_only")
     ok(world.run(world.ceo).patch(f"/goals/{goal['id']}", parentId=other["id"]))
+
+
+def test_an_assignee_cannot_take_its_task_out_of_its_project(world):
+    task = world.task(world.backend, projectId=ok(world.board.post("{C}/projects", name="Site"))["id"])
+    assert refused(world.run(world.backend).edit(task, projectId=None)) == (403, "assignee_restricted")
+    ok(world.run(world.cto).edit(task, projectId=None))
+
+
+def test_an_agent_lists_only_the_runs_that_it_may_look_into(world):
+    task = world.task(world.backend)
+    ok(world.board.say(task, "@frontend for your information."))
+    runs = {agent: world.run(agent) for agent in (world.backend, world.frontend, world.cto, world.ceo)}
+    ok(runs[world.backend].checkout(task))
+
+    def listed(reader, path):
+        return {run["agentId"] for run in ok(runs[reader].get(path))}
+
+    for path in ("{C}/heartbeat-runs", "{C}/live-runs"):
+        assert listed(world.frontend, path) == {str(world.frontend.id)}
+        assert [len(listed(manager, path)) for manager in (world.cto, world.ceo)] == [3, 4]
+    on_task = f"/issues/{task['id']}/runs"
+    assert (listed(world.frontend, on_task), listed(world.cto, on_task)) == (set(), {str(world.backend.id)})
+    assert refused(runs[world.frontend].get(f"/heartbeat-runs/{runs[world.backend].run.id}")) == (403, "not_visible")

@@ -27,7 +27,7 @@ from paperclip.adapters.process_tree import run_process
 from paperclip.adapters.prompt import build_prompt, read_instructions_file
 from paperclip.adapters.workspaces import access_of, agent_directory
 from paperclip.heartbeats.outcome import Outcome, failure
-from paperclip.heartbeats.settling import stop_agent
+from paperclip.heartbeats.pacing import stop_agent
 from paperclip.heartbeats.watch import Watch, release_connection
 
 MCP_COMMAND = (sys.executable, "-I", "-m", "paperclip.mcp")

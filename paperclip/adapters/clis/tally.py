@@ -9,9 +9,10 @@ from django.db import DatabaseError
 from django.utils import timezone
 
 from agents.models import Activity
+from agents.models.budget import MICROS_PER_DOLLAR
 from paperclip.adapters.agenda import Agenda, is_offer
 from paperclip.adapters.models import Conversation
-from paperclip.costs.usage import MICROS_PER_DOLLAR, TOKEN_KINDS, Usage
+from paperclip.costs.usage import TOKEN_KINDS, Usage
 from paperclip.heartbeats.watch import Watch, release_connection
 
 logger = logging.getLogger(__name__)

@@ -7,7 +7,6 @@ from agents.errors import Invalid, NotFound
 from paperclip.dashboard.actions.base import Action
 from paperclip.dashboard.actions.tasks import Ids
 from paperclip.dashboard.forms.base import column
-from tasks.details import MOST_LABELS
 from tasks.editing import update_task
 from tasks.materials.attachments import attach_file, remove_attachment
 from tasks.materials.documents import remove_document, restore_revision
@@ -65,8 +64,6 @@ class SetLabels(Action):
         kept = [pk for pk in task.label_ids if pk in asked["ticked"] or pk not in shown]
         added = [pk for pk in asked["ticked"] if pk not in shown] + self.typed_label(company_id)
         label_ids = list(dict.fromkeys(kept + added))
-        if len(label_ids) > MOST_LABELS:
-            raise Invalid("too_many", f"A task can have at most {MOST_LABELS} labels.")
         return update_task(actor=self.actor, task_id=task.id, label_ids=label_ids).task
 
     def typed_label(self, company_id: uuid.UUID) -> list[uuid.UUID]:

@@ -3,14 +3,15 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
+from django.template.defaultfilters import pluralize
 
 from agents.db.locking import in_transaction
 from agents.errors import Conflict, Invalid, Refusal
 from paperclip.dashboard.actions.base import Action
 from paperclip.dashboard.filters import NONE, TaskFilter
-from paperclip.dashboard.forms.tasks import assignment
+from tasks.assignment import assignment_fields
 from tasks.checkout import checkout_task
-from tasks.editing import post_comment, require_unchanged, update_task
+from tasks.editing import post_comment, require_unchanged, update_task, update_unless_so
 from tasks.escalation import escalate_task
 from tasks.handover import take_over_and_finish
 from tasks.models import Priority, Status, Task
@@ -82,11 +83,9 @@ class Reassign(TaskAction):
     def change(self, task: Task, request: dict[str, Any]) -> str:
         ref = self.cleaned_data["value"]
         if ref == NONE:
-            # A task to do is always somebody's.
-            parked: dict[str, Any] = {"status": Status.BACKLOG} if task.status == Status.TODO else {}
-            update_task(**request, **assignment(""), **parked)
+            update_task(**request, **assignment_fields("", task))
             return f"{task.identifier} is unassigned."
-        update_task(**request, **assignment(ref))
+        update_task(**request, **assignment_fields(ref))
         return f"{task.identifier} is assigned to {dict(self.viewer.assignee_choices)[ref]}."
 
 
@@ -142,7 +141,7 @@ class Bulk(Action):
     def wanted(self) -> tuple[str, dict[str, Any]]:
         asked = self.cleaned_data
         if asked["assignee"]:
-            return "Reassigned", assignment(asked["assignee"])
+            return "Reassigned", assignment_fields(asked["assignee"])
         if asked["priority"]:
             return "Changed the priority of", {"priority": asked["priority"]}
         if not (asked["cancel"] and asked["comment"]):
@@ -153,12 +152,12 @@ class Bulk(Action):
         (verb, fields), ids, refusals = self.wanted(), self.chosen_ids(), []
         for task_id in ids:
             try:
-                update_task(actor=self.actor, task_id=task_id, **fields)
+                update_unless_so(actor=self.actor, task_id=task_id, **fields)
             except Refusal as refusal:
                 refusals.append(refusal.message)
         changed, reasons = len(ids) - len(refusals), " ".join(refusals[:REFUSALS_SHOWN])
         if not changed:
             raise Invalid("all_refused", f"Nothing was changed. {reasons}")
-        self.say(f"{verb} {changed} task{'s' * (changed != 1)}.")
+        self.say(f"{verb} {changed} task{pluralize(changed)}.")
         if refusals:
             self.say(f"{len(refusals)} did not change. {reasons}", messages.WARNING)

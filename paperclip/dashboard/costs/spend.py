@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from agents.models import Agent, AgentStatus, Run
 from agents.models.budget import month_start
 from goals.services import serving_goal
-from paperclip.costs.ledger import Scope
+from paperclip.costs.budgets import Scope
 from paperclip.costs.models import Cost, Meter
 from paperclip.costs.reports import Total, grouped, total
 from paperclip.costs.usage import Basis, Usage

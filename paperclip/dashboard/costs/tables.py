@@ -7,9 +7,9 @@ from typing import Any
 
 from django.db.models import Q, QuerySet
 
+from agents.models.budget import MICROS_PER_DOLLAR
 from paperclip.costs.models import Cost
 from paperclip.costs.reports import SUMS, Total, grouped, summed
-from paperclip.costs.usage import MICROS_PER_DOLLAR
 from paperclip.dashboard.export import BATCH, as_csv, cell
 from paperclip.dashboard.filters import NONE
 from paperclip.dashboard.viewer import Viewer

@@ -4,13 +4,12 @@ from django import forms
 from rest_framework.exceptions import ValidationError
 
 from agents.models import Agent
+from agents.schedule import LONGEST_INTERVAL_SEC
 from paperclip.adapters.environment import redacted
 from paperclip.adapters.registry import ADAPTERS
 from paperclip.dashboard.forms.adapters import Setting, SettingsGroup, setting_for
 from paperclip.dashboard.forms.base import EditForm, Prose, Reference, TimeZone, column
 from paperclip.staffing.services import SCHEDULE_FIELDS, hire_agent, update_agent
-
-LONGEST_INTERVAL = 366 * 86400
 
 
 class AgentForm(EditForm):
@@ -29,7 +28,9 @@ class AgentForm(EditForm):
     )
     wake_on_demand = column(Agent, "wake_on_demand", label="Wake on events")
     proactive = column(Agent, "proactive")
-    interval_sec = column(Agent, "interval_sec", label="Interval (seconds)", min_value=1, max_value=LONGEST_INTERVAL)
+    interval_sec = column(
+        Agent, "interval_sec", label="Interval (seconds)", min_value=1, max_value=LONGEST_INTERVAL_SEC
+    )
     cron = column(Agent, "cron", label="Or a cron expression", help_text="Such as 0 9 * * 1-5.")
     timezone = TimeZone(label="Time zone of the cron expression")
 

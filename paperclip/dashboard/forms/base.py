@@ -1,6 +1,5 @@
 """Forms that call a service, and show its refusal as their error."""
 
-import hashlib
 import json
 import zoneinfo
 from collections.abc import Iterable
@@ -14,6 +13,7 @@ from django.http import QueryDict
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
+from agents.admin_base import forms as admin_forms
 from agents.errors import Refusal
 from agents.text import BODY_LIMIT, excerpt
 from paperclip.dashboard.viewer import Choices, Viewer
@@ -101,8 +101,7 @@ class CompanyForm(ServiceForm):
 
 
 def fingerprint(value: Any) -> str:
-    text = "" if value is None else str(value).replace("\r\n", "\n").strip()
-    return hashlib.sha256(text.encode()).hexdigest()[:12]
+    return admin_forms.fingerprint(admin_forms.comparable(value, multiline=True))
 
 
 class EditForm(CompanyForm):

@@ -6,6 +6,7 @@ from django.contrib.auth.models import User
 from agents.actor import Actor
 from agents.board import create_company, update_company
 from agents.models import Company
+from agents.models.company import BREAKER_LIMITS
 from paperclip.dashboard.forms.base import EditForm, Prose, ServiceForm, TimeZone, TimeZoneSelect, column
 
 LIMIT_LABELS = {
@@ -18,7 +19,6 @@ LIMIT_LABELS = {
     "max_delegation_depth": "Delegation depth",
     "max_tasks_per_run": "Tasks per run",
 }
-LIMITS = [field.name for field in Company._meta.fields if field.name.startswith("max_")]
 
 
 class Prefix(forms.CharField):
@@ -57,7 +57,7 @@ class CompanySettings(EditForm):
     require_review = column(Company, "require_review", label="Review all work")
 
     def prepare(self) -> None:
-        for name in LIMITS:
+        for name in BREAKER_LIMITS:
             self.fields[name] = column(Company, name, min_value=1)
             self.fields[name].label = LIMIT_LABELS.get(name, self.fields[name].label)
 
@@ -66,7 +66,7 @@ class CompanySettings(EditForm):
         return {
             "General": self.some(["name", "status", "description", "timezone", "digest_time"]),
             "Escalation and review": self.some(["escalate_after_sec", "require_review"]),
-            "Breakers": self.some(LIMITS),
+            "Breakers": self.some(BREAKER_LIMITS),
         }
 
     def perform(self) -> None:

@@ -8,27 +8,17 @@ from agents.errors import NotFound
 from agents.text import BODY_LIMIT
 from goals.services import default_goal_id
 from paperclip.dashboard.forms.base import EditForm, Prose, Reference, column
+from tasks.assignment import assignment_fields
 from tasks.creation import create_task
+from tasks.dependencies import MOST_BLOCKERS
 from tasks.editing import update_task
 from tasks.models import Task
+from tasks.review import policy_of
 from tasks.store import task_id_of
 from tasks.waiting import blockers_of
 from tasks.warnings import Advice, is_vague, task_warnings
 
 BRIEF_PARTS = {"context": "Context", "result": "Expected result", "check": "How to check"}
-ONE_REVIEW = {
-    "mode": "normal",
-    "commentRequired": True,
-    "stages": [{"id": str(uuid.UUID(int=1)), "type": "review", "participants": []}],
-}
-MOST_BLOCKERS = 100
-
-
-def assignment(ref: str) -> dict[str, Any]:
-    """The service fields for one of `Viewer.assignee_choices`, or for nobody."""
-    if not ref:
-        return {"assignee_agent_id": None, "assignee_user_id": None, "offered_to_ids": []}
-    return {"assignee_user_id": int(ref)} if ref.isdigit() else {"assignee_agent_id": ref}
 
 
 class TaskForm(EditForm):
@@ -43,7 +33,7 @@ class TaskForm(EditForm):
 
     def clean_blockers(self) -> str:
         identifiers = list(dict.fromkeys(re.findall(r"[^\s,;]+", self.cleaned_data["blockers"].upper())))
-        if len(identifiers) > MOST_BLOCKERS:
+        if len(identifiers) > MOST_BLOCKERS:  # before each is looked up
             raise forms.ValidationError(f"A task can have at most {MOST_BLOCKERS} blockers.")
         return ", ".join(map(self.known, identifiers))
 
@@ -64,7 +54,7 @@ class TaskForm(EditForm):
         if "blockers" in fields:
             fields["blocker_ids"] = [self.id_of(ref) for ref in fields.pop("blockers").split(", ") if ref]
         if "review" in fields:
-            fields["execution_policy"] = ONE_REVIEW if fields.pop("review") else None
+            fields["execution_policy"] = policy_of([{"type": "review"}]) if fields.pop("review") else None
         return fields
 
 
@@ -132,10 +122,10 @@ class NewTask(TaskForm):
         draft = Task(company=self.viewer.company, priority=typed.get("priority", ""))
         draft.set(brief_is_vague=is_vague(self.brief), offered_to_ids=typed.get("offered_to_ids", []))
         if typed.get("assignee"):
-            draft.set(**assignment(typed["assignee"]))
+            draft.set(**assignment_fields(typed["assignee"]))
         return task_warnings(draft, priority_set=True)
 
     def perform(self) -> None:
         fields = {name: value for name, value in self.service_fields().items() if name not in BRIEF_PARTS}
-        fields = assignment(fields.pop("assignee")) | fields
+        fields = assignment_fields(fields.pop("assignee")) | fields
         self.row = create_task(actor=self.actor, company_id=self.viewer.company.id, description=self.brief, **fields)

@@ -14,10 +14,11 @@ from paperclip.dashboard.materials import kept_with
 from paperclip.dashboard.pages import company_page
 from paperclip.dashboard.viewer import Viewer
 from paperclip.dashboard.views.setup import saved
+from tasks.chain_of_command import escalation_path
 from tasks.models import Priority, Status, Task
 from tasks.moves import open_moves, person_must_explain
 from tasks.store import read_task
-from tasks.waiting import blockers_of, escalation_path, open_work
+from tasks.waiting import blockers_of, open_work
 from tasks.warnings import task_warnings
 
 MOST_LINKED = 50

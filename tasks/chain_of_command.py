@@ -1,0 +1,53 @@
+"""Who a stuck task goes to: first, next, and in the end the Board (None)."""
+
+from collections.abc import Iterable
+
+from agents.models import Agent
+from tasks.models import Task, WaitReason
+from tasks.permissions import takers
+
+
+def able_owners(task: Task, candidates: Iterable[Agent], reason: str) -> list[Agent]:
+    """Those who can run, and who are not the ones that the task is stuck with, or their reports."""
+    stuck = takers(task)
+    authors = task.worker_ids if reason == WaitReason.REVIEW else []
+    return [
+        agent
+        for agent in candidates
+        if agent.can_run and agent.id not in authors and not any(taker.includes(agent) for taker in stuck)
+    ]
+
+
+def managers(task: Task, reason: str) -> list[Agent]:
+    """The assignee's chain of command, nearest first. A person has none: their tasks go to the Board."""
+    agents = takers(task)
+    return able_owners(task, agents[0].ancestors(), reason) if agents else []
+
+
+def first_owner(task: Task, named: Agent | None = None) -> Agent | None:
+    """Who hears first that it is stuck. A task that keeps coming back starts higher."""
+    company, chain = task.company, managers(task, WaitReason.BLOCKED)
+    if task.returns >= company.max_returns_before_board:
+        return None
+    if task.returns >= company.max_returns:
+        return next(iter(chain[1:]), None)
+    return next(iter([named] if named and named.can_run else chain), None)
+
+
+def present_owner(task: Task) -> Agent | None:
+    """Who hears more bad news: an escalated task never goes back down."""
+    return task.waiting_agent if task.is_escalated else first_owner(task)
+
+
+def next_owner(task: Task) -> Agent | None:
+    """One level above whoever an escalated task waits on."""
+    above = task.waiting_agent.ancestors() if task.waiting_agent else []
+    return next(iter(able_owners(task, above, task.waiting_reason)), None)
+
+
+def escalation_path(task: Task) -> list[Agent]:
+    """The agents that it would climb through from here, before the Board."""
+    if not task.is_escalated:
+        return [] if task.is_closed else managers(task, WaitReason.BLOCKED)
+    owner = task.waiting_agent
+    return [owner, *able_owners(task, owner.ancestors(), task.waiting_reason)] if owner else []
