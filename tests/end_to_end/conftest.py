@@ -7,7 +7,9 @@ from tests.stack.instance import serving
 @pytest.fixture(scope="package")
 def paperclip(tmp_path_factory):
     """One `paperclip up`, for every test that leaves it running."""
-    with serving(tmp_path_factory.mktemp("shared"), SERVER_ONLY="not for agents") as instance:
+    # Its commits do not wait for a disk that other tests keep busy, which would make its timers late.
+    variables = {"PGOPTIONS": "-c synchronous_commit=off", "SERVER_ONLY": "not for agents"}
+    with serving(tmp_path_factory.mktemp("shared"), **variables) as instance:
         yield instance
 
 

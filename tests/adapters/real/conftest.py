@@ -75,7 +75,7 @@ class Office:
 
     def ended(self, run_id):
         path = f"/heartbeat-runs/{run_id}"
-        assert wait_until(lambda: self.call("GET", path)["leaseExpiresAt"] is None, 180)
+        assert wait_until(lambda: self.call("GET", path)["leaseExpiresAt"] is None, 180, pause=0.2)
         entries = self.call("GET", f"{path}/log")["content"].splitlines()
         run = self.call("GET", path) | {"log": "".join(json.loads(entry)["chunk"] for entry in entries)}
         print(run["log"], run["error"])

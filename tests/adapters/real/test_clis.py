@@ -1,6 +1,7 @@
 """Each real CLI, woken by the real worker. Only the model is scripted."""
 
 import json
+import math
 import os
 import subprocess
 from contextlib import suppress
@@ -19,13 +20,16 @@ pytestmark = pytest.mark.clis
 sandboxed = pytest.mark.parametrize("office", ["claude", "codex"], indirect=True)
 
 
+def request_price(office):
+    each = genai_prices.Usage(input_tokens=INPUT + CACHED, cache_read_tokens=CACHED, output_tokens=OUTPUT)
+    return genai_prices.calc_price(each, office.cli.model.rpartition("/")[2]).total_price
+
+
 def assert_booked(office, run, requests):
     usage = run["usageJson"]
     counts = [usage[kind] for kind in ("inputTokens", "cachedInputTokens", "outputTokens")]
     assert counts == [requests * count for count in (INPUT, CACHED, OUTPUT)]
-    each = genai_prices.Usage(input_tokens=INPUT + CACHED, cache_read_tokens=CACHED, output_tokens=OUTPUT)
-    price = genai_prices.calc_price(each, office.cli.model.rpartition("/")[2]).total_price
-    assert usage["costMicros"] == round(requests * price * 10**6)
+    assert usage["costMicros"] == round(requests * request_price(office) * 10**6)
 
 
 def checkout(task):
@@ -161,10 +165,11 @@ def test_codex_knows_every_setting_and_offers_no_sub_agents(office):
 @sandboxed
 def test_a_run_is_stopped_at_its_cap(office):
     office.call("PATCH", office.path, runCapCents=1)
-    run = office.run(*[Shell("sleep 1")] * 30)
-    assert run["status"] != "succeeded"
-    assert len(office.model.requests) < 8
-    assert_booked(office, run, len(office.model.requests))
+    crossing = math.ceil(1 / (100 * request_price(office)))
+    # The request that crosses the cap starts a long command, so that no other is in flight when the run is stopped.
+    run = office.run(*[Shell("true")] * (crossing - 1), *[Shell("sleep 120")] * 3)
+    assert (run["status"], len(office.model.requests)) == ("failed", crossing)
+    assert_booked(office, run, crossing)
 
 
 @pytest.mark.parametrize("office", ["claude"], indirect=True)
