@@ -3,13 +3,14 @@ from typing import Any
 
 from agents.actor import Actor
 from agents.db.base import Entity, Record
+from agents.db.writing import insert
 from agents.models import Activity, Notice
 from agents.text import camel, excerpt
 
 
 def record(actor: Actor, action: str, entity: Record, **columns: Any) -> None:
     """Add to the history. The action starts with the entity's type, as in `agent.paused`."""
-    history_entry(actor, action, entity, **columns).save(force_insert=True)
+    insert(history_entry(actor, action, entity, **columns))
 
 
 def history_entry(

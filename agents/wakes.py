@@ -9,6 +9,7 @@ from django.db import transaction
 from kombu.exceptions import OperationalError
 
 from agents.actor import Actor
+from agents.db.writing import insert
 from agents.models import Agent, AgentStatus, Wake, WakeSource
 from agents.queues import BACKLOG_LIMIT, broker_queue
 
@@ -52,7 +53,7 @@ def wake(
     if agent.id == by.agent_id or not agent.wake_on_demand:
         return
     source = WakeSource.ASSIGNMENT if reason == "issue_assigned" else WakeSource.AUTOMATION
-    Wake.objects.create(agent_id=agent.id, source=source, reason=reason, task_id=task_id, comment_id=comment_id)
+    insert(Wake(agent_id=agent.id, source=source, reason=reason, task_id=task_id, comment_id=comment_id))
     # A running agent's worker looks for wakes by itself when the run ends.
     if agent.status == AgentStatus.IDLE and not agent.is_external:
         send_beat(agent)

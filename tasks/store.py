@@ -64,6 +64,6 @@ def save_task(task: Task, actor: Actor, comment: Comment | None = None, wake_rea
     tell_next_party(task, actor, comment, wake_reason)
     announce_changes(task, actor, comment)
     if task._state.adding:
-        task.save(force_insert=True)
+        task.insert()
     else:
         task.save_changes()

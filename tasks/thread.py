@@ -1,6 +1,7 @@
 """Writing to a locked task's thread."""
 
 from agents.actor import SYSTEM, Actor
+from agents.db.writing import insert
 from agents.models import Agent
 from agents.wakes import wake
 from tasks.events import COMMENTED, announce
@@ -13,7 +14,7 @@ from tasks.waiting import including
 
 def add_comment(task: Task, actor: Actor, body: str) -> Comment:
     task.comment_count += 1
-    comment = Comment.objects.create(
+    comment = Comment(
         **actor.authorship,
         company_id=task.company_id,
         task_id=task.id,
@@ -21,6 +22,7 @@ def add_comment(task: Task, actor: Actor, body: str) -> Comment:
         body=body,
         words=words_of(body),
     )
+    insert(comment)
     announce(COMMENTED, task, actor, comment)
     return comment
 

@@ -4,8 +4,10 @@ from typing import Any, ClassVar, Self
 
 import pgtrigger
 from django.db import models
+from django.db.models.base import ModelState
 from django.utils import timezone
 
+from agents.db import writing
 from agents.db.fields import new_id
 
 
@@ -48,9 +50,16 @@ class Entity(Record):
 
     @classmethod
     def from_db(cls, db: str | None, field_names: Collection[str], values: Collection[Any], **kwargs: Any) -> Self:
-        row = super().from_db(db, field_names, values, **kwargs)
-        row._remember()
+        """Without `__init__`, which sets each field through its descriptor and sends two signals."""
+        row, state = cls.__new__(cls), ModelState()
+        vars(state).update(kwargs, db=db, adding=False)
+        stored = dict(zip(field_names, values, strict=True))
+        vars(row).update(stored, _stored=stored, _state=state)
         return row
+
+    def insert(self) -> None:
+        writing.insert(self)
+        self._remember()
 
     def refresh_from_db(self, *args: Any, **kwargs: Any) -> None:
         super().refresh_from_db(*args, **kwargs)
@@ -81,4 +90,5 @@ class Entity(Record):
     def save_changes(self) -> None:
         if changed := self.changes():
             self.updated_at = timezone.now()
-            self.save(update_fields=[*changed, "updated_at"])
+            writing.update(self, tuple(changed | {"updated_at": None}))
+            self._remember()

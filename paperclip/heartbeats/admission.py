@@ -181,7 +181,7 @@ def open_run(
     run.lease_expires_at = timezone.now() + Run.LEASE
     token = "" if queue else begin(run)
     run.allowance_micros = funding.allowance_micros
-    run.save(force_insert=True)
+    run.insert()
     funding.reserve_for(run)
     if any(wake.is_event for wake in wakes):
         agent.backoff_level = 0

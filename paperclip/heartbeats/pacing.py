@@ -9,6 +9,7 @@ from django.utils import timezone
 from agents.activity import notify_board, record
 from agents.actor import SYSTEM
 from agents.db.compiled import compiled
+from agents.db.writing import insert
 from agents.models import Activity, Agent, AgentStatus, Run, RunStatus, Wake, WakeSource
 from paperclip.heartbeats.outcome import Outcome
 from tasks.inbox import TAKING_ACTIONS, InboxItem, action_of, inbox_of
@@ -42,13 +43,9 @@ def plan_next_run(run: Run, outcome: Outcome) -> None:
         count_idle_run(run, outcome, acted=acted(deeds, inbox), ignored=not waiting.isdisjoint(run.inbox_task_ids))
     agent.save_changes()
     if inbox and agent.wake_on_demand and not agent.is_external:
-        Wake.objects.create(
-            agent=agent,
-            source=WakeSource.AUTOMATION,
-            reason="work_remaining",
-            task_id=inbox[0].id,
-            is_event=False,
-        )
+        wake = Wake(agent=agent, source=WakeSource.AUTOMATION, reason="work_remaining", is_event=False)
+        wake.task_id = inbox[0].id
+        insert(wake)
 
 
 def was_asked_for(deed: Activity, run: Run) -> bool:
