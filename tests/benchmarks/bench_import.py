@@ -1,28 +1,17 @@
 """How long large imports take, commit included: `pytest -s tests/benchmarks/bench_import.py`."""
 
 import io
-import time
-from contextlib import contextmanager
 
 import pytest
 
 from paperclip.transfer.exporting import export_company
+from tests.benchmarks.timing import timed
 from tests.transfer.support import bring_in
 from tests.transfer.test_csv import load
 from tests.world import BRIEF
 
 COUNT = 10_000
 AGENTS = ("Backend", "Frontend", "Designer")
-
-
-@contextmanager
-def timed(what):
-    started, used = time.perf_counter(), time.process_time()
-    yield
-    print(
-        f"\n{what}: {time.perf_counter() - started:.1f} s, {time.process_time() - used:.1f} s of it Python's CPU",
-        end="",
-    )
 
 
 def sheet(*, linked):

@@ -1,6 +1,7 @@
 """Years of a busy company's history, written by bulk SQL. The same arguments give the same shape.
 
 Most tasks are closed and old, a few agents and goals own most of them, and the first task has a long thread.
+Three in ten are subtasks, and one in twenty had a blocker. "customers" is in every brief, and "zebra" in few.
 """
 
 from django.db import connection
@@ -9,7 +10,7 @@ from agents.models import Activity, Run
 from goals.services import create_goal, create_project
 from paperclip.costs.models import Cost
 from paperclip.heartbeats.logs import append_log
-from tasks.models import Comment, Task
+from tasks.models import Comment, Dependency, Label, Task
 from tasks.search import words_of
 from tests.world import BRIEF
 
@@ -42,6 +43,12 @@ FROM (
 """
 IS_OPEN, IS_STUCK = "status NOT IN ('done', 'cancelled')", "status IN ('blocked', 'in_review')"
 WORKED = "status NOT IN ('backlog', 'todo')"
+# In each ten, the second is the parent of the next three. In each twenty, the seventh blocks the eighth.
+IS_SUBTASK, PARENT, HAS_BLOCKER = "n %% 10 IN (3, 4, 5)", "pg_temp.id(1, n - n %% 10 + 2)", "n %% 20 = 8"
+
+
+def list_of(item, where):
+    return f"CASE WHEN {where} THEN ARRAY[{item}]::uuid[] ELSE '{{}}' END"
 
 
 def skewed(array):
@@ -61,6 +68,14 @@ TASK = {
     "project_id": f"CASE WHEN n %% 3 = 0 THEN {skewed('projects')} END",
     "billing_code": "CASE WHEN n %% 9 = 0 THEN 'team-' || n %% 4 ELSE '' END",
     "comment_count": "comments",
+    "parent_id": f"CASE WHEN {IS_SUBTASK} THEN {PARENT} END",
+    "ancestor_ids": list_of(PARENT, IS_SUBTASK),
+    "has_links": "n %% 10 IN (2, 3, 4, 5) OR n %% 20 IN (7, 8)",
+    "created_by_agent_id": f"CASE WHEN {IS_SUBTASK} THEN {skewed('agents')} END",
+    "past_assignee_ids": list_of("agent_id", "status <> 'backlog'"),
+    "worker_ids": list_of("agent_id", WORKED),
+    "participant_ids": list_of(skewed("agents"), "n %% 7 = 0"),
+    "label_ids": list_of(skewed("labels"), "n %% 5 = 0"),
     "assignee_agent_id": "CASE WHEN status <> 'backlog' THEN agent_id END",
     "created_at": "at",
     "updated_at": "ended",
@@ -140,7 +155,7 @@ def execute(sql, values=None):
 
 def insert(model, columns, source, values):
     """Columns that are not given take the model's defaults, so that a new field needs no change here."""
-    columns, values = {"company_id": "%(company)s", **columns}, dict(values)
+    columns, values = ({"company_id": "%(company)s"} if hasattr(model, "company") else {}) | columns, dict(values)
     for field in model._meta.concrete_fields:
         if field.column not in columns and not (field.generated or field.primary_key or field.null):
             columns[field.column] = f"%(default_{field.column})s::{field.db_type(connection)}"
@@ -150,7 +165,7 @@ def insert(model, columns, source, values):
 
 
 def organise(world):
-    """Thirty agents, sixteen goals in two levels and six projects."""
+    """Thirty agents, sixteen goals in two levels, six projects and four labels."""
     at = {"actor": world.actor, "company_id": world.company.id}
     hired = [world.hire(f"Engineer {n}", world.cto if n % 3 else world.cmo) for n in range(1, 25)]
     agents = [world.backend, world.frontend, world.designer, *hired, world.cto, world.cmo]
@@ -161,6 +176,7 @@ def organise(world):
         "names": [agent.name for agent in agents],
         "goals": [goal.id for goal in (*below, *roots)],
         "projects": [create_project(**at, name=f"Project {n}").id for n in range(1, 7)],
+        "labels": [Label.objects.create(company=world.company, name=f"Label {n}").id for n in range(1, 5)],
     }
 
 
@@ -176,15 +192,17 @@ def seed(world, count=100_000, thread=300):
     )
     execute("SELECT setseed(0.42)")
     execute(PLAN, values)
+    execute("SET session_replication_role = replica")  # checking each foreign key would take most of the time
     insert(Task, TASK, "plan", values)
+    insert(Dependency, {"task_id": "id", "blocker_id": "pg_temp.id(1, n - 1)"}, f"plan WHERE {HAS_BLOCKER}", values)
     insert(Run, RUN, f"plan WHERE {WORKED}", values)
     insert(Cost, COST, f"tasks_task WHERE company_id = %(company)s AND {WORKED}", values)
     insert(Comment, COMMENT, "plan, generate_series(1, comments) k", values)
     insert(Activity, ACTIVITY, f"plan, generate_series(-1, comments) k WHERE k < 0 OR {WORKED} ORDER BY n, k", values)
-    words = "(lower(%(prefix)s) || ' ' || n || ' ' || words)::tsvector"
+    words = "(lower(%(prefix)s) || ' ' || n || ' ' || words || repeat(' zebra', (n %% 997 = 0)::int))::tsvector"
     execute(f"INSERT INTO tasks_taskwords (task_id, words) SELECT id, {words} FROM plan", values)
     execute("UPDATE agents_company SET task_counter = %(count)s WHERE id = %(company)s", values)
-    execute("DROP TABLE plan")
+    execute("RESET session_replication_role; DROP TABLE plan")
     append_log(company.runs.latest("created_at"), "stdout", f"{REMARK}\n" * 2000)
     # As autovacuum would have done by now. It cannot run inside a transaction.
     execute("ANALYZE" if connection.in_atomic_block else "VACUUM ANALYZE")

@@ -1,0 +1,65 @@
+"""The heartbeat and every read, as history grows. BENCH_TASKS lists the sizes; the first is the heartbeat's base."""
+
+import os
+import statistics
+from collections import defaultdict
+from functools import partial
+
+import pytest
+
+from tests.benchmarks.reads import Read, all_reads
+from tests.benchmarks.seed import seed
+from tests.benchmarks.timing import milliseconds, p95, timed
+from tests.world import Api, ok
+
+SIZES = [int(size) for size in os.environ.get("BENCH_TASKS", "1000,100000,1000000").split(",")]
+HEARTBEATS, SHOWN = 200, int(os.environ.get("BENCH_SHOWN", 25))
+heartbeat_times = {}
+
+
+def heartbeat_ms(world):
+    """The medians of the five calls, added up. The agent is the one with the longest history."""
+    times = defaultdict(list)
+    for _ in range(HEARTBEATS):
+        task = world.task(world.backend)
+        with world.run(world.backend) as run:
+            calls = [
+                partial(run.get, "/agents/me"),
+                partial(run.get, "/agents/me/inbox-lite"),
+                partial(run.checkout, task),
+                partial(run.get, f"/issues/{task['id']}/heartbeat-context"),
+                partial(run.move, task, "done"),
+            ]
+            for step, call in enumerate(calls):
+                took, reply = milliseconds(call)
+                ok(reply)
+                times[step].append(took)
+    return [statistics.median(samples) for samples in times.values()]
+
+
+def time_reads(reads, limit_ms):
+    """Slowest first. The first call warms up, and leaves out what this caller may not ask."""
+    times = []
+    for read in reads:
+        status = read.client.get(read.url).status_code
+        assert status < 500, read
+        if status == 200:
+            times.append((p95(partial(read.client.get, read.url), quick_ms=limit_ms / 2), read.who, read.url))
+    return sorted(times, reverse=True)
+
+
+@pytest.mark.parametrize("size", SIZES)
+def test_history_slows_nothing(live_world, settings, size):
+    settings.METRICS_TOKEN, limit_ms = "scraper", 150 if size <= 100_000 else 500
+    with timed(f"Seeding {size:,} tasks"):
+        seed(live_world, size)
+    calls = heartbeat_ms(live_world)
+    heartbeat_times[size] = sum(calls)
+    times = time_reads([*all_reads(live_world), Read("scraper", Api("scraper").client, "/api/metrics")], limit_ms)
+
+    print(f"\nA heartbeat: {' + '.join(f'{ms:.1f}' for ms in calls)} = {sum(calls):.1f} ms")
+    print(f"{len(times)} reads, p95: the median is {statistics.median(ms for ms, *_ in times):.0f} ms")
+    for ms, who, url in times[:SHOWN]:
+        print(f"{ms:7.0f} ms  {who:8} {url.replace(str(live_world.company.id), '{id}')}")
+    assert [(who, url) for ms, who, url in times if ms > limit_ms] == []
+    assert heartbeat_times[size] <= 1.5 * heartbeat_times[SIZES[0]]

@@ -1,0 +1,26 @@
+import math
+import time
+from contextlib import contextmanager
+
+FEW_ROUNDS, ROUNDS = 5, 20
+
+
+def milliseconds(call):
+    start = time.perf_counter()
+    result = call()
+    return 1000 * (time.perf_counter() - start), result
+
+
+def p95(call, *, quick_ms):
+    """Of twenty calls. If the first five are all quicker than `quick_ms`, the slowest of those."""
+    times = [milliseconds(call)[0] for _ in range(FEW_ROUNDS)]
+    if max(times) > quick_ms:
+        times += [milliseconds(call)[0] for _ in range(ROUNDS - FEW_ROUNDS)]
+    return sorted(times)[math.ceil(0.95 * len(times)) - 1]
+
+
+@contextmanager
+def timed(what):
+    started = time.perf_counter()
+    yield
+    print(f"\n{what}: {time.perf_counter() - started:.1f} s", end="", flush=True)
