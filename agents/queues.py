@@ -2,7 +2,8 @@
 
 QUEUE_NAME = r"\A[a-z0-9][a-z0-9_-]{0,49}\Z"
 QUEUE_NAME_RULE = "A queue's name has up to 50 small letters, digits, hyphens and underscores."
-COMMON_QUEUE = "celery"
+# Not Celery's default, which another program on the same Redis may be using.
+COMMON_QUEUE = "paperclip"
 # A message only says "look now", so more than this many in one queue say nothing new.
 BACKLOG_LIMIT = 200
 
