@@ -11,7 +11,7 @@ from django.core.files.storage import default_storage
 from django.http import FileResponse
 
 from agents.actor import Actor, operation, unknown_reference
-from agents.errors import Forbidden, Invalid, NotFound, TooLarge
+from agents.errors import Conflict, Forbidden, Invalid, NotFound, TooLarge
 from tasks.lifecycle import log
 from tasks.materials.access import lock_to_add, remove, require_room
 from tasks.models import Attachment, Comment, Task, WorkProduct
@@ -89,8 +89,13 @@ def serve(attachment: Attachment, *, download: bool) -> FileResponse:
     """Never as active content: the file is anyone's, and this origin holds the Board's session."""
     is_safe = attachment.content_type in SHOWN_INLINE
     content_type = "text/plain; charset=utf-8" if attachment.content_type == "text/plain" else attachment.content_type
+    try:
+        content = attachment.file.open("rb")
+    except FileNotFoundError:
+        advice = "Restore the files from a backup, or attach it again."
+        raise Conflict("file_missing", f"“{attachment.filename}” is not in storage. {advice}", retry=False) from None
     return FileResponse(
-        attachment.file.open("rb"),
+        content,
         as_attachment=download or not is_safe,
         filename=attachment.filename,
         content_type=content_type if is_safe else "application/octet-stream",

@@ -3,6 +3,7 @@ from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from tasks.materials.attachments import SIZE_LIMIT
+from tasks.models import Attachment
 from tests.world import ok, refused
 
 
@@ -66,6 +67,12 @@ def test_an_attachment_comes_back_whole_and_never_as_active_content(world, name,
     assert (reply["X-Content-Type-Options"], "sandbox" in reply["Content-Security-Policy"]) == ("nosniff", True)
     assert world.run(world.designer).client.get(attachment["contentPath"]).status_code == 403
     assert ok(run.get(f"/issues/{task['id']}/heartbeat-context"))["attachments"] == [attachment]
+
+
+def test_an_attachment_that_storage_has_lost_is_named(world):
+    made = ok(upload(world.board, world.task(), "plan.png", b"picture"))
+    default_storage.delete(Attachment.objects.get().file.name)
+    assert refused(world.board.get(f"/attachments/{made['id']}/content")) == (409, "file_missing")
 
 
 def test_a_refused_upload_leaves_no_file(world):
