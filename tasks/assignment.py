@@ -20,6 +20,7 @@ from tasks.review import ask_for_review
 from tasks.waiting import including, wait_on_assignee
 
 ASSIGNMENT_FIELDS = ("assignee_agent_id", "assignee_user_id", "offered_to_ids")
+MOST_OFFERED = 100  # they must also fit in one entry of the index `task_open`
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,8 @@ class Assignment:
         return not self.agents and self.user is None
 
     def apply_to(self, task: Task) -> None:
+        if len(self.offered) > MOST_OFFERED:
+            raise Invalid("too_many", f"“{task}” can be offered to at most {MOST_OFFERED} agents.")
         task.set(assignee_agent=self.agent, assignee_user=self.user, offered_to_ids=[a.id for a in self.offered])
         if self.agent:
             task.past_assignee_ids = including(task.past_assignee_ids, self.agent.id)

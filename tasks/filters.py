@@ -3,13 +3,16 @@
 import uuid
 
 import django_filters
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Q, QuerySet
 
 from agents.models import Activity
-from agents.rest.lists import IdOrNull, OneOf
+from agents.rest.lists import IdOrNull, OneOf, rows_wanted
 from goals.services import serving_goal
 from tasks.models import Party, Priority, Status, Task
-from tasks.search import matching
+from tasks.models.task import with_priority
+from tasks.search import first_matches
+
+PAGE = 500
 
 
 class GoalOrNull(IdOrNull):
@@ -17,9 +20,14 @@ class GoalOrNull(IdOrNull):
         return serving_goal(qs, value) if isinstance(value, uuid.UUID) else super().filter(qs, value)
 
 
+class Priorities(OneOf):
+    def filter(self, qs: QuerySet[Task], value: list[str]) -> QuerySet[Task]:
+        return qs.filter(with_priority(*value)) if value else qs
+
+
 class TaskFilter(django_filters.FilterSet):
     status = OneOf(choices=Status.choices)
-    priority = OneOf(choices=Priority.choices)
+    priority = Priorities(choices=Priority.choices)
     waitingOn = OneOf("waiting_on", choices=Party.choices)
     waitingOnAgentId = django_filters.UUIDFilter("waiting_agent_id")
     assigneeAgentId = IdOrNull("assignee_agent_id")
@@ -38,9 +46,10 @@ class TaskFilter(django_filters.FilterSet):
     includeRoutineExecutions = django_filters.BooleanFilter(method="with_routines", help_text="True by default.")
     billingCode = django_filters.CharFilter("billing_code")
     updatedSince = django_filters.IsoDateTimeFilter("updated_at", lookup_expr="gte")
-    q = django_filters.CharFilter(method="search", max_length=500, help_text="Words in the brief or in a comment.")
     sortField = django_filters.ChoiceFilter(method="sort", choices=[("updated", "updated")])
     sortDir = django_filters.ChoiceFilter(method="sort", choices=[("asc", "asc"), ("desc", "desc")])
+    # Last, as it works on what is left, in its final order.
+    q = django_filters.CharFilter(method="search", max_length=500, help_text="Words in the brief or in a comment.")
 
     class Meta:
         model = Task
@@ -51,8 +60,8 @@ class TaskFilter(django_filters.FilterSet):
         return tasks.filter(listed | Q(created_by_agent_id=agent_id))
 
     def touched_by(self, tasks: QuerySet[Task], name: str, user_id: int) -> QuerySet[Task]:
-        acted = Exists(Activity.objects.filter(entity_id=OuterRef("id"), user_id=user_id))
-        return tasks.filter(Q(assignee_user_id=user_id) | acted)
+        acted_on = Activity.objects.filter(user_id=user_id).values("entity_id")
+        return tasks.filter(id__in=acted_on.union(Task.objects.filter(assignee_user_id=user_id).values("id"), all=True))
 
     def below(self, tasks: QuerySet[Task], name: str, task_id: uuid.UUID) -> QuerySet[Task]:
         return tasks.filter(parent__isnull=False, ancestor_ids__contains=[task_id])
@@ -67,7 +76,8 @@ class TaskFilter(django_filters.FilterSet):
         return tasks if wanted else tasks.filter(origin_id=None)
 
     def search(self, tasks: QuerySet[Task], name: str, text: str) -> QuerySet[Task]:
-        return matching(tasks, text)
+        assert self.request is not None
+        return first_matches(tasks, text, rows_wanted(self.request, PAGE))
 
     def sort(self, tasks: QuerySet[Task], name: str, value: str) -> QuerySet[Task]:
         return tasks.order_by("updated_at" if value == "asc" else "-updated_at", "id")

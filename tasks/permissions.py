@@ -1,35 +1,13 @@
-"""Who may read, edit, assign and cancel a task. Who may make which move is in `tasks.moves`."""
+"""Who may edit, assign and cancel a task. Reading is in `tasks.visibility`, and who may move it in `tasks.moves`."""
 
 from collections.abc import Sequence
-
-from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from agents.actor import Actor
 from agents.db.compiled import by_ids
 from agents.errors import Conflict, Forbidden
 from agents.models import Agent
 from tasks.models import Party, Status, Task
-
-
-def visible_to(actor: Actor, tasks: QuerySet[Task]) -> QuerySet[Task]:
-    if actor.agent is None or actor.agent.is_ceo:
-        return actor.scope(tasks)
-    me = actor.agent
-    team = [me.id, *me.descendants().filter(company_id=me.company_id).values_list("id", flat=True)]
-    involves_me = (
-        Q(assignee_agent_id__in=team)
-        | Q(offered_to_ids__overlap=team)
-        | Q(created_by_agent_id=me.id)
-        | Q(participant_ids__contains=[me.id])
-    )
-    involved = Task.objects.filter(involves_me)
-    # Asked of each row in turn, so that one task, or one page, costs the same however long the history is.
-    related = (
-        Exists(involved.filter(parent__isnull=False, ancestor_ids__contains=[OuterRef("id")]))
-        | Exists(involved.filter(id=OuterRef("parent_id")))
-        | Exists(involved.filter(dependencies__blocker_id=OuterRef("id")))
-    )
-    return tasks.filter(involves_me | Q(related, has_links=True), company_id=me.company_id)
+from tasks.visibility import visible_to
 
 
 def require_reader(actor: Actor, task: Task) -> None:
@@ -67,8 +45,7 @@ def has_had(actor: Actor, task: Task) -> bool:
 
 
 def oversees(actor: Actor, task: Task) -> bool:
-    me = actor.agent
-    return me is None or me.is_ceo or (bool(agents := takers(task)) and all(map(me.is_above, agents)))
+    return actor.leads_company or (bool(agents := takers(task)) and all(map(actor.require_agent().is_above, agents)))
 
 
 def owns_parent(actor: Actor, task: Task) -> bool:
@@ -107,9 +84,9 @@ def require_not_halted(actor: Actor, task: Task) -> None:
 
 def may_assign(actor: Actor, task: Task, agents: Sequence[Agent], *, to_person: bool) -> bool:
     """May it give the task to these agents or that person, or with neither, take it away?"""
-    me = actor.agent
-    if me is None or me.is_ceo:
+    if actor.leads_company:
         return True
+    me = actor.require_agent()
     own = is_assignee(actor, task)
     if not agents and not to_person:
         return not own and directs(actor, task)
@@ -124,9 +101,9 @@ def may_assign(actor: Actor, task: Task, agents: Sequence[Agent], *, to_person: 
 
 
 def may_cancel(actor: Actor, task: Task) -> bool:
-    me = actor.agent
-    if me is None or me.is_ceo:
+    if actor.leads_company:
         return True
+    me = actor.require_agent()
     if not task.is_cross_team:
         return is_assignee(actor, task) or is_creator(actor, task) or oversees(actor, task)
     if me.id == task.requester_id or me.is_above(task.receiver):

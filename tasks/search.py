@@ -1,11 +1,15 @@
 """Search by the starts of words, ignoring case and accents, in briefs and comments."""
 
 import re
+from typing import Any
 
+from django.contrib.postgres.expressions import ArraySubquery
 from django.contrib.postgres.search import SearchQuery
-from django.db.models import OuterRef, QuerySet, Subquery
-from django.db.models.functions import Coalesce
+from django.db.models import F, OuterRef, Q, QuerySet
 
+from agents.db.compiled import AnyOf
+from agents.db.paging import are_many, has_any
+from agents.db.writing import insert
 from agents.text import fold
 from tasks.models import Comment, Task, TaskWords
 
@@ -13,6 +17,7 @@ from tasks.models import Comment, Task, TaskWords
 TERM = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")
 LONGEST_TERM = 40
 MOST_QUERY_TERMS = 16
+WALK_PENALTY = 4  # a task that is walked past costs two lookups, and any other filter
 RECENT_TASKS, PLENTY, MOST_MATCHES = 1000, 50, 500
 
 
@@ -30,7 +35,10 @@ def brief_entry(task: Task) -> TaskWords:
 
 
 def index_brief(task: Task, *, new: bool) -> None:
-    brief_entry(task).save(force_insert=new)
+    if new:
+        insert(brief_entry(task))
+    else:
+        brief_entry(task).save()
 
 
 class Prefixes(SearchQuery):
@@ -39,21 +47,37 @@ class Prefixes(SearchQuery):
     template = "%(expressions)s::text::tsquery"
 
 
-def matching(tasks: QuerySet[Task], text: str, *, few: bool = False) -> QuerySet[Task]:
-    """Tasks whose brief, or one of whose comments, has every word of the text.
+def word_tests(text: str) -> list[QuerySet[Any, Any]]:
+    """The task ids of the briefs, and of the comments, that have every word of the text."""
+    query = Prefixes(" & ".join(f"{term}:*" for term in terms(text)[:MOST_QUERY_TERMS]), search_type="raw")
+    return [texts.filter(words=query).values("task_id") for texts in (TaskWords.objects, Comment.objects)]
 
-    With `few`, each task is read in turn. For a small set that beats the index, which lists every match there is.
-    """
-    wanted = terms(text)[:MOST_QUERY_TERMS]
-    if not wanted:
+
+def own_match(text: str) -> Q:
+    """It reads the task's own words, whereas the index lists every match there is."""
+    in_brief, in_comment = (has_any(found.filter(task_id=OuterRef("id"))) for found in word_tests(text))
+    return in_brief | in_comment
+
+
+def matching(tasks: QuerySet[Task], text: str, *, one_by_one: bool = False) -> QuerySet[Task]:
+    """Tasks whose brief, or one of whose comments, has every word of the text."""
+    if not terms(text):
         return tasks.none()
-    query = Prefixes(" & ".join(f"{term}:*" for term in wanted), search_type="raw")
-    in_briefs = TaskWords.objects.filter(words=query).values("task_id")
-    in_comments = Comment.objects.filter(words=query).values("task_id")
-    if few:
-        brief, comment = (Subquery(found.filter(task_id=OuterRef("id"))[:1]) for found in (in_briefs, in_comments))
-        return tasks.alias(hit=Coalesce(brief, comment)).filter(hit__isnull=False)
-    return tasks.filter(id__in=in_briefs.union(in_comments, all=True))
+    if one_by_one:
+        return tasks.filter(own_match(text))
+    in_briefs, in_comments = word_tests(text)
+    return tasks.filter(AnyOf(F("id"), ArraySubquery(in_briefs.union(in_comments, all=True))))
+
+
+def first_matches(tasks: QuerySet[Task], text: str, wanted: int) -> QuerySet[Task]:
+    """`matching`, by whichever way finds the first `wanted` of these ordered tasks sooner."""
+    if not terms(text):
+        return tasks.none()
+    # Even counting a word that is everywhere takes long, so the head of the list is tried first.
+    head = list(tasks.annotate(hit=own_match(text)).values_list("hit", flat=True)[: 2 * wanted])
+    is_settled = sum(head) >= wanted or len(head) < 2 * wanted
+    is_common = is_settled or any(are_many(found, WALK_PENALTY * wanted) for found in word_tests(text))
+    return matching(tasks, text, one_by_one=is_common)
 
 
 def newest_matches(tasks: QuerySet[Task], text: str) -> tuple[QuerySet[Task], bool]:
@@ -66,7 +90,7 @@ def newest_matches(tasks: QuerySet[Task], text: str) -> tuple[QuerySet[Task], bo
         return named, False
     newest = tasks.order_by("-id").values("id")
     if newest[RECENT_TASKS:].exists():
-        recent = matching(Task.objects.filter(id__in=newest[:RECENT_TASKS]), text, few=True)
+        recent = matching(Task.objects.filter(id__in=newest[:RECENT_TASKS]), text, one_by_one=True)
         if len(ids := list(recent.values_list("id", flat=True))) >= PLENTY:
             return tasks.filter(id__in=sorted(ids)[-MOST_MATCHES:]), True
     ids = list(matching(tasks, text).order_by("-id").values_list("id", flat=True)[: MOST_MATCHES + 1])

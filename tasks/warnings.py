@@ -112,8 +112,8 @@ def company_warnings(company: Company, tasks: QuerySet[Task] | None = None) -> l
     """Each mistake once, with how many open tasks show it and a few of them. `tasks` narrows the search."""
     open_tasks = (company.tasks.all() if tasks is None else tasks).filter(status__in=OPEN)
     totals = open_tasks.aggregate(
-        **{check.code: Count("id", filter=check.where(company)) for check in CHECKS},
-        **{priority: Count("id", filter=Q(priority=priority)) for priority in Priority.values},
+        **{check.code: Count("status", filter=check.where(company)) for check in CHECKS},
+        **{priority: Count("status", filter=Q(priority=priority)) for priority in Priority.values},
     )
     examples = open_tasks.defer("description").order_by(*LIST_ORDER)
     advice = [

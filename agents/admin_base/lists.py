@@ -35,13 +35,13 @@ class IdsFirstPaginator(Paginator[Any]):
 
 
 class LogPaginator(IdsFirstPaginator):
-    """A log grows without end, so only its newest rows are counted and paged. Filters reach the older ones."""
+    """For a list that grows without end: only its first rows are counted and paged. Filters reach the rest."""
 
     most_counted = 10_000
 
     @functools.cached_property
     def count(self) -> int:
-        return self.object_list.values("pk")[: self.most_counted].count()
+        return self.object_list.order_by().values("pk")[: self.most_counted].count()
 
 
 class Filter(admin.SimpleListFilter):

@@ -49,10 +49,16 @@ class Activity(Authored):
     class Meta:
         verbose_name_plural = "activity"
         indexes = [
-            models.Index(fields=["company", "-id"], name="activity_by_company"),
-            models.Index(fields=["entity_id", "-id"], name="activity_by_entity"),
-            models.Index(fields=["agent", "-id"], condition=Q(agent__isnull=False), name="activity_by_agent"),
+            models.Index(fields=["company", "id"], name="activity_by_company"),
+            models.Index(fields=["entity_id", "id"], name="activity_by_entity"),
+            models.Index(fields=["agent", "id"], condition=Q(agent__isnull=False), name="activity_by_agent"),
             models.Index(fields=["run"], condition=Q(run__isnull=False), name="activity_by_run"),
+            models.Index(fields=["user", "id"], condition=Q(user__isnull=False), name="activity_by_user"),
+            models.Index(fields=["company", "id"], condition=Q(agent=None, user=None), name="activity_by_system"),
+            models.Index(fields=["company", "id"], condition=~Q(entity_type="issue"), name="activity_beside_tasks"),
+            models.Index(fields=["action", "id"], name="activity_by_action"),
+            models.Index(fields=["to_status", "id"], condition=~Q(to_status=""), name="activity_by_move"),
+            models.Index(fields=["company", "created_at"], name="activity_by_time"),
         ]
         constraints = [models.CheckConstraint(condition=Q(from_status="") | ~Q(note=""), name="activity_move_has_note")]
         triggers = [append_only()]

@@ -1,3 +1,4 @@
+import uuid
 from datetime import datetime
 
 from django.core.validators import MinValueValidator, RegexValidator
@@ -44,7 +45,6 @@ UNEMPLOYED = (AgentStatus.TERMINATED, AgentStatus.PENDING_APPROVAL)
 class PauseReason(models.TextChoices):
     MANUAL = "manual"
     BUDGET = "budget"
-    SYSTEM = "system"
     IMPORT = "import"
 
 
@@ -70,12 +70,11 @@ class Agent(TreeNode, Budgeted):
 
     adapter_type = models.CharField(max_length=50, default="process")
     adapter_config = models.JSONField(default=dict, blank=True)
-    run_cap_micros = models.PositiveBigIntegerField(default=0, db_default=0, help_text="Per run. 0 means no limit.")
+    run_cap_micros = models.PositiveBigIntegerField(default=0, help_text="Per run. 0 means no limit.")
     worker_queue = models.CharField(
         max_length=50,
         blank=True,
         default="",
-        db_default="",
         validators=[RegexValidator(QUEUE_NAME, QUEUE_NAME_RULE)],
         help_text="Only workers started with this --queue launch it. Empty: any worker.",
     )
@@ -138,6 +137,10 @@ class Agent(TreeNode, Budgeted):
         if self.cron:
             return next_cron_time(self.cron, self.timezone, moment)
         return next_interval_time(self.interval_sec, self.next_timer_at or moment, moment)
+
+    def subtree_ids(self) -> list[uuid.UUID]:
+        """Its own, and its reports' at any depth. With a list in hand, PostgreSQL can tell a few rows from many."""
+        return [self.id, *self.descendants().filter(company_id=self.company_id).values_list("id", flat=True)]
 
     def team_lead(self) -> "Agent | None":
         """The CEO's direct report above it; its root, where that is no CEO. The CEO has no team."""

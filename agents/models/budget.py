@@ -39,15 +39,14 @@ class Budgeted(models.Model):
     )
     budget_monthly_tokens = models.PositiveBigIntegerField(
         default=0,
-        db_default=0,
         validators=LEAVES_ROOM_FOR_PERCENTAGES,
         help_text="0 means no limit. It works where no price is known.",
     )
     spent_month = models.DateField(null=True, editable=False)
-    spent_micros = models.PositiveBigIntegerField(default=0, db_default=0, editable=False)
-    spent_tokens = models.PositiveBigIntegerField(default=0, db_default=0, editable=False)
+    spent_micros = models.PositiveBigIntegerField(default=0, editable=False)
+    spent_tokens = models.PositiveBigIntegerField(default=0, editable=False)
     budget_alert = models.CharField(
-        max_length=80, blank=True, db_default="", editable=False, help_text="The last one sent, so that none repeats."
+        max_length=80, blank=True, editable=False, help_text="The last one sent, so that none repeats."
     )
 
     class Meta:

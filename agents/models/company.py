@@ -45,7 +45,6 @@ class Company(Entity, Budgeted):
     webhook_events = ArrayField(
         models.CharField(max_length=40),
         default=list,
-        db_default=[],
         editable=False,
         help_text="The event types that its webhooks want, kept here so that asking costs no query.",
     )

@@ -1,5 +1,6 @@
 from django.contrib.auth.models import User
 from django.db import models
+from django.utils import timezone
 
 from agents.db.base import Record
 from agents.db.fields import Line
@@ -42,3 +43,4 @@ class IdempotentReply(models.Model):
 
     key_hash = models.CharField(max_length=64, primary_key=True)
     body = models.BinaryField()
+    created_at = models.DateTimeField(default=timezone.now)

@@ -58,7 +58,7 @@ class Run(Entity):
     stderr_excerpt = Text(blank=True)
     log_expired_at = models.DateTimeField(null=True, editable=False, help_text="When its log was deleted for age.")
     allowance_micros = models.PositiveBigIntegerField(null=True, help_text="What its cap and budgets left it.")
-    usage = models.JSONField(default=dict, db_default={}, blank=True, help_text="The total of its booked costs.")
+    usage = models.JSONField(default=dict, blank=True, help_text="The total of its booked costs.")
     silent = models.BooleanField(default=False, help_text="It held a task and left no comment on it.")
 
     class Meta:
@@ -76,8 +76,9 @@ class Run(Entity):
             ),
         ]
         indexes = [
-            models.Index(fields=["agent", "-created_at"], name="run_by_agent"),
-            models.Index(fields=["company", "-created_at"], name="run_by_company"),
+            models.Index(fields=["agent", "created_at"], name="run_by_agent"),
+            models.Index(fields=["company", "created_at"], name="run_by_company"),
+            models.Index(fields=["status", "created_at"], name="run_by_status"),
         ]
         triggers = [never_deleted()]
 
@@ -118,7 +119,7 @@ class Wake(models.Model):
     reason = models.CharField(max_length=200)
     task_id = models.UUIDField(null=True)
     comment_id = models.UUIDField(null=True)
-    context = models.JSONField(default=dict, db_default={}, help_text="More for the run to know.")
+    context = models.JSONField(default=dict, help_text="More for the run to know.")
     is_event = models.BooleanField(default=True, help_text="Something new happened, so a back-off ends.")
     is_manual = models.BooleanField(default=False, help_text="The Board asked, so an empty inbox is no reason to skip.")
     created_at = models.DateTimeField(default=timezone.now)

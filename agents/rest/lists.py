@@ -5,13 +5,12 @@ from typing import Any
 import django_filters
 from django import forms
 from django.db.models import QuerySet
-from django.http import QueryDict
+from django.http import HttpRequest, QueryDict
 from rest_framework import serializers
 from rest_framework.exceptions import ValidationError
 from rest_framework.request import Request
 from rest_framework.utils.urls import replace_query_param
 
-from agents.db.compiled import planned_afresh
 from agents.errors import Malformed
 from agents.rest.serializers import Wire, parse
 
@@ -69,12 +68,20 @@ def apply_filters(filters: type[Any] | None, params: QueryDict, rows: QuerySet[A
     return filtered
 
 
+def page_of(request: HttpRequest, default_limit: int) -> tuple[int, int]:
+    page = parse(Page, request.GET)
+    return page.get("limit", default_limit), page["offset"]
+
+
+def rows_wanted(request: HttpRequest, default_limit: int) -> int:
+    """How far into its list `take_page` will read."""
+    return sum(page_of(request, default_limit)) + 1
+
+
 def take_page(request: Request, rows: QuerySet[Any], default_limit: int) -> tuple[list[Any], dict[str, str]]:
     """One page, and its headers. One row more than asked for shows whether another page follows."""
-    page = parse(Page, request.query_params)
-    limit, offset = page.get("limit", default_limit), page["offset"]
-    with planned_afresh():
-        found = list(rows[offset : offset + limit + 1])
+    limit, offset = page_of(request, default_limit)
+    found = list(rows[offset : offset + limit + 1])
     offsets = {"next": offset + limit} if len(found) > limit else {}
     offsets |= {"prev": max(offset - limit, 0)} if offset else {}
     links = [

@@ -6,6 +6,7 @@ disagree. The methods of one path may be declared in different layers.
 
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -20,6 +21,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from agents.actor import Actor
+from agents.db.compiled import planned_afresh
 from agents.errors import Unauthenticated
 from agents.rate_limits import AGENT_WRITES
 from agents.rest.idempotency import create_once, idempotency_key
@@ -70,8 +72,9 @@ class Endpoint:
         call = Call(request, body, parse(self.query, request.query_params) if self.query else {})
         if self.status == 201 and self.repeatable and (key := idempotency_key(request)):
             return create_once(request, call.actor, key, lambda: self.present(call, self.handler(call, **path_parts)))
-        result = self.handler(call, **path_parts)
-        return result if isinstance(result, HttpResponseBase) else self.present(call, result)
+        with planned_afresh() if self.page or self.filters else nullcontext():
+            result = self.handler(call, **path_parts)
+            return result if isinstance(result, HttpResponseBase) else self.present(call, result)
 
     def present(self, call: Call, result: Any) -> Response:
         assert self.reply is not None

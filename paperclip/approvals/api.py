@@ -14,8 +14,8 @@ from paperclip.approvals.serializers import ApprovalSerializer, QuestionSerializ
 from tasks.api.serializers import TaskSerializer
 from tasks.api.tasks import TASK
 from tasks.models import Task
-from tasks.permissions import visible_to
 from tasks.store import read_task, task_id_of
+from tasks.visibility import visible_to
 
 APPROVAL = "approvals/<uuid:approval_id>"
 

@@ -25,9 +25,9 @@ from tasks.store import lock_another
 
 def visible_approvals(actor: Actor, approvals: QuerySet[Approval]) -> QuerySet[Approval]:
     """An agent sees what it and its reports asked for, and what its own tasks wait on."""
-    if actor.agent is None or actor.agent.is_ceo:
+    if actor.leads_company:
         return actor.scope(approvals)
-    me = actor.agent
+    me = actor.require_agent()
     on_own_tasks = Approval.tasks.through.objects.filter(task__assignee_agent=me).values("approval_id")
     asked = Q(requested_by_agent=me) | Q(requested_by_agent__ancestor_ids__contains=[me.id])
     return approvals.filter(asked | Q(id__in=on_own_tasks))

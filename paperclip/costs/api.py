@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 from agents.api.serializers import CompanyBody, CompanyHint, CompanySerializer
 from agents.directory import find
 from agents.models import Agent, Company
-from agents.rest.lists import apply_filters
+from agents.rest.lists import apply_filters, rows_wanted
 from agents.rest.routing import COMPANY, Call, api
 from agents.rest.serializers import cents, render, timestamp
 from goals.models import Project
@@ -18,6 +18,12 @@ from paperclip.costs.filters import CostFilter
 from paperclip.costs.models import Cost
 from paperclip.staffing.api import AGENT, as_seen, named_agent
 from paperclip.staffing.serializers import AgentSerializer
+
+PAGE = 500
+
+
+def filtered(call: Call, costs: QuerySet[Cost]) -> QuerySet[Cost]:
+    return apply_filters(CostFilter, call.request.query_params, costs, call.request)
 
 
 def costs_of(call: Call, company_id: uuid.UUID) -> QuerySet[Cost]:
@@ -52,9 +58,7 @@ def report_cost(call: Call, company_id: uuid.UUID) -> dict[str, Any]:
 def get_cost_summary(call: Call, company_id: uuid.UUID) -> dict[str, Any]:
     """All time, unless `from` and `to` say otherwise. An agent sees what it and its reports spent."""
     company = call.actor.get(Company, company_id)
-    total = reports.total(
-        apply_filters(CostFilter, call.request.query_params, costs_of(call, company_id), call.request)
-    )
+    total = reports.total(filtered(call, costs_of(call, company_id)))
     return render(serializers.TotalSerializer, total) | {
         "companyId": company.id,
         "spendCents": total.cents,
@@ -66,11 +70,14 @@ def get_cost_summary(call: Call, company_id: uuid.UUID) -> dict[str, Any]:
 
 def declare_report(name: str, columns: dict[str, str]) -> None:
     def report(call: Call, company_id: uuid.UUID) -> QuerySet[Cost, Any]:
-        return reports.grouped(costs_of(call, company_id), list(columns.values()))
+        costs = costs_of(call, company_id)
+        if "task_id" in columns.values():
+            costs = reports.of_dearest_tasks(filtered(call, costs), rows_wanted(call.request, PAGE))
+        return reports.grouped(costs, list(columns.values()))
 
     report.__name__ = f"list_costs_by_{name.replace('-', '_')}"
     report.__doc__ = f"Dearest first. Each row also has {', '.join(columns)}."
-    api.get(f"{COMPANY}/costs/by-{name}", reply=serializers.CostRow, page=500, filters=CostFilter)(report)
+    api.get(f"{COMPANY}/costs/by-{name}", reply=serializers.CostRow, page=PAGE, filters=CostFilter)(report)
 
 
 for grouping in reports.GROUPINGS.items():

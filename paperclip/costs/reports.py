@@ -4,8 +4,8 @@ import uuid
 from dataclasses import dataclass, fields
 from typing import Any
 
-from django.db.models import Count, F, Q, QuerySet, Sum
-from django.db.models.functions import Coalesce
+from django.db.models import Count, F, FloatField, Q, QuerySet, Sum
+from django.db.models.functions import Cast, Coalesce
 
 from agents.actor import Actor
 from agents.models import Agent, AgentStatus, Company
@@ -94,12 +94,23 @@ def grouped(costs: QuerySet[Cost], columns: list[str]) -> QuerySet[Cost, Any]:
     return rows.order_by(dearest, F("unknown_tokens").desc(), *columns).values_list(*columns, *SUMS, named=True)
 
 
+def of_dearest_tasks(costs: QuerySet[Cost], wanted: int) -> QuerySet[Cost]:
+    """Tasks are many, so they are ranked by two quick sums before `grouped` works out the rest.
+
+    Floats hold every whole number of millionths up to nine billion dollars.
+    """
+    spent, tokens = (Cast(amount, FloatField()) for amount in ("micros", ALL_TOKENS))
+    ranked = costs.values_list("task_id", flat=True).annotate(
+        spent=Sum(spent, default=0.0), unknown=Sum(tokens, filter=Q(basis=Basis.UNKNOWN), default=0.0)
+    )
+    ids = list(ranked.order_by("-spent", "-unknown", "task_id")[:wanted])
+    return costs.filter(Q(task_id__in=ids) | Q(task=None))
+
+
 def visible_costs(actor: Actor, company_id: uuid.UUID) -> QuerySet[Cost]:
     """An agent sees what it and its reports spent."""
     costs = actor.scope(Cost.objects.filter(company_id=company_id))
-    if actor.agent is None or actor.agent.is_ceo:
-        return costs
-    return costs.filter(Q(agent=actor.agent) | Q(agent__ancestor_ids__contains=[actor.agent.id]))
+    return costs if actor.leads_company else costs.filter(agent_id__in=actor.require_agent().subtree_ids())
 
 
 def budgets_of(company: Company) -> list[Company | Agent | Project]:

@@ -66,9 +66,12 @@ def burn_up(tasks: QuerySet[Task], progress: Progress) -> BurnUp | None:
     """Scope and finished work over time, counted back from today's totals. Cancelled tasks are left out."""
     if not progress.total:
         return None
-    counted, now = tasks.exclude(status=Status.CANCELLED), timezone.now()
-    first = counted.aggregate(first=Min("created_at"))["first"] or now
-    span = min(max((now - first) * 1.05, SHORTEST_BURN_UP), LONGEST_BURN_UP)
+    now = timezone.now()
+    # Whatever was made or finished lately was changed lately, and that has an index.
+    counted = tasks.filter(updated_at__gte=now - LONGEST_BURN_UP).exclude(status=Status.CANCELLED)
+    lately = counted.aggregate(first=Min("created_at"), count=Count("*"))
+    age = (now - lately["first"]) * 1.05 if lately["count"] >= progress.total else LONGEST_BURN_UP
+    span = min(max(age, SHORTEST_BURN_UP), LONGEST_BURN_UP)
 
     def line(column: str, total: int) -> str:
         added = additions(counted, column, now - span, now)

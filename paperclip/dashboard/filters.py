@@ -5,13 +5,16 @@ from datetime import date, datetime, time
 from typing import Any
 
 import django_filters
-from django.db.models import Q, QuerySet
+from django.contrib.postgres.expressions import ArraySubquery
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
+from agents.db.compiled import AnyOf
 from agents.models import Activity
 from agents.rest.lists import OneOf
 from goals.services import serving_goal
 from paperclip.dashboard.viewer import Choices, Viewer
+from tasks.filters import Priorities
 from tasks.models import Priority, Status, Task, WaitReason
 from tasks.search import matching, newest_matches
 
@@ -58,7 +61,7 @@ class GoalFilter(PageFilter):
 
 class TaskFilter(GoalFilter):
     status = OneOf(choices=Status.choices, label="Status")
-    priority = OneOf(method="ranked", choices=Priority.choices, label="Priority")
+    priority = Priorities(choices=Priority.choices, label="Priority")
     assignee = OneOf(method="assigned_to", label="Assignee")
     project = OneOf("project_id", label="Project")
     label = OneOf(method="labelled", label="Label")
@@ -85,10 +88,6 @@ class TaskFilter(GoalFilter):
 
     def labelled(self, tasks: QuerySet[Task], name: str, refs: list[str]) -> QuerySet[Task]:
         return tasks.filter(label_ids__overlap=[uuid.UUID(ref) for ref in refs])
-
-    def ranked(self, tasks: QuerySet[Task], name: str, priorities: list[str]) -> QuerySet[Task]:
-        """The rank is what the indexes hold."""
-        return tasks.filter(priority_rank__in=[Priority.values.index(priority) for priority in priorities])
 
     def assigned_to(self, tasks: QuerySet[Task], name: str, refs: list[str]) -> QuerySet[Task]:
         agents = Q(assignee_agent__in=[ref for ref in refs if ref != NONE and not ref.isdigit()])
@@ -127,7 +126,8 @@ class ActivityFilter(PageFilter):
 
     def on_day(self, rows: QuerySet[Activity], name: str, day: date) -> QuerySet[Activity]:
         start, end = (timezone.make_aware(datetime.combine(day, moment)) for moment in (time.min, time.max))
-        return rows.filter(created_at__range=(start, end))
+        # Found first: asked for the newest of them, PostgreSQL would read back through all later days.
+        return rows.filter(AnyOf(F("id"), ArraySubquery(rows.filter(created_at__range=(start, end)).values("id"))))
 
     def on_task(self, rows: QuerySet[Activity], name: str, identifier: str) -> QuerySet[Activity]:
         return rows.filter(

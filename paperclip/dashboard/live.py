@@ -11,12 +11,13 @@ HEADER = "X-Page-Version"
 SIGNER_SALT = "dashboard.live"
 
 # Sums, not maxima: transactions commit out of order, and a late one must still show.
+# The array and the order keep PostgreSQL on the company's own index, which a quiet company beside a busy one needs.
 # Runs and costs write no history, but each start, end and booking touches its agent.
 STATE = """
 SELECT md5(concat_ws(' ',
     (SELECT sum(id) FROM (
         SELECT id FROM agents_activity WHERE company_id = ANY(ARRAY[%(company)s::uuid])
-        ORDER BY company_id, id DESC LIMIT 100
+        ORDER BY company_id DESC, id DESC LIMIT 100
     ) latest),
     (SELECT concat(sum(extract(epoch FROM updated_at)),
                    sum(extract(epoch FROM next_timer_at)) FILTER (WHERE %(timers)s))

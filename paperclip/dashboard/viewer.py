@@ -13,10 +13,11 @@ from django.shortcuts import render
 from agents.actor import Actor, person_name
 from agents.board import board_of
 from agents.errors import NotFound
-from agents.models import Agent, AgentStatus, Company
+from agents.models import UNEMPLOYED, Agent, AgentStatus, Company
 from goals.models import Goal, Project
 from paperclip.approvals.models import Approval, ApprovalStatus, ApprovalType, Question
 from paperclip.approvals.questions import pending_questions
+from paperclip.routines.models import Routine, RoutineStatus
 from tasks.models import WITH_BOARD, Label, Party, Status, Task
 from tasks.waiting import AWAITING_BOARD
 
@@ -24,7 +25,6 @@ ACTIVE = (Status.TODO, Status.IN_PROGRESS, Status.IN_REVIEW, Status.BLOCKED)
 NEED_THE_BOARD = (AgentStatus.ERROR, AgentStatus.PENDING_APPROVAL)
 # Such a task is shown and counted as its request.
 WAITS_ON_A_REQUEST = Q(status=Status.BLOCKED, blocked_reason=AWAITING_BOARD, open_requests__gt=0, breaker="")
-UNEMPLOYED = (AgentStatus.TERMINATED, AgentStatus.PENDING_APPROVAL)
 ROW_FIELDS = (
     *("company", "identifier", "title", "status", "priority", "goal", "parent", "updated_at", "comment_count"),
     *("assignee_agent", "assignee_user", "offered_to_ids", "checkout_run", "blocked_at", "blocked_reason"),
@@ -121,10 +121,15 @@ class Viewer:
         return [agent for agent in stopped if agent.id not in proposed]
 
     @cached_property
+    def proposed_routines(self) -> list[Routine]:
+        proposed = self.company.routines.filter(status=RoutineStatus.PAUSED, proposed_by__isnull=False)
+        return list(proposed.select_related("proposed_by").order_by("updated_at"))
+
+    @cached_property
     def needs_me_count(self) -> int:
         tasks = self.company.tasks.filter(self.waits_on_me).exclude(WAITS_ON_A_REQUEST)
         requests = self.pending_approvals.count() + self.pending_questions.count()
-        return len(self.stopped_agents) + tasks.count() + requests
+        return len(self.stopped_agents) + len(self.proposed_routines) + tasks.count() + requests
 
     def rows(self, tasks: QuerySet[Task], limit: int) -> list[Task]:
         return self.named(tasks.only(*ROW_FIELDS)[:limit])

@@ -38,11 +38,7 @@ class RunFilter(django_filters.FilterSet):
 def visible_runs(actor: Actor) -> QuerySet[Run]:
     """A run's context, error and output can quote tasks and decisions that a peer may not read."""
     runs = actor.scope(Run.objects.all())
-    if actor.leads_company:
-        return runs
-    me = actor.require_agent()
-    reports = me.descendants().filter(company_id=me.company_id).values_list("id", flat=True)
-    return runs.filter(agent_id__in=[me.id, *reports])
+    return runs if actor.leads_company else runs.filter(agent_id__in=actor.require_agent().subtree_ids())
 
 
 def inspectable_run(actor: Actor, run_id: uuid.UUID) -> Run:

@@ -23,7 +23,7 @@ class Channel(Entity):
     removed_at = models.DateTimeField(null=True, editable=False)
 
     # Only a webhook has these.
-    events = ArrayField(models.CharField(max_length=40), default=list, db_default=[], blank=True)
+    events = ArrayField(models.CharField(max_length=40), default=list, blank=True)
     secret = EncryptedText(editable=False, default="", help_text="It signs each event. Show it only when it is made.")
 
     # See paperclip.notifications.outbox

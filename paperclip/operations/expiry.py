@@ -10,16 +10,17 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from agents.models import Notice, Run, RunLogChunk, SignInLink
+from agents.models import IdempotentReply, Notice, Run, RunLogChunk, SignInLink
 from paperclip.notifications.models import Delivery
 
-MESSAGE_LIFE = timedelta(days=30)
+MESSAGE_LIFE, REPLY_LIFE = timedelta(days=30), timedelta(days=7)
 MOST_BATCHES = 100
 
 
 def expire_all() -> None:
     expire_logs()
     expire_messages()
+    expire_replies()
     SessionStore.clear_expired()
     SignInLink.objects.filter(expires_at__lt=timezone.now()).delete()
 
@@ -49,3 +50,8 @@ def expire_messages() -> None:
     for ids in in_batches(Notice.objects.filter(dispatched_at__lt=timezone.now() - MESSAGE_LIFE), 1000):
         Delivery.objects.filter(notice_id__in=ids, next_attempt_at=None).delete()
         Notice.objects.filter(id__in=ids, deliveries=None).only("id").delete()
+
+
+def expire_replies() -> None:
+    for keys in in_batches(IdempotentReply.objects.filter(created_at__lt=timezone.now() - REPLY_LIFE), 1000):
+        IdempotentReply.objects.filter(pk__in=keys).delete()

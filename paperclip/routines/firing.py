@@ -2,7 +2,6 @@
 
 import hashlib
 import hmac
-import logging
 import re
 import uuid
 from collections.abc import Mapping
@@ -23,6 +22,7 @@ from agents.errors import Conflict, Invalid, Refusal, Unauthenticated
 from agents.models import Agent, AgentStatus, CompanyStatus
 from agents.rest.json import dumps
 from agents.schedule import next_cron_time
+from agents.sweeps import attend_each
 from agents.text import BODY_LIMIT, TITLE_LIMIT, excerpt
 from paperclip import signing
 from paperclip.routines.models import (
@@ -41,7 +41,6 @@ from paperclip.secrets.encryption import Unreadable
 from tasks.creation import create_task
 from tasks.models import OPEN, Task
 
-logger = logging.getLogger(__name__)
 MOST_CATCH_UP = 25
 LONGEST_VALUE = 2000
 PLACEHOLDER = re.compile(r"\{\{ ?(\w{1,64}) ?\}\}")
@@ -180,11 +179,7 @@ def due_triggers(now: datetime) -> QuerySet[Trigger]:
 
 
 def fire_due() -> None:
-    for trigger in due_triggers(timezone.now()):
-        try:
-            fire_on_schedule(trigger)
-        except Exception:
-            logger.exception("Could not fire trigger %s", trigger.id)  # the others still need their turn
+    attend_each(due_triggers(timezone.now()), fire_on_schedule)
 
 
 @in_transaction

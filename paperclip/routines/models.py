@@ -40,6 +40,9 @@ class Routine(Entity):
     parent_task = models.ForeignKey(Task, models.PROTECT, null=True, blank=True, related_name="+")
     priority = models.CharField(max_length=20, choices=Priority, default=Priority.MEDIUM)
     status = models.CharField(max_length=20, choices=RoutineStatus, default=RoutineStatus.ACTIVE)
+    proposed_by = models.ForeignKey(
+        Agent, models.PROTECT, null=True, editable=False, related_name="+", help_text="Until the Board decides."
+    )
     concurrency_policy = models.CharField(max_length=30, choices=Concurrency, default=Concurrency.COALESCE)
     catch_up_policy = models.CharField(max_length=30, choices=CatchUp, default=CatchUp.SKIP)
     variables = models.JSONField(default=list, blank=True, help_text="Each fills {{name}} in the title and brief.")

@@ -9,7 +9,7 @@ import uuid
 from typing import Any
 
 from django.conf import settings
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents.activity import notify_board, record, save_and_record
@@ -26,13 +26,13 @@ from tasks.permissions import require_editor, require_reader
 
 
 def visible_routines(actor: Actor, routines: QuerySet[Routine]) -> QuerySet[Routine]:
-    if actor.agent is None or actor.agent.is_ceo:
+    if actor.leads_company:
         return actor.scope(routines)
-    return routines.filter(Q(assignee_agent=actor.agent) | Q(assignee_agent__ancestor_ids__contains=[actor.agent.id]))
+    return routines.filter(assignee_agent_id__in=actor.require_agent().subtree_ids())
 
 
 def require_owner(actor: Actor, routine: Routine) -> None:
-    if actor.agent and not actor.agent.is_ceo and not actor.agent.includes(routine.assignee_agent):
+    if not actor.leads_company and not actor.require_agent().includes(routine.assignee_agent):
         raise Forbidden("not_yours", "An agent's routines are assigned to itself or its reports.")
 
 
@@ -56,6 +56,8 @@ def edit_routine(routine: Routine, actor: Actor, fields: dict[str, Any]) -> None
         require_reader(actor, parent)
         require_editor(actor, parent)
     routine.set(**fields)
+    if "status" in fields and not actor.agent:
+        routine.proposed_by = None
     require_owner(actor, routine)
     if routine.assignee_agent_id is None and routine.status == RoutineStatus.ACTIVE:
         raise Invalid("assignee_required", "An active routine needs an assignee. Give one, or pause it.")
@@ -63,7 +65,7 @@ def edit_routine(routine: Routine, actor: Actor, fields: dict[str, Any]) -> None
 
 def hold_for_board(routine: Routine, actor: Actor) -> None:
     if actor.agent and routine.status == RoutineStatus.ACTIVE:
-        routine.status = RoutineStatus.PAUSED
+        routine.set(status=RoutineStatus.PAUSED, proposed_by=actor.agent)
         notify_board(
             routine, "routine", f"{actor.name} proposes a routine: {routine}", "It is paused until you turn it on."
         )

@@ -23,7 +23,15 @@ SETTINGS = {
     "jit": "off",
 }
 # Written into a new cluster's postgresql.conf, where its owner may change them.
-DEFAULTS = {"timezone": "UTC", "log_timezone": "UTC", "log_checkpoints": "off", "shared_buffers": "64MB"}
+DEFAULTS = {
+    "timezone": "UTC",
+    "log_timezone": "UTC",
+    "log_checkpoints": "off",
+    # Memory is taken only as a long history needs it.
+    "shared_buffers": "256MB",
+    "work_mem": "32MB",
+    "random_page_cost": "1.1",
+}
 
 
 def as_options(settings: dict[str, str]) -> list[str]:

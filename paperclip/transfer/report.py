@@ -4,8 +4,6 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from agents.models import Company
-from paperclip.progress import Progress as Progress
-from paperclip.progress import unwatched as unwatched
 
 NAMED = 8
 

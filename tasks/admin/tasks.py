@@ -13,6 +13,7 @@ from agents.admin_base.lists import (
     BY_COMPANY,
     NOTHING,
     Filter,
+    LogPaginator,
     Options,
     agent_options,
     as_options,
@@ -33,6 +34,7 @@ from tasks.admin.forms import TaskForm, standing
 from tasks.admin.operations import OPERATIONS
 from tasks.admin.rows import TaskList, Unsaved, edited_tasks, save_rows
 from tasks.models import OPEN, WITH_BOARD, Party, Priority, Status, Task
+from tasks.models.task import with_priority
 from tasks.search import newest_matches
 from tasks.waiting import blockers_of
 
@@ -49,6 +51,16 @@ class StatusFilter(Filter):
         if value == "board":
             return rows.filter(WITH_BOARD)
         return rows.filter(status__in=OPEN if value == "open" else [value])
+
+
+class PriorityFilter(Filter):
+    title = parameter_name = "priority"
+
+    def options(self, request: HttpRequest) -> Options:
+        return list(Priority.choices)
+
+    def narrow(self, rows: QuerySet[Task], value: str) -> QuerySet[Task]:
+        return rows.filter(with_priority(value))
 
 
 class AgentFilter(Filter):
@@ -81,18 +93,19 @@ def project_options(request: HttpRequest) -> Options:
     return [*as_options(projects), ("none", "No project")]
 
 
+BY_PROJECT = filter_by("project", project_options)
+
+
 @admin.register(Task)
 class TaskAdmin(BoardAdmin):
     summary = "Reassign and prioritise in place, or many at once."
     form = TaskForm
     operations = OPERATIONS
+    paginator = LogPaginator
     ordering = ["-id"]
     list_display = ["name", "state", "assignee_editor", "priority_editor", "goal_title", "updated"]
     list_select_related = ["assignee_agent", "assignee_user", "goal"]
-    list_filter = [
-        *[BY_COMPANY, StatusFilter, AgentFilter, GoalFilter],
-        *[filter_by("priority", Priority.choices), filter_by("project", project_options)],
-    ]
+    list_filter = [BY_COMPANY, StatusFilter, AgentFilter, GoalFilter, PriorityFilter, BY_PROJECT]
     search_fields = ["title"]  # turns the box on: see get_search_results
     autocomplete_fields = ["goal", "project", "parent"]
     readonly_fields = ["state", "waits", "offered_to", "checkout_run", "subtask_list", "blockers", "created"]

@@ -3,18 +3,17 @@
 import uuid
 
 import django_filters
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import QuerySet
 
 from agents.api.serializers import ActivitySerializer
 from agents.models import Activity, Company
+from agents.rest.lists import rows_wanted
 from agents.rest.routing import COMPANY, Call, api
 from tasks.api.tasks import TASK
-from tasks.models import Task
-from tasks.permissions import visible_to
 from tasks.store import read_task
+from tasks.visibility import visible_history
 
-OPEN_TO_AGENTS = ("goal", "project", "label")
-OPEN_TO_THE_CEO = ("issue", "agent", "heartbeat", "approval", "routine")
+PAGE = 100
 
 
 class ActivityFilter(django_filters.FilterSet):
@@ -29,22 +28,14 @@ class ActivityFilter(django_filters.FilterSet):
         fields: list[str] = []
 
 
-@api.get(f"{COMPANY}/activity", reply=ActivitySerializer, page=100, filters=ActivityFilter)
+@api.get(f"{COMPANY}/activity", reply=ActivitySerializer, page=PAGE, filters=ActivityFilter)
 def list_activity(call: Call, company_id: uuid.UUID) -> QuerySet[Activity]:
     """Newest first. An agent sees the history of what it may read."""
     company = call.actor.get(Company, company_id)
-    history = Activity.objects.filter(company=company).order_by("-id")
-    me = call.actor.agent
-    if me is None:
-        return history
-    if me.is_ceo:
-        return history.filter(entity_type__in=(*OPEN_TO_AGENTS, *OPEN_TO_THE_CEO))
-    readable = visible_to(call.actor, Task.objects.filter(id=OuterRef("entity_id")))
-    own = Q(agent=me) & ~Q(entity_type="issue") | Q(entity_id=me.id)
-    return history.filter(Q(entity_type__in=OPEN_TO_AGENTS) | own | Exists(readable))
+    return visible_history(call.actor, company, rows_wanted(call.request, PAGE)).order_by("-id")
 
 
-@api.get(f"{TASK}/activity", reply=ActivitySerializer, page=100, filters=ActivityFilter)
+@api.get(f"{TASK}/activity", reply=ActivitySerializer, page=PAGE, filters=ActivityFilter)
 def list_task_activity(call: Call, ref: str) -> QuerySet[Activity]:
     """Newest first. A move has `fromStatus`, `toStatus`, its run, and its comment in `details`."""
     return Activity.objects.filter(entity_id=read_task(call.actor, ref).id).order_by("-id")

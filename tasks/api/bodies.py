@@ -9,12 +9,12 @@ from agents.directory import as_uuid
 from agents.errors import Invalid
 from agents.rest.serializers import ModelWire, OptionalText, UserId, Wire
 from agents.text import BODY_LIMIT
+from tasks.assignment import MOST_OFFERED
 from tasks.dependencies import MOST_BLOCKERS
 from tasks.details import MOST_LABELS
 from tasks.models import Status, Task
 from tasks.review import policy_of
 
-MOST_OFFERED = 100
 # Ignoring one of these would leave the caller believing that something had been done.
 UNSUPPORTED = ("hiddenAt", "interrupt", "initialPlan")
 

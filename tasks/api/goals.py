@@ -10,7 +10,7 @@ from tasks import goal_progress
 from tasks.api.serializers import GoalProgress, GoalReport
 from tasks.goal_progress import Progress
 from tasks.models import Status, Task
-from tasks.permissions import visible_to
+from tasks.visibility import visible_to
 
 MOST_BLOCKERS = 100
 

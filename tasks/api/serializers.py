@@ -16,8 +16,8 @@ from tasks.inbox import ACTIONS, InboxItem, action_of
 from tasks.materials.access import listed
 from tasks.materials.documents import documents_of, summaries_of
 from tasks.models import Comment, Label, Party, Status, Task, WaitReason, WorkProduct
-from tasks.permissions import visible_to
 from tasks.review import stages
+from tasks.visibility import visible_to
 from tasks.waiting import blockers_of
 
 LIST_DESCRIPTION_LENGTH = 1200

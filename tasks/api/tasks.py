@@ -9,26 +9,27 @@ from rest_framework.response import Response
 from agents.db.compiled import AnyOf
 from agents.errors import Invalid
 from agents.models import Company
+from agents.rest.lists import rows_wanted
 from agents.rest.routing import COMPANY, Call, api
 from agents.rest.serializers import extended, render
 from tasks import checkout, creation, editing, escalation, handover
 from tasks.api import bodies, serializers
-from tasks.filters import TaskFilter
+from tasks.filters import PAGE, TaskFilter
 from tasks.models import Label, Task
 from tasks.models.task import LIST_ORDER
-from tasks.permissions import visible_to
 from tasks.store import read_task, task_id_of
+from tasks.visibility import involving, visible_tasks
 from tasks.warnings import Advice, company_warnings, task_warnings
 
 TASK = "issues/<str:ref>"
 MINIMAL_REPLY = ("id", "identifier", "updatedAt", "changes", "comment")
 
 
-@api.get(f"{COMPANY}/issues", reply=serializers.TaskListItem, page=500, filters=TaskFilter)
+@api.get(f"{COMPANY}/issues", reply=serializers.TaskListItem, page=PAGE, filters=TaskFilter)
 def list_tasks(call: Call, company_id: uuid.UUID) -> QuerySet[Task]:
     """The tasks that the caller may read: by priority, then most recently changed."""
     company = call.actor.get(Company, company_id)
-    tasks = visible_to(call.actor, Task.objects.filter(company_id=company.id)).order_by(*LIST_ORDER, "id")
+    tasks = visible_tasks(call.actor, company, rows_wanted(call.request, PAGE)).order_by(*LIST_ORDER, "id")
     start = Left("description", serializers.LIST_DESCRIPTION_LENGTH + 1)
     labels = Label.objects.filter(AnyOf(F("id"), OuterRef("label_ids"))).order_by("name")
     label_list = ArraySubquery(labels.values(json=JSONObject(**{key: key for key in serializers.LABEL_KEYS})))
@@ -97,6 +98,6 @@ def escalate_task(call: Call, ref: str) -> Task:
 
 @api.get(f"{COMPANY}/warnings", reply=serializers.CompanyWarning, many=True)
 def list_warnings(call: Call, company_id: uuid.UUID) -> list[Advice]:
-    """The usual mistakes, among the open tasks that the caller may read."""
+    """The usual mistakes, among open tasks. An agent hears of those that involve it or its reports."""
     company = call.actor.get(Company, company_id)
-    return company_warnings(company, visible_to(call.actor, company.tasks.all()))
+    return company_warnings(company, company.tasks.filter(involving(call.actor)))

@@ -13,11 +13,16 @@ from agents.db.tree import TreeNode
 from agents.models import Agent, Company, Run
 from agents.text import BODY_LIMIT, TITLE_LIMIT
 from goals.models import Goal, Project
-from tasks.models.choices import CLOSED, ESCALATED, Party, Priority, Status, WaitReason
+from tasks.models.choices import CLOSED, ESCALATED, OPEN, Party, Priority, Status, WaitReason
 
-# Each move rewrites every index entry of its row, so relations are indexed in Meta, and sparingly.
+# Each move rewrites every index entry of its row, so relations are indexed in Meta, and only where they are set.
 OPTIONAL: dict[str, Any] = {"on_delete": models.PROTECT, "null": True, "blank": True, "db_index": False}
 LIST_ORDER = ["priority_rank", "-updated_at"]
+
+
+def with_priority(*priorities: str) -> Q:
+    """The rank is what the indexes hold."""
+    return Q(priority_rank__in=[Priority.values.index(priority) for priority in priorities])
 
 
 def index_where_set(field: str, *more: str) -> models.Index:
@@ -46,8 +51,8 @@ class Task(TreeNode):
     project = models.ForeignKey(Project, related_name="tasks", **OPTIONAL)
     parent = models.ForeignKey("self", related_name="subtasks", **OPTIONAL)
     has_links = models.BooleanField(default=False, help_text="It has had a parent, subtask, blocker or waiter.")
-    has_materials = models.BooleanField(default=False, db_default=False, help_text="It has had a document or file.")
-    label_ids = IdList(db_default=[])
+    has_materials = models.BooleanField(default=False, help_text="It has had a document or file.")
+    label_ids = IdList()
     comment_count = models.PositiveIntegerField(default=0)
 
     # Where it came from
@@ -83,7 +88,7 @@ class Task(TreeNode):
     blocked_at = models.DateTimeField(null=True, blank=True)
     blocked_reason = Text(blank=True, help_text="Why it is blocked or stalled.")
     blocked_run_id = models.UUIDField(null=True, blank=True, help_text="The run that last found it blocked.")
-    open_requests = models.PositiveIntegerField(default=0, db_default=0, help_text="Undecided approvals and questions.")
+    open_requests = models.PositiveIntegerField(default=0, help_text="Undecided approvals and questions.")
     unblock_descriptor = models.JSONField(null=True, blank=True)
 
     # Review: see tasks.review
@@ -132,14 +137,36 @@ class Task(TreeNode):
         indexes = [
             models.Index(fields=["company", *LIST_ORDER], name="task_by_company"),
             models.Index(fields=["company", "status", *LIST_ORDER], name="task_by_status"),
+            models.Index(fields=["company", "updated_at"], name="task_by_change"),
+            models.Index(fields=["goal", "company", "status", "priority_rank"], name="task_by_goal"),
+            models.Index(fields=["billing_code", *LIST_ORDER], condition=~Q(billing_code=""), name="task_by_code"),
+            models.Index(fields=["waiting_on", *LIST_ORDER], condition=~Q(waiting_on=""), name="task_by_party"),
+            index_where_set("waiting_agent"),
             index_where_set("assignee_agent", *LIST_ORDER),
-            index_where_set("goal", "status"),
-            index_where_set("project"),
+            index_where_set("assignee_user"),
+            index_where_set("project", *LIST_ORDER),
             index_where_set("parent"),
             index_where_set("created_by_agent", "created_by_run"),
             index_where_set("check_at"),
             index_where_set("origin_id", "status"),
             models.Index(fields=["company", "completed_at"], condition=Q(completed_at__isnull=False), name="task_done"),
+            # The overview counts open tasks from this alone: their rows are scattered among the closed ones.
+            models.Index(
+                fields=["company", "status"],
+                include=[
+                    *["goal", "priority", "assignee_agent", "assignee_user", "offered_to_ids"],
+                    *[
+                        "brief_is_vague",
+                        "bypass_attempts",
+                        "blocked_at",
+                        "waiting_reason",
+                        "waiting_on",
+                        "waiting_agent",
+                    ],
+                ],
+                condition=Q(status__in=OPEN),
+                name="task_open",
+            ),
             models.Index(fields=["assignee_agent", "company"], condition=Q(ready=True), name="task_ready"),
             models.Index(
                 fields=["waiting_agent", "company"],
@@ -147,6 +174,11 @@ class Task(TreeNode):
                 name="task_escalated",
             ),
             GinIndex(fields=["ancestor_ids"], condition=Q(parent__isnull=False), name="task_by_ancestor"),
+            GinIndex(
+                fields=["label_ids", "offered_to_ids", "participant_ids", "past_assignee_ids"],
+                gin_pending_list_limit=128,
+                name="task_by_listed_id",
+            ),
         ]
         triggers = [never_deleted()]
 

@@ -37,7 +37,7 @@ def test_the_five_calls_of_a_heartbeat(world, history, django_assert_num_queries
         ("activity", 4),
         ("dashboard", 3),
         ("approvals", 4),
-        ("costs/by-issue", 4),
+        ("costs/by-issue", 5),
     ],
 )
 def test_lists_do_not_grow(world, rows, path, queries, django_assert_num_queries):

@@ -81,3 +81,12 @@ def test_sessions_and_sign_in_links_go_once_they_are_useless(world, client, cloc
         clock.advance(days * DAY)
         jobs.expire()
         assert (Session.objects.count(), SignInLink.objects.count()) == (left, left)
+
+
+def test_an_idempotency_key_is_remembered_for_a_week(world, clock):
+    statuses = []
+    for days in (0, 6, 2):
+        clock.advance(days * DAY)
+        jobs.expire()
+        statuses.append(world.board.post("{C}/issues", title="Once", idempotencyKey="k").status_code)
+    assert statuses == [201, 200, 201]

@@ -118,3 +118,26 @@ def test_a_version_opens_no_page(world, board, client):
     world.task()
     for sent in (version, "forged"):
         assert client.get("/ACME/", headers={HEADER: sent, "HX-Request": "true"}).status_code == 401
+
+
+def test_a_proposed_routine_needs_you_until_you_decide(world, board):
+    with world.run(world.backend) as run:
+        routine = ok(run.post("{C}/routines", title="Nightly cleanup"))
+    page = board.get("/ACME/")
+    assert "Backend proposes a routine: Nightly cleanup" in page.text
+    assert page.context["needs_count"] == page.context["viewer"].needs_me_count == 1
+
+    page = board.submit("/ACME/", do="turn_routine", target=routine["id"])
+
+    assert page.context["needs_count"] == 0
+    assert ok(world.board.get(f"/routines/{routine['id']}"))["status"] == "paused"
+
+
+def test_the_counts_cover_every_goal_and_no_goal_once(world, board):
+    root, dropped = world.goal(), world.goal("Dropped")
+    for goal in (root, world.goal("Below", parentId=root["id"]), dropped, {"id": None}):
+        ok(world.board.edit(world.task(world.backend), goalId=goal["id"]))
+    ok(world.board.patch(f"/goals/{dropped['id']}", status="cancelled"))
+
+    assert dict(board.get("/ACME/").context["counts"])["todo"] == 4
+    assert dict(board.get("/ACME/?goal=none").context["counts"])["todo"] == 1

@@ -76,12 +76,15 @@ def test_work_that_arrives_as_a_run_ends_is_not_lost(world, race):
 
 
 def test_concurrent_ticks_fire_each_timer_once(world, race, clock):
-    for _ in range(ROUNDS):
+    busy = [world.backend, world.frontend, world.designer]
+    for agent in busy:
+        world.task(agent)
+    for fired in range(1, ROUNDS + 1):
         world.forget_wakes()
-        clock.advance(301)
+        clock.advance(300)
         race(*[scheduler.fire_timers] * 4)
-        woken = Wake.objects.values_list("agent_id", flat=True)
-        assert sorted(woken) == sorted(world.company.agents.values_list("id", flat=True))
+        assert sorted(Wake.objects.values_list("agent_id", flat=True)) == sorted(agent.id for agent in busy)
+        assert [world.fresh(idle).skipped_wakes for idle in (world.ceo, world.cto, world.cmo)] == [fired] * 3
 
 
 def test_concurrent_sweeps_escalate_one_level_and_tell_the_board_once(world, race, clock):

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
 from agents.models.budget import MICROS_PER_DOLLAR
 from paperclip.costs.models import Cost
-from paperclip.costs.reports import SUMS, Total, grouped, summed
+from paperclip.costs.reports import Total, grouped, of_dearest_tasks
 from paperclip.dashboard.export import BATCH, as_csv, cell
 from paperclip.dashboard.filters import NONE
 from paperclip.dashboard.viewer import Viewer
@@ -75,10 +75,7 @@ class ByModel(Report):
 
 class ByTask(Report):
     def shortlist(self, costs: QuerySet[Cost]) -> QuerySet[Cost]:
-        """Tasks are many, so they are ranked by two sums before the others are worked out."""
-        ranked = costs.values_list("task_id", flat=True).annotate(spent=summed("micros"), rest=SUMS["unknown_tokens"])
-        ids = list(ranked.order_by("-spent", "-rest", "task_id")[: MOST_ROWS + 1])
-        return costs.filter(Q(task_id__in=ids) | Q(task=None))
+        return of_dearest_tasks(costs, MOST_ROWS + 1)
 
     def lines(self, viewer: Viewer, rows: list[Any]) -> list[Line]:
         tasks = viewer.company.tasks.filter(id__in=[row.task_id for row in rows]).only("company", "identifier", "title")

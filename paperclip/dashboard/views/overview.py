@@ -63,12 +63,13 @@ def overview(viewer: Viewer) -> HttpResponse:
     if filters.errors:
         raise NotFound("goal")
     tasks, goal = filters.rows, viewer.request.GET.get("goal", "")
-    goals, days = goal_rows(viewer, goal), charts.done_per_day(tasks)
-    counts = goals[0].counts if goal and goals else count_by_status(tasks)
+    progress, days = goal_progress(viewer, goal), charts.done_per_day(tasks)
+    counts = progress[0].counts if goal and progress else count_by_status(tasks, progress)
     team = [desk for desk in desks(viewer, tasks).values() if desk.open_count or not goal]
     stopped = [desk.agent for desk in team if desk.agent in viewer.stopped_agents]
     mine = waiting_on_me(viewer, tasks.exclude(WAITS_ON_A_REQUEST))
     requests = waiting_requests(viewer, tasks if goal else None)
+    routines = [] if goal else viewer.proposed_routines
     return viewer.render(
         "overview",
         filters=filters,
@@ -78,9 +79,10 @@ def overview(viewer: Viewer) -> HttpResponse:
         mine=mine,
         stopped=stopped,
         requests=requests,
-        needs_count=mine.count + len(stopped) + requests.count,
+        routines=routines,
+        needs_count=mine.count + len(stopped) + requests.count + len(routines),
         stuck=stuck_rows(viewer, tasks.exclude(viewer.waits_on_me)),
-        goals=goals,
+        goals=[row for row in progress if goal or row.goal.status != GoalStatus.CANCELLED],
         team=[desk for desk in team if desk.agent.status != AgentStatus.PENDING_APPROVAL],
         warnings=company_warnings(viewer.company, tasks),
         budget=spend.Budget(viewer.company, total(spend.serving(spend.months_costs(viewer), goal))),
@@ -111,12 +113,11 @@ def stuck_rows(viewer: Viewer, tasks: QuerySet[Task]) -> Some:
     return some(viewer, is_escalated.order_by("-escalated", "priority_rank", "waiting_since"))
 
 
-def goal_rows(viewer: Viewer, goal: str) -> list[Progress]:
+def goal_progress(viewer: Viewer, goal: str) -> list[Progress]:
     if goal == NONE:
         return []
     goals = viewer.company.goals.defer("description")
-    rows = progress_of(goals & with_sub_goals(uuid.UUID(goal)) if goal else goals)
-    return [row for row in rows if goal or row.goal.status != GoalStatus.CANCELLED]
+    return progress_of(goals & with_sub_goals(uuid.UUID(goal)) if goal else goals)
 
 
 def desks(viewer: Viewer, tasks: QuerySet[Task]) -> dict[uuid.UUID, Desk]:
@@ -151,5 +152,7 @@ def changes(viewer: Viewer, tasks: QuerySet[Task] | None) -> dict[str, Any]:
     }
 
 
-def count_by_status(tasks: QuerySet[Task]) -> Counter[str]:
-    return Counter(dict(tasks.order_by().values_list("status").annotate(count=Count("*"))))
+def count_by_status(tasks: QuerySet[Task], progress: list[Progress]) -> Counter[str]:
+    """Those that serve a goal have been counted already."""
+    others = Counter(dict(tasks.filter(goal=None).values_list("status").annotate(count=Count("*"))))
+    return sum((row.counts for row in progress if row.goal.parent_id is None), others)

@@ -1,0 +1,85 @@
+"""Which tasks, and which history, an agent may read. The Board and the CEO read everything in their company."""
+
+from typing import Any
+
+from django.contrib.postgres.expressions import ArraySubquery
+from django.db.models import F, Func, OuterRef, Q, QuerySet, UUIDField
+
+from agents.actor import Actor
+from agents.db.compiled import AnyOf
+from agents.db.paging import are_many, has_any
+from agents.models import Activity, Company
+from tasks.models import Dependency, Task
+
+HISTORY_FOR_AGENTS = ("goal", "project", "label")
+HISTORY_FOR_THE_CEO = ("issue", "agent", "heartbeat", "approval", "routine")
+
+
+def involving(actor: Actor) -> Q:
+    """Tasks that it created or was called to, and those that it or its reports have or are offered."""
+    if actor.leads_company:
+        return Q()
+    me = actor.require_agent()
+    team = me.subtree_ids()
+    return (
+        Q(assignee_agent_id__in=team)
+        | Q(offered_to_ids__overlap=team)
+        | Q(created_by_agent_id=me.id)
+        | Q(participant_ids__contains=[me.id])
+    )
+
+
+def readable(involved: Q) -> Q:
+    """Those tasks, with their children, blockers and ancestors. Each row is judged alone, whatever the history."""
+    mine, subtasks = Task.objects.filter(involved), Task.objects.filter(parent_id=OuterRef("id"))
+    is_child = Q(parent__isnull=False) & has_any(mine.filter(id=OuterRef("parent_id")))
+    is_blocker = has_any(mine.filter(dependencies__blocker_id=OuterRef("id")))
+    is_ancestor = has_any(subtasks) & has_any(
+        mine.filter(parent__isnull=False, ancestor_ids__contains=[OuterRef("id")])
+    )
+    return involved | Q(has_links=True) & (is_child | is_blocker | is_ancestor)
+
+
+def visible_to(actor: Actor, tasks: QuerySet[Task]) -> QuerySet[Task]:
+    return actor.scope(tasks if actor.leads_company else tasks.filter(readable(involving(actor))))
+
+
+def few_candidates(involved: Q, wanted: int) -> QuerySet[Task, Any] | None:
+    """The ids that can be `readable`, unless there are so many that any page of the company's tasks has some."""
+    mine = Task.objects.filter(involved)
+    if are_many(mine, wanted):
+        return None
+    linked = mine.filter(has_links=True)
+    return mine.values("id").union(
+        Task.objects.filter(parent_id__in=linked.values("id")).values("id"),
+        Dependency.objects.filter(task_id__in=linked.values("id")).values("blocker_id"),
+        linked.values(above=Func(F("ancestor_ids"), function="unnest", output_field=UUIDField())),
+        all=True,
+    )
+
+
+def visible_tasks(actor: Actor, company: Company, wanted: int) -> QuerySet[Task]:
+    """For a list of the whole company, of which the first `wanted` rows will be read."""
+    tasks = Task.objects.filter(company_id=company.id)
+    if actor.leads_company:
+        return tasks
+    involved = involving(actor)
+    if (candidates := few_candidates(involved, wanted)) is not None:
+        tasks = tasks.filter(id__in=candidates)
+    return tasks.filter(readable(involved))
+
+
+def visible_history(actor: Actor, company: Company, wanted: int) -> QuerySet[Activity]:
+    history, me = Activity.objects.filter(company_id=company.id), actor.agent
+    if me is None:
+        return history
+    if me.is_ceo:
+        return history.filter(entity_type__in=(*HISTORY_FOR_AGENTS, *HISTORY_FOR_THE_CEO))
+    involved = involving(actor)
+    tasks = Task.objects.filter(readable(involved))
+    if (candidates := few_candidates(involved, wanted)) is None:
+        of_tasks = has_any(tasks.filter(id=OuterRef("entity_id")))
+    else:
+        of_tasks = Q(AnyOf(F("entity_id"), ArraySubquery(tasks.filter(id__in=candidates).values("id"))))
+    of_the_rest = ~Q(entity_type="issue") & (Q(entity_type__in=HISTORY_FOR_AGENTS) | Q(agent=me) | Q(entity_id=me.id))
+    return history.filter(of_the_rest | of_tasks)
