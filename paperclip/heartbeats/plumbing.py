@@ -26,6 +26,10 @@ class Scheduler(beat.Scheduler):
             return RETRY_SEC / 2
         return super().tick(*args, **kwargs)
 
+    def adjust(self, n: float, drift: float = 0) -> float:
+        """Celery wakes 10 ms before each job and spins until it is due, which doubles an idle server's CPU."""
+        return n
+
 
 class Consumer(consumer.Consumer):
     def ensure_connected(self, conn: Any) -> Any:

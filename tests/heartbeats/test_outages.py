@@ -69,6 +69,7 @@ def test_only_a_failure_during_an_outage_is_ours(health):
 def test_beat_stops_sending_while_no_worker_takes_its_jobs(settings):
     broker().delete(COMMON_QUEUE)
     with Celery(broker=settings.CELERY_BROKER_URL, fixups=[], set_as_current=False) as app:
+        app.conf.task_default_queue = settings.CELERY_TASK_DEFAULT_QUEUE
         app.conf.beat_schedule = {"tick": {"task": "tick", "schedule": 1e-6}}
         beat = Scheduler(app)
         for _ in range(3 * BACKLOG_LIMIT):
