@@ -79,6 +79,7 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "paperclip.api.middleware.token_calls_skip_the_rest",
+    "paperclip.dashboard.middleware.unchanged_pages_skip_the_rest",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "paperclip.dashboard.middleware.content_security_policy",
     "django.contrib.sessions.middleware.SessionMiddleware",

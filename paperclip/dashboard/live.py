@@ -6,8 +6,10 @@ from typing import Any
 from django.core import signing
 from django.db import connection
 from django.http import HttpRequest
+from django.http.request import HttpHeaders
 
 HEADER = "X-Page-Version"
+HEADER_KEY = HttpHeaders.to_wsgi_name(HEADER)
 SIGNER_SALT = "dashboard.live"
 
 # Sums, not maxima: transactions commit out of order, and a late one must still show.
@@ -42,13 +44,13 @@ def page_version(company_id: uuid.UUID, *, timers: bool, run_id: uuid.UUID | Non
 
 
 def is_poll(request: HttpRequest) -> bool:
-    return request.method == "GET" and HEADER in request.headers
+    return request.method == "GET" and HEADER_KEY in request.META
 
 
 def is_unchanged(request: HttpRequest) -> bool:
     """The signature stands in for the session: all that it buys is the answer “nothing new”."""
     try:
-        watched, state = signing.Signer(salt=SIGNER_SALT).unsign_object(request.headers[HEADER])
+        watched, state = signing.Signer(salt=SIGNER_SALT).unsign_object(request.META[HEADER_KEY])
     except signing.BadSignature:
         return False
     return bool(state == state_of(watched))

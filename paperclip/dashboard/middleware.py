@@ -1,6 +1,7 @@
-from django.http import HttpRequest, HttpResponseBase
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 
 from paperclip.api.middleware import GetResponse
+from paperclip.dashboard import live
 
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; font-src 'self';"
@@ -8,6 +9,17 @@ POLICY = (
 )
 # Swagger UI styles itself inline. It shows only our own schema.
 API_DOCS_POLICY = POLICY.replace("style-src 'self'", "style-src 'self' 'unsafe-inline'")
+
+
+def unchanged_pages_skip_the_rest(get_response: GetResponse) -> GetResponse:
+    """Every open page asks once a second, and nearly always hears that nothing is new."""
+
+    def middleware(request: HttpRequest) -> HttpResponseBase:
+        if live.is_poll(request) and live.is_unchanged(request):
+            return HttpResponse(status=204, headers={"Cache-Control": "no-store"})
+        return get_response(request)
+
+    return middleware
 
 
 def content_security_policy(get_response: GetResponse) -> GetResponse:

@@ -1,4 +1,4 @@
-"""What every page of a company does before its view: the poll, sign-in, the company check and any action."""
+"""What every page of a company does before its view: sign-in, the company check and any action."""
 
 import functools
 from collections.abc import Callable
@@ -31,8 +31,6 @@ def company_page(*, is_live: bool = True, timers: bool = False) -> Callable[[Vie
         @require_http_methods(["GET", "HEAD", "POST"])
         @cache_control(private=True, no_cache=True)
         def respond(request: HttpRequest, prefix: str, **path: Any) -> HttpResponseBase:
-            if live.is_poll(request) and live.is_unchanged(request):
-                return HttpResponse(status=204)
             if not request.user.is_authenticated:
                 # A redirect would replace the page, and with it whatever was being typed.
                 in_background = "HX-Request" in request.headers

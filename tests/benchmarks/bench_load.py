@@ -24,11 +24,12 @@ HIRE = """
 from datetime import timedelta
 from django.utils import timezone
 from agents.models import Agent
-Agent.objects.bulk_create(
+agents = [
     Agent(company_id="{company}", name=f"Agent {{n}}", url_key=f"agent-{{n}}", adapter_config={config},
           next_timer_at=timezone.now() + timedelta(seconds={spread} * (n + 1) / {count} + {delay}), **{fields})
     for n in range({count})
-)
+]
+Agent.objects.bulk_create(agents, batch_size=500)
 """
 SEED = """
 import sys
