@@ -4,10 +4,12 @@ import uuid
 from dataclasses import dataclass, fields
 from typing import Any
 
-from django.db.models import Count, F, FloatField, Q, QuerySet, Sum
+from django.db.models import Count, F, FloatField, Q, QuerySet, Sum, Value
 from django.db.models.functions import Cast, Coalesce
 
 from agents.actor import Actor
+from agents.db.compiled import AnyOf
+from agents.db.fields import IdList
 from agents.models import Agent, AgentStatus, Company
 from agents.rest.serializers import cents
 from goals.models import Project
@@ -103,8 +105,9 @@ def of_dearest_tasks(costs: QuerySet[Cost], wanted: int) -> QuerySet[Cost]:
     ranked = costs.values_list("task_id", flat=True).annotate(
         spent=Sum(spent, default=0.0), unknown=Sum(tokens, filter=Q(basis=Basis.UNKNOWN), default=0.0)
     )
+    # One parameter, since a statement takes at most 65,535.
     ids = list(ranked.order_by("-spent", "-unknown", "task_id")[:wanted])
-    return costs.filter(Q(task_id__in=ids) | Q(task=None))
+    return costs.filter(Q(AnyOf(F("task_id"), Value(ids, IdList()))) | Q(task=None))
 
 
 def visible_costs(actor: Actor, company_id: uuid.UUID) -> QuerySet[Cost]:
