@@ -50,6 +50,10 @@ def blockers_of(task: Task) -> QuerySet[Task]:
     return Task.objects.filter(dependents__task_id=task.id).order_by("number")
 
 
+def waiters_of(task: Task) -> QuerySet[Task]:
+    return Task.objects.filter(dependencies__blocker_id=task.id).order_by("number")
+
+
 def open_work(task: Task) -> OpenWork:
     if not task.has_links:
         return OpenWork()

@@ -26,7 +26,7 @@ from paperclip.heartbeats.watch import Watch, release_connection
 from paperclip.outbound import JSON_HEADERS, Reply, Unreachable, exchange, is_web_address
 from paperclip.secrets.masking import REDACTED, MaskedStream
 from paperclip.signing import signed_headers
-from tasks.api.serializers import InboxItemSerializer
+from tasks.api.heartbeat_serializers import InboxItemSerializer
 from tasks.inbox import show_inbox
 
 REPLY_LIMIT = 1024 * 1024

@@ -9,7 +9,7 @@ from agents.rest.serializers import ModelWire, OptionalText, Timestamp, Wire, re
 from agents.text import BODY_LIMIT
 from paperclip.costs.reports import Total
 from paperclip.costs.serializers import TotalSerializer
-from tasks.api.serializers import InboxItemSerializer
+from tasks.api.heartbeat_serializers import InboxItemSerializer
 
 
 class RunSerializer(ModelWire):

@@ -1,18 +1,45 @@
 import uuid
+from typing import Any
+
+from rest_framework import serializers
 
 from agents.models import Company
 from agents.rest.routing import COMPANY, Call, api
-from agents.rest.serializers import extended
+from agents.rest.serializers import Wire, extended
 from goals.models import Goal
 from goals.serializers import GoalBody, GoalSerializer
 from goals.services import serving_goal, with_sub_goals
 from tasks import goal_progress
-from tasks.api.serializers import GoalProgress, GoalReport
+from tasks.api.serializers import TaskLink, TaskSerializer
 from tasks.goal_progress import Progress
 from tasks.models import Status, Task
 from tasks.visibility import visible_to
 
 MOST_BLOCKERS = 100
+
+
+class GoalProgress(Wire):
+    goal_id = serializers.UUIDField(source="goal.id")
+    title = serializers.CharField(source="goal.title")
+    parent_id = serializers.UUIDField(source="goal.parent_id", allow_null=True)
+    counts = serializers.SerializerMethodField()
+    total = serializers.IntegerField(help_text="Without cancelled tasks.")
+    done = serializers.IntegerField()
+    percent = serializers.IntegerField()
+
+    def get_counts(self, progress: Any) -> dict[str, int]:
+        return {status: progress.counts[status] for status in Status.values}
+
+
+class Blocker(TaskSerializer):
+    class Meta:
+        model = Task
+        fields = [*TaskLink.Meta.fields, "goal_id", "blocked_reason", "blocked_at", "waiting_on"]
+
+
+class GoalReport(GoalProgress):
+    sub_goals = GoalProgress(many=True, read_only=True)
+    blockers = Blocker(many=True, read_only=True)
 
 
 @api.patch("goals/<uuid:goal_id>", body=GoalBody, reply=GoalSerializer)

@@ -10,7 +10,8 @@ from agents.db.compiled import compiled
 from agents.rest.routing import Call, api
 from agents.rest.serializers import Wire, extended
 from tasks.api.comments import comment_on
-from tasks.api.serializers import HeartbeatContext, InboxItemSerializer, ancestors_of, comment_cursor
+from tasks.api.heartbeat_serializers import HeartbeatContext, InboxItemSerializer, comment_cursor
+from tasks.api.serializers import ancestors_of
 from tasks.api.tasks import TASK
 from tasks.inbox import InboxItem, show_inbox
 from tasks.materials.access import listed

@@ -9,16 +9,15 @@ from rest_framework import serializers
 
 from agents.api.serializers import ENTITY_FIELDS
 from agents.db.compiled import by_ids
-from agents.rest.serializers import ModelWire, Timestamp, UserId, Wire, render, timestamp
+from agents.rest.serializers import ModelWire, Timestamp, UserId, Wire, render
 from goals.serializers import GoalSerializer, ProjectSerializer
 from tasks.api import material_serializers as materials
-from tasks.inbox import ACTIONS, InboxItem, action_of
 from tasks.materials.access import listed
 from tasks.materials.documents import documents_of, summaries_of
 from tasks.models import Comment, Label, Party, Status, Task, WaitReason, WorkProduct
 from tasks.review import stages
 from tasks.visibility import visible_to
-from tasks.waiting import blockers_of
+from tasks.waiting import blockers_of, waiters_of
 
 LIST_DESCRIPTION_LENGTH = 1200
 MOST_LINKED = 200
@@ -164,7 +163,7 @@ class LinkedTask(TaskSerializer):
 
     @extend_schema_field(TaskLink(many=True))
     def get_blocks(self, task: Task) -> list[dict[str, Any]]:
-        return links(task, Task.objects.filter(dependencies__blocker=task).order_by("number")) if task.has_links else []
+        return links(task, waiters_of(task)) if task.has_links else []
 
     @extend_schema_field(TaskLink(many=True))
     def get_children(self, task: Task) -> list[dict[str, Any]]:
@@ -245,84 +244,3 @@ class UpdatedTask(CreatedTask):
     class Meta:
         model = Task
         fields = [*CreatedTask.Meta.fields, "changes", "comment"]
-
-
-class InboxItemSerializer(ModelWire):
-    action = serializers.SerializerMethodField()
-    dependency_ready = serializers.SerializerMethodField()
-    unresolved_blocker_count = serializers.SerializerMethodField()
-    unresolved_blocker_issue_ids = serializers.ListField(source="open_blocker_ids", child=serializers.UUIDField())
-
-    class Meta:
-        model = Task
-        fields = [
-            *["id", "identifier", "title", "status", "priority", "action", "blocked_reason"],
-            *["project_id", "goal_id", "parent_id", "assignee_agent_id", "checkout_run_id", "updated_at"],
-            *["dependency_ready", "unresolved_blocker_count", "unresolved_blocker_issue_ids"],
-        ]
-
-    @extend_schema_field(serializers.ChoiceField(ACTIONS))
-    def get_action(self, item: InboxItem) -> str:
-        return action_of(item)
-
-    def get_dependency_ready(self, item: InboxItem) -> bool:
-        return not item.open_blocker_ids
-
-    def get_unresolved_blocker_count(self, item: InboxItem) -> int:
-        return len(item.open_blocker_ids)
-
-
-class CommentCursor(Wire):
-    total_comments = serializers.IntegerField()
-    latest_comment_id = serializers.UUIDField(allow_null=True)
-    latest_comment_at = Timestamp(allow_null=True)
-
-
-def comment_cursor(task: Task, latest: Comment | None) -> dict[str, Any]:
-    return {
-        "totalComments": task.comment_count,
-        "latestCommentId": latest.id if latest else None,
-        "latestCommentAt": timestamp(latest.created_at) if latest else None,
-    }
-
-
-class HeartbeatContext(Wire):
-    issue = LinkedTask()
-    ancestors = TaskLink(many=True, help_text="Parent first.")
-    goal = GoalSerializer(allow_null=True)
-    goal_ancestors = GoalSerializer(many=True, help_text="Parent first.")
-    project = ProjectSerializer(allow_null=True)
-    comments = CommentSerializer(many=True, help_text="The latest ones, oldest first.")
-    comment_cursor = CommentCursor()
-    attachments = materials.AttachmentSerializer(many=True)
-    documents = materials.DocumentSummary(many=True)
-    wake_comment = CommentSerializer(allow_null=True)
-    last_run = serializers.JSONField(allow_null=True, help_text="How the caller's previous run ended.")
-    moves = serializers.ListField(
-        child=serializers.ChoiceField(Status.values),
-        help_text="Open to the caller now. `in_progress` means checkout.",
-    )
-
-
-class GoalProgress(Wire):
-    goal_id = serializers.UUIDField(source="goal.id")
-    title = serializers.CharField(source="goal.title")
-    parent_id = serializers.UUIDField(source="goal.parent_id", allow_null=True)
-    counts = serializers.SerializerMethodField()
-    total = serializers.IntegerField(help_text="Without cancelled tasks.")
-    done = serializers.IntegerField()
-    percent = serializers.IntegerField()
-
-    def get_counts(self, progress: Any) -> dict[str, int]:
-        return {status: progress.counts[status] for status in Status.values}
-
-
-class Blocker(TaskSerializer):
-    class Meta:
-        model = Task
-        fields = [*TaskLink.Meta.fields, "goal_id", "blocked_reason", "blocked_at", "waiting_on"]
-
-
-class GoalReport(GoalProgress):
-    sub_goals = GoalProgress(many=True, read_only=True)
-    blockers = Blocker(many=True, read_only=True)
