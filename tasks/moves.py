@@ -5,10 +5,12 @@ from typing import Any
 from agents.activity import describe_changes
 from agents.actor import Actor
 from agents.board import board_of
+from agents.db.compiled import by_ids
 from agents.db.locking import keep_staff
-from agents.directory import employed_agent
 from agents.errors import Conflict, Forbidden, Invalid, Refusal
+from agents.models import UNEMPLOYED, Agent
 from tasks import finishing, permissions, review
+from tasks.assignment import ASSIGNMENT_FIELDS, Assignment
 from tasks.blocking import block
 from tasks.breakers import count_return
 from tasks.cancellation import cancel
@@ -88,7 +90,7 @@ def open_moves(task: Task, actor: Actor) -> list[Status]:
                 finishing.require_gates_passed(task, actor)
         except Refusal:
             return False
-        return to != Status.TODO or task.is_somebodys
+        return to != Status.TODO or task.is_somebodys or task.is_closed
 
     resumes = task.status == Status.IN_PROGRESS and not permissions.is_holder(actor, task)
     return [to for to in (*[Status.IN_PROGRESS] * resumes, *NEXT_STATUSES[task.status]) if allowed(to)]
@@ -135,12 +137,24 @@ def prepare_to_reopen(task: Task, actor: Actor) -> None:
     """Whoever had it may have left since it closed."""
     require_open_parent(task)
     keep_staff(task.company_id)
-    for agent in permissions.takers(task):
-        employed_agent(task.company_id, agent.id)
-    if task.assignee_user_id and not board_of(task.company_id).filter(id=task.assignee_user_id).exists():
-        task.assignee_user = actor.user
-        changes = describe_changes(task, ["assignee_user_id"])
-        log(task, actor, "updated", "Its assignee has left the Board.", details={"changes": changes})
+    if not task.changes().keys() & ASSIGNMENT_FIELDS and (heir := heir_of(task, actor)):
+        heir.apply_to(task)
+        changes = describe_changes(task, ASSIGNMENT_FIELDS)
+        log(task, actor, "updated", "It was reopened with nobody to go back to.", details={"changes": changes})
+
+
+def heir_of(task: Task, reopener: Actor) -> Assignment | None:
+    """Who gets a closed task that cannot go back as it is. It could not be reassigned while it was closed."""
+    if task.assignee_user_id:
+        is_member = board_of(task.company_id).filter(id=task.assignee_user_id).exists()
+        return None if is_member else Assignment(user=reopener.user)
+    # Read again, under the staff lock.
+    agents = by_ids(Agent, [agent.id for agent in permissions.takers(task)])
+    employed = [agent for agent in agents if agent.status not in UNEMPLOYED]
+    if employed:
+        return None if employed == agents else Assignment(offered=employed)
+    manager = agents[0].reports_to if task.assignee_agent_id else None
+    return Assignment(agent=manager) if manager else Assignment(user=reopener.user)
 
 
 def nobodys() -> Invalid:

@@ -213,3 +213,10 @@ def test_bulk_edits_in_opposite_orders_race_without_deadlock(live_world):
 def test_unassigning_a_task_to_do_parks_it(world, board):
     board.open(TASKS, world.task(world.backend)).save(assignee="")
     assert (column("status"), column("assignee_agent")) == (["backlog"], [None])
+
+
+def test_a_terminated_agents_task_is_reopened_for_its_manager(world, board):
+    task = world.finish(world.backend, world.task(world.backend))
+    ok(world.board.post("/agents/backend/terminate"))
+    board.open(TASKS).act("Change status", task).press("To do", reason="It broke again.")
+    assert (column("status"), column("assignee_agent_id")) == (["todo"], [world.cto.id])

@@ -198,3 +198,20 @@ def test_a_reopened_task_of_someone_who_has_left_goes_to_whoever_reopens_it(worl
     ok(world.board.move(task, "cancelled"))
     remove_member(**on_board, user_id=guest.id)
     assert ok(world.board.move(task, "todo"))["assigneeUserId"] == str(world.user.id)
+
+
+def test_a_reopened_task_always_has_someone_to_do_it(world):
+    loner = world.hire("Loner", None)
+    tasks = [
+        world.task(),
+        world.task(loner),
+        world.task(offeredToAgentIds=[str(loner.id), str(world.backend.id)]),
+        world.task(loner),
+    ]
+    for task in tasks:
+        ok(world.board.move(task, "cancelled"))
+    ok(world.board.post(f"/agents/{loner.id}/terminate"))
+    nobodys, orphan, offered = (ok(world.board.move(task, "todo")) for task in tasks[:3])
+    assert nobodys["assigneeUserId"] == orphan["assigneeUserId"] == str(world.user.id)
+    assert offered["offeredToAgentIds"] == [str(world.backend.id)]
+    assert ok(world.board.assign(tasks[3], world.cmo, status="todo"))["assigneeAgentId"] == str(world.cmo.id)

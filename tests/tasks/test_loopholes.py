@@ -180,8 +180,7 @@ def test_editing_an_answered_task_is_not_resuming_it(world):
 def test_a_task_is_not_reopened_for_a_terminated_agent(world):
     task = world.finish(world.backend, world.task(world.backend))
     ok(world.board.post("/agents/backend/terminate"))
-    assert refused(world.board.move(task, "todo")) == (409, "agent_inactive")
-    ok(world.board.assign(task, world.frontend, status="todo"))
+    assert ok(world.board.move(task, "todo"))["assigneeAgentId"] == str(world.cto.id)
 
 
 def test_a_parent_resumes_although_its_assignee_just_said_that_it_still_waits(world):
