@@ -58,6 +58,11 @@ class BoardSite(admin.AdminSite):
         models = {model["object_name"]: model for app in apps for model in app["models"]}
         for model in models.values():
             model["summary"] = getattr(self.get_model_admin(model["model"]), "summary", "")
+            model["is_current"] = bool(model["admin_url"]) and request.path.startswith(model["admin_url"])
         sections = {title: [models.pop(name) for name in names if name in models] for title, names in SECTIONS.items()}
         sections["More"] = list(models.values())
-        return [{"name": title, "models": listed} for title, listed in sections.items() if listed]
+        return [
+            {"name": title, "models": listed, "is_current": any(model["is_current"] for model in listed)}
+            for title, listed in sections.items()
+            if listed
+        ]

@@ -6,7 +6,7 @@ from django.contrib.auth import admin as auth_admin
 from django.contrib.auth.forms import UserChangeForm
 from django.contrib.auth.models import Group, User
 from django.db.models import QuerySet
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
 
 from agents.actor import person_name
 from agents.admin_base.forms import ServiceForm
@@ -113,6 +113,9 @@ class AccountAdmin(auth_admin.UserAdmin[User]):
     def get_readonly_fields(self, request: HttpRequest, obj: User | None = None) -> list[str]:
         """So that nobody locks themselves out."""
         return ["is_active", "is_superuser"] if obj == request.user else []
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        return super().changelist_view(request, {"title": "Users"})
 
     def has_module_permission(self, request: HttpRequest) -> bool:
         return request.user.is_active and actor_of(request).company_ids is None

@@ -6,8 +6,8 @@ for (const time of document.querySelectorAll("time[datetime]")) {
 
 document.getElementById("searchbar")?.setAttribute("placeholder", "Search");
 
-const currentSection = document.querySelector(".sections [aria-current]");
-currentSection?.parentElement.scrollTo(currentSection.offsetLeft - 120, 0);
+const currentTab = document.querySelector(".sections .tabs [aria-current]");
+currentTab?.parentElement.scrollTo(currentTab.offsetLeft - 120, 0);
 
 const list = document.getElementById("changelist-form");
 

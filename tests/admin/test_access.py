@@ -108,6 +108,7 @@ def test_only_board_members_get_in(world):
 
 def test_only_superusers_manage_users(world, board):
     users, root = "/admin/auth/user/", Admin(User.objects.create_superuser("root"))
+    assert "<h1>Users</h1>" in root.open(users).html
     for address in (users, f"{users}add/", f"{users}{world.user.id}/password/"):
         assert board.client.get(address).status_code == 403
         root.open(address)

@@ -144,3 +144,13 @@ def test_a_channel_is_added_tested_and_never_shows_its_url(world, board):
 
 def test_an_interval_is_at_most_a_year(world, board):
     assert "at most 366 days" in board.open(AGENTS, world.backend).save(interval_sec=2 * 10**9)
+
+
+def test_the_tabs_are_those_of_one_subject(board):
+    tabs = re.search(r'(?s)<nav class="sections".*?</nav>', board.open(AGENTS).html)[0]
+    subjects, lists = (
+        ["Work", "Materials", "Team", "Board"],
+        ["Agents", "Runs", "Costs", "Agent keys", "Skills", "Secrets"],
+    )
+    assert re.findall(r">([^<]+)</a>", tabs) == subjects + lists
+    assert re.findall(r'aria-current="\w+">([^<]+)', tabs) == ["Team", "Agents"]
