@@ -2,7 +2,7 @@
 
 import functools
 from dataclasses import dataclass
-from decimal import Decimal
+from decimal import ROUND_HALF_UP, Decimal
 
 from django.db import models
 
@@ -79,4 +79,5 @@ def list_prices(provider: str, model: str) -> dict[str, Decimal] | None:
 def dollars(micros: int) -> str:
     """Small amounts keep their digits, so that they do not read as nothing."""
     amount = Decimal(micros) / MICROS_PER_DOLLAR
-    return f"${amount:f}" if 0 < micros < 10_000 else f"${amount:,.2f}"
+    rounded = amount.quantize(Decimal("0.01"), ROUND_HALF_UP)  # as the API's cents are
+    return f"${amount:f}" if 0 < micros < 10_000 else f"${rounded:,}"

@@ -1,5 +1,6 @@
 import csv
 import io
+import re
 from datetime import timedelta
 
 import pytest
@@ -193,3 +194,16 @@ def test_the_page_follows_costs_and_keeps_its_period(page, live_world):
     expect(page.locator("#sums .big").first).to_have_text("$1.00", timeout=15_000)
     spend(live_world, 25)
     expect(page.locator("#sums .big").first).to_have_text("$1.25", timeout=15_000)
+
+
+def test_the_chart_says_nothing_of_days_to_come(world, board):
+    spend(world, 100)
+    today = timezone.now().date()
+    page = board.get(f"{COSTS}?since={today - timedelta(days=2)}&until={today + timedelta(days=9)}")
+    assert len(page.context["chart"].bars) == 12
+    assert re.findall(r'<li title="[^:]+: ([^"]+)"', page.text) == ["Nothing reported", "Nothing reported", "$1.00"]
+
+
+def test_half_a_cent_is_rounded_as_in_the_api(world, board):
+    assert spend(world, costMicros=405_000)["costCents"] == 41
+    assert str(board.get(COSTS).context["total"]) == "$0.41"

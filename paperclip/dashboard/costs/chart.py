@@ -41,6 +41,7 @@ class Bar:
     total: Total
     billed: float
     estimated: float
+    is_to_come: bool
 
     @property
     def billed_top(self) -> float:
@@ -66,7 +67,8 @@ def totals_by_day(costs: QuerySet[Cost]) -> dict[date, Total]:
 def chart_of(days: dict[date, Total], span: Span) -> Chart | None:
     if not days:
         return None
-    first, last = span[0] or min(days), span[1] or max(*days, timezone.now().date())
+    latest = max(*days, timezone.now().date())
+    first, last = span[0] or min(days), span[1] or latest
     if (last - first).days >= MOST_BARS:
         first, last = min(days), max(days)
     step = next((one for one in STEPS if one.number(last) - one.number(first) < MOST_BARS), STEPS[-1])
@@ -79,8 +81,8 @@ def chart_of(days: dict[date, Total], span: Span) -> Chart | None:
     def height(micros: int) -> float:
         return max(100 * micros / most, LOWEST_BAR) if micros else 0
 
-    bars = [
-        Bar(dateformat.format(step.start(number), step.date_format), one, height(one.billed), height(one.estimated))
-        for number, one in totals.items()
-    ]
-    return Chart(step.name, bars, most)
+    def bar(start: date, one: Total) -> Bar:
+        label = dateformat.format(start, step.date_format)
+        return Bar(label, one, height(one.billed), height(one.estimated), is_to_come=start > latest)
+
+    return Chart(step.name, [bar(step.start(number), one) for number, one in totals.items()], most)
