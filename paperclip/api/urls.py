@@ -39,7 +39,7 @@ for module in ENDPOINT_MODULES:
 
 @csrf_exempt
 def unknown_route(request: HttpRequest) -> JsonResponse:
-    message = "There is no such route. They are listed at /api/docs, and none ends in a slash."
+    message = "There is no such route; /api/docs lists them. None ends in a slash, and a company goes by its id."
     return JsonResponse({"error": message, "code": "not_found", "details": {}}, status=404)
 
 

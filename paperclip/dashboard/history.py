@@ -101,6 +101,8 @@ def phrase(viewer: Viewer, row: Activity) -> str:
     changes = row.details.get("changes", {})
     if row.action == "agent.created" and row.agent_id:
         return "asked to hire {}"
+    if row.action == "routine.created" and row.agent_id:
+        return "proposed the routine {}"
     if row.action in PHRASES:
         return PHRASES[row.action]
     if row.action == "issue.escalated":

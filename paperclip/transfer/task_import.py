@@ -18,7 +18,7 @@ from paperclip.transfer.rows import Drafting
 from paperclip.transfer.sheets import Row, read_sheet
 from tasks.creation import reserve_numbers
 from tasks.events import announce_creation
-from tasks.models import Task
+from tasks.models import OPEN, Task
 
 SHOWN = 50
 
@@ -45,6 +45,7 @@ def import_tasks(
     notes = Remarks()
     rows = read_sheet(file, notes)
     report = add_rows(actor=actor, company=company, rows=rows, numbers=None, progress=progress)
+    note_repeats(report, notes)
     if not is_preview and not report.mistakes and report.tasks:
         # In a transaction of their own, or nobody could create a task or book a cost until the import ended.
         numbers = reserve_numbers(company.id, len(report.tasks))
@@ -52,6 +53,15 @@ def import_tasks(
     report.is_preview = is_preview or bool(report.mistakes)
     report.notes.subjects = notes.subjects | report.notes.subjects
     return report
+
+
+def note_repeats(report: SheetReport, notes: Remarks) -> None:
+    """Titles may repeat, but mostly it means that the file was imported before."""
+    open_tasks = report.company.tasks.filter(status__in=OPEN, title__in={task.title for _, task in report.tasks})
+    taken = set(open_tasks.values_list("title", flat=True))
+    for row, task in report.tasks:
+        if task.title in taken:
+            notes.add(row, "An open task already has this title. This row makes a second one.")
 
 
 @operation

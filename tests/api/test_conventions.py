@@ -51,6 +51,10 @@ def test_an_unknown_address_is_a_json_404(world, path):
     assert refused(world.board.get(path)) == (404, "not_found")
 
 
+def test_a_prefix_in_place_of_a_companys_id_is_explained(world):
+    assert "a company goes by its id" in world.board.get("/companies/ACME/issues").json()["error"]
+
+
 def test_fields_that_we_do_not_model_are_ignored(world):
     ok(world.board.create(workMode="standard", requestDepth=0, allowDuplicate=False, labelIds=[]), 201)
 

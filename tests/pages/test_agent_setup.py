@@ -52,3 +52,18 @@ def test_a_cool_down_is_shown_and_can_be_lifted(board, tmp_path):
     assert "The quota is spent." in board.get(agent.get_absolute_url()).text
     assert "End the cool-down" not in board.submit(agent.get_absolute_url(), do="end_cool_down").text
     assert rest_of(agent) is None
+
+
+def test_a_whole_command_line_is_refused_as_the_command(board):
+    shown = board.submit("/ACME/agents/new", {"name": "Ada", "process.command": "sh agent.sh --fast"}).text
+    assert "Give only the program here: “sh”. Put “agent.sh --fast” in the arguments." in shown
+    assert not Agent.objects.filter(name="Ada").exists()
+    board.submit("/ACME/agents/new", {"name": "Ada", "process.command": "/opt/on a worker/agent"})
+    assert Agent.objects.get(name="Ada").adapter_config == {"command": "/opt/on a worker/agent"}
+
+
+def test_an_external_agent_is_told_what_it_needs_and_promised_no_wakes(world, board):
+    external = board.submit("/ACME/agents/new", {"name": "Ada", "adapter_type": "external"}).text
+    launched = board.get(world.backend.get_absolute_url()).text
+    assert ["It cannot work until it has one" in page for page in (external, launched)] == [True, False]
+    assert ["Wakes at once" in page for page in (external, launched)] == [False, True]

@@ -125,6 +125,7 @@ def test_a_proposed_routine_needs_you_until_you_decide(world, board):
         routine = ok(run.post("{C}/routines", title="Nightly cleanup"))
     page = board.get("/ACME/")
     assert "Backend proposes a routine: Nightly cleanup" in page.text
+    assert "proposed the routine" in page.text
     assert page.context["needs_count"] == page.context["viewer"].needs_me_count == 1
 
     page = board.submit("/ACME/", do="turn_routine", target=routine["id"])

@@ -142,3 +142,20 @@ def test_the_timeline_says_a_move_once(world, board):
     task = ok(world.board.edit(world.task(world.backend), status="backlog"))
     [event] = board.get(url_of(task)).context["entries"][-1].events
     assert (event.after, event.note) == (" to the backlog", "")
+
+
+def test_a_closed_task_with_nobody_to_go_back_to_can_be_reopened(world, board):
+    orphan, nobodys = world.finish(world.backend, world.task(world.backend)), world.task()
+    ok(world.board.move(nobodys, "cancelled"))
+    ok(world.board.post("/agents/backend/terminate"))
+    for task in (nobodys, orphan):
+        shown = board.submit(url_of(task), {"comment": "It is needed after all."}, do="move", to="todo").text
+        assert world.status(task) == "todo"
+    assert "assigned this to CTO" in shown
+
+
+def test_an_answer_says_who_has_the_task_now(world, board):
+    task = world.blocked(world.backend)
+    first, second = (board.submit(url_of(task), {"comment": "Use this."}, do="reply").text for _ in range(2))
+    assert f"Answered {task['identifier']}. It is back with Backend." in first
+    assert f"Commented on {task['identifier']}." in second

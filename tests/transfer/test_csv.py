@@ -161,3 +161,9 @@ def test_rows_are_written_in_bulk_with_progress(world):
         load(world, "Title,Agent,Parent\nAll\n" + "Work,Backend,All\n" * 199, progress=lambda *step: steps.append(step))
     assert len(queries) < 50
     assert steps[-1] == ("Adding tasks", 200, 200)
+
+
+def test_a_file_that_was_imported_before_says_so(world):
+    assert load(world, "Title\nA").notes.all() == []
+    [remark] = load(world, "Title\nB\nA", is_preview=True).notes.all()
+    assert str(remark) == "row 3: An open task already has this title. This row makes a second one."

@@ -47,7 +47,11 @@ class Reply(TaskAction):
     guarded = ()
 
     def change(self, task: Task, request: dict[str, Any]) -> str:
+        was_escalated = task.is_escalated
         post_comment(actor=self.actor, task_id=task.id, body=request["comment"])
+        now = self.actor.get(Task, task.id)
+        if was_escalated and not now.is_escalated and now.waiting_agent:
+            return f"Answered {task.identifier}. It is back with {now.waiting_agent}."
         return f"Commented on {task.identifier}."
 
 

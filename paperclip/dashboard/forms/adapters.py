@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -52,6 +53,14 @@ def read_environment(text: str) -> dict[str, str]:
     return {name.strip(): value for name, _, value in pairs}
 
 
+def read_command(text: str) -> str:
+    """A path may hold spaces, and may exist only on a worker. So only what is plainly a command line is refused."""
+    program, _, rest = text.partition(" ")
+    if rest and shutil.which(program) and not shutil.which(text):
+        raise ValueError(f"Give only the program here: “{program}”. Put “{rest.strip()}” in the arguments")
+    return text
+
+
 def label_of(key: str, source: serializers.Field[Any, Any, Any, Any]) -> str:
     """A field with no label gets one from the serializer, in which the words of its key run together."""
     return capfirst(camel_case_to_spaces(key)) if source.label == key.capitalize() else str(source.label)
@@ -79,5 +88,6 @@ def setting_for(key: str, source: serializers.Field[Any, Any, Any, Any]) -> Sett
         return Setting(forms.IntegerField(**helped()))
     if isinstance(source, serializers.CharField):
         is_long = (source.max_length or 0) > LONGEST_LINE
-        return Setting(Prose(**helped()) if is_long else forms.CharField(**helped()))
+        read = read_command if key == "command" else same
+        return Setting(Prose(**helped()) if is_long else forms.CharField(**helped()), read=read)
     return Setting(Prose(rows=2, **helped("JSON.")), json.dumps, json.loads)
