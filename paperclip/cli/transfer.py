@@ -31,6 +31,8 @@ def as_owner(*, demo: bool) -> Iterator["Actor"]:
             yield Actor(user=user)
         except Refusal as refusal:
             raise click.ClickException(printable(refusal.message)) from None
+        except BrokenPipeError:
+            raise  # as under `| head`, which Click ends quietly
         except OSError as error:
             raise click.ClickException(str(error)) from None
 

@@ -79,9 +79,8 @@ def worker() -> None:
     warnings.filterwarnings("ignore", "(?s).*on connection loss", CPendingDeprecationWarning)
     # If the supervisor was killed, nobody else would end a shutdown that hangs.
     worker_shutting_down.connect(lambda **_: signal.alarm(STOP_SECONDS + 1), weak=False)
-    if logs.is_json():
-        # Celery announces its shutdown there, past the logger.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    # Celery announces its shutdown there, past the logger.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     process = app.Worker(
         queues=[broker_queue(name) for name in ("", *settings.WORKER_QUEUES)],
         loglevel=logging.getLogger().level,

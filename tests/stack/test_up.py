@@ -35,6 +35,7 @@ def test_up_serves_signs_in_and_stops_cleanly(tmp_path):
         assert "already running" in refusal(paperclip.run("up", "--port", str(free_port())))
 
         assert paperclip.stop(signal.SIGINT) == 0
+        assert "Warm shutdown" not in paperclip.output
         assert paperclip.processes() == []
         assert "Traceback" not in paperclip.output
 

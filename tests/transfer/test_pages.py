@@ -7,7 +7,7 @@ from agents.models import Company
 from paperclip.transfer.progress import publisher
 from tests.browser import axe_violations, open_page, page  # noqa: F401
 from tests.pages.support import Member
-from tests.stack.instance import Instance
+from tests.stack.instance import PAPERCLIP, Instance
 from tests.transfer import support
 
 
@@ -70,5 +70,7 @@ def test_the_commands(tmp_path):
     bad = paperclip.run("import", "bad.csv")
     assert (bad.returncode, "row 2: There is no agent" in bad.stderr) == (1, True)
     assert "Added 1 task" in paperclip.run("import", "good.csv", "--company", "bak").stdout
+    piped = paperclip.run("-c", f"'{PAPERCLIP}' import good.csv --dry-run | true", program=("sh",))
+    assert "Broken pipe" not in piped.stderr
     assert "Wrote bakery.zip" in paperclip.run("export").stdout
     assert "Would import Bakery (BAKA): 1 agent, 1 task." in paperclip.run("import", "bakery.zip", "--dry-run").stdout
