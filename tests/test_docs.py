@@ -1,15 +1,30 @@
 """The manual cannot drift from the code."""
 
 import re
+from functools import cache
+from itertools import pairwise
 from pathlib import Path
+from urllib.parse import urlsplit
 
+from django.conf import settings
+from markdown_it import MarkdownIt
+
+from agents.db.tree import MAX_DEPTH
 from agents.models import Company
-from agents.text import camel
+from agents.text import BODY_LIMIT, TITLE_LIMIT, camel
+from paperclip.cli import main
+from paperclip.heartbeats.logs import LOG_LIMIT
+from tasks.api.bodies import Policy
+from tasks.assignment import MOST_OFFERED
+from tasks.dependencies import MOST_BLOCKERS
+from tasks.details import MOST_LABELS
 from tasks.inbox import ACTIONS
 from tasks.lifecycle import NEXT_STATUSES
 
 ROOT = Path(__file__).resolve().parents[1]
 RULES = (ROOT / "docs" / "rules.md").read_text(encoding="utf-8")
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *(ROOT / "docs").rglob("*.md")]
+MB = 2**20
 
 
 def table(header):
@@ -33,8 +48,72 @@ def test_the_breaker_limits():
     } == limits
 
 
+def test_the_fixed_limits():
+    page = (ROOT / "docs" / "limits.md").read_text(encoding="utf-8")
+    stated = {what: int(most.replace(",", "")) for what, most in re.findall(r"(?m)^\| (.+) \| (\d[\d,]*)", page)}
+    assert stated == {
+        "Title": TITLE_LIMIT,
+        "Description or comment": BODY_LIMIT,
+        "JSON body": settings.DATA_UPLOAD_MAX_MEMORY_SIZE / MB,
+        "Any body sent in chunks, with no `Content-Length`": settings.DATA_UPLOAD_MAX_MEMORY_SIZE / MB,
+        "Blockers of a task": MOST_BLOCKERS,
+        "Agents in an offer": MOST_OFFERED,
+        "Labels of a task": MOST_LABELS,
+        "Review stages": Policy().fields["stages"].max_length,
+        "Depth of the org chart, goal tree or a task tree": MAX_DEPTH,
+        "A run's log": LOG_LIMIT / MB,
+    }
+
+
+def test_every_command_is_described():
+    page = (ROOT / "docs" / "commands.md").read_text(encoding="utf-8")
+    assert set(re.findall(r"`(\w+)", "".join(re.findall(r"(?m)^\| (.+?) \|", page)))) == set(main.commands)
+
+
+@cache
+def tokens(page):
+    return MarkdownIt("commonmark").enable("table").parse(page.read_text(encoding="utf-8"))
+
+
+def inline(page):
+    return [child for token in tokens(page) for child in token.children or ()]
+
+
+def links(page):
+    """Each as the file that it leads to, and its anchor."""
+    targets = [urlsplit(target) for token in inline(page) if (target := token.attrGet("href") or token.attrGet("src"))]
+    return [((page.parent / (to.path or page.name)).resolve(), to.fragment) for to in targets if not to.scheme]
+
+
+def anchors(page):
+    headings = [text.content for token, text in pairwise(tokens(page)) if token.type == "heading_open"]
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 def test_links_lead_somewhere():
-    for page in [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]:
-        prose = re.sub(r"`[^`\n]*`", "", page.read_text(encoding="utf-8"))
-        for target in re.findall(r"\]\((?!\w+:|#)([^)#]+)", prose):
-            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+    broken = [
+        f"{page.name} links to {target.name}#{anchor}"
+        for page in PAGES
+        for target, anchor in links(page)
+        if not target.exists() or (anchor and anchor not in anchors(target))
+    ]
+    assert broken == []
+
+
+def test_the_readme_leads_to_every_page():
+    assert set((ROOT / "docs").rglob("*.md")) <= {target for target, _ in links(ROOT / "README.md")}
+
+
+def test_the_source_files_that_are_named_exist():
+    words = {
+        word
+        for page in PAGES
+        for token in inline(page)
+        if token.type == "code_inline"
+        for word in token.content.split()
+    }
+    named = [
+        word for word in words if re.fullmatch(r"(paperclip|tasks|goals|agents|tests|static)/[\w/]+\.(py|css)", word)
+    ]
+    assert named
+    assert [name for name in named if not (ROOT / name).exists()] == []

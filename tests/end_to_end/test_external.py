@@ -97,7 +97,7 @@ def test_the_manuals_bash_agent_handles_every_kind_of_item(paperclip, company):
     assert [company.read(task)["status"] for task in (own, reviewed)] == ["done", "done"]
     assert company.read(stuck)["waitingOn"]["type"] == "board"
     assert company.comments(mention)[-1]["authorAgentId"] == agent["id"]
-    assert (second.returncode, "empty_inbox" in second.stderr) == (0, True)
+    assert (second.returncode, second.stderr) == (0, "")
     assert [run["status"] for run in company.runs() if run["agentId"] == agent["id"]] == ["succeeded"]
 
 

@@ -39,7 +39,7 @@ def names_read(path):
 def test_the_manual_lists_exactly_the_variables_that_the_code_reads():
     sources = [path for name in ("paperclip", "tasks", "goals", "agents") for path in (ROOT / name).rglob("*.py")]
     read = {name for path in sources for name in names_read(path)}
-    section = (ROOT / "docs/commands.md").read_text(encoding="utf-8").partition("\n## Environment variables")[2]
+    section = (ROOT / "docs/settings.md").read_text(encoding="utf-8").partition("\n## Environment variables")[2]
     first_cells = re.findall(r"^\|([^|]*)\|", section.partition("\n## ")[0], re.MULTILINE)
 
     assert set(re.findall(r"`(\w+)`", "".join(first_cells))) == read | READ_BY_LIBRARIES | set(INHERITED)
