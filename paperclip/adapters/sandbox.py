@@ -1,6 +1,7 @@
 """Bubblewrap, which keeps a launched agent from reaching round the API: whether it works here, and its command."""
 
 import contextlib
+import ctypes
 import functools
 import os
 import shutil
@@ -10,7 +11,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from glob import glob
 from pathlib import Path
-from typing import Literal
+from typing import BinaryIO, Literal
 from urllib.parse import parse_qs, urlsplit
 
 from django.conf import settings
@@ -20,6 +21,7 @@ from paperclip.stack.errors import StackError
 from paperclip.stack.programs import Program
 from paperclip.stack.variables import choice
 
+MFD_CLOEXEC = 1
 VARIABLE = "PAPERCLIP_SANDBOX"
 BUBBLEWRAP = Program("bubblewrap", "bubblewrap", 0, VARIABLE)
 TRIAL_SEC = 60
@@ -61,6 +63,14 @@ def isolation() -> list[str]:
     return options + [word for name in ACCELERATORS for path in glob(name) for word in ("--dev-bind", path, path)]
 
 
+def memory_file() -> BinaryIO:
+    """From the C library: a Python that was built for old systems, as conda-forge's is, has no `os.memfd_create`."""
+    descriptor = ctypes.CDLL(None, use_errno=True).memfd_create(b"options", MFD_CLOEXEC)
+    if descriptor < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return open(descriptor, "w+b")
+
+
 @contextlib.contextmanager
 def options_file(bwrap: str, cwd: Path, env: Mapping[str, str], access: Access) -> Iterator[int]:
     """The agent's variables belong on no command line, and must not act on bubblewrap itself."""
@@ -68,7 +78,7 @@ def options_file(bwrap: str, cwd: Path, env: Mapping[str, str], access: Access) 
     options = [*isolation(), *arrange(cwd, access, bwrap), "--chdir", str(cwd), *variables]
     if any("\0" in word for word in options):
         raise ValueError("embedded null byte")
-    with open(os.memfd_create("options"), "w+b") as file:
+    with memory_file() as file:
         file.write(b"".join(os.fsencode(word) + b"\0" for word in options))
         file.seek(0)
         yield file.fileno()
