@@ -1,14 +1,18 @@
-"""Tasks as CSV."""
+"""CSV downloads, and the one of tasks."""
 
 import csv
 import io
+import itertools
 from collections.abc import Iterator
 from datetime import datetime
 
 from django.contrib.postgres.expressions import ArraySubquery
 from django.db.models import OuterRef, QuerySet
 from django.db.models.functions import Coalesce
+from django.http import HttpResponseBadRequest, HttpResponseBase, StreamingHttpResponse
+from django.utils.http import content_disposition_header
 
+from paperclip.dashboard.filters import PageFilter
 from tasks.models import Task
 
 COLUMNS = {
@@ -48,9 +52,17 @@ def as_csv(rows: list[list[str]]) -> str:
     return out.getvalue()
 
 
+def download(filters: PageFilter, name: str, chunks: Iterator[str]) -> HttpResponseBase:
+    if filters.errors:
+        return HttpResponseBadRequest(filters.form.errors.as_text(), content_type="text/plain; charset=utf-8")
+    disposition = content_disposition_header(True, f"{filters.viewer.company.task_prefix}-{name}.csv")
+    marked = itertools.chain("\N{BYTE ORDER MARK}", chunks)  # without it, Excel garbles accents
+    return StreamingHttpResponse(marked, "text/csv; charset=utf-8", headers={"Content-Disposition": disposition})
+
+
 def csv_chunks(tasks: QuerySet[Task]) -> Iterator[str]:
     """In batches by number, so that memory stays flat and no cursor stays open while a slow client reads."""
-    yield "\N{BYTE ORDER MARK}" + as_csv([list(COLUMNS)])  # without the mark, Excel garbles accents
+    yield as_csv([list(COLUMNS)])
     text = Task._meta.get_field("title")
     blockers = Task.objects.filter(dependents__task=OuterRef("id")).order_by("number").values("identifier")
     named = tasks.annotate(

@@ -55,8 +55,9 @@ class GoalFilter(PageFilter):
     def choices(self) -> dict[str, Choices]:
         return {"goal": [*self.viewer.goal_choices, (NONE, "No goal")]}
 
-    def serving(self, tasks: QuerySet[Task], name: str, goal: str) -> QuerySet[Task]:
-        return tasks.filter(goal=None) if goal == NONE else serving_goal(tasks, uuid.UUID(goal))
+    def serving(self, rows: QuerySet[Any], name: str, goal: str) -> QuerySet[Any]:
+        """Tasks or costs."""
+        return rows.filter(goal=None) if goal == NONE else serving_goal(rows, uuid.UUID(goal))
 
 
 class TaskFilter(GoalFilter):

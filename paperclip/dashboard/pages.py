@@ -4,9 +4,11 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+from django.contrib import messages
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import BadRequest
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, HttpResponseRedirect
+from django.shortcuts import redirect
 from django.utils import timezone
 from django.views.decorators.cache import cache_control
 from django.views.decorators.http import require_http_methods
@@ -61,3 +63,9 @@ def act(viewer: Viewer) -> bool:
         return True
     viewer.submitted = action
     return False
+
+
+def saved(viewer: Viewer, message: str, address: str, *, next_step: str) -> HttpResponse:
+    """Go to what was saved, or during set-up to the next step."""
+    messages.success(viewer.request, message)
+    return redirect(viewer.home + next_step if "setup" in viewer.request.GET else address)

@@ -1,7 +1,6 @@
 """The period and the filters in the Costs page's address. Days are in UTC, so that a month is a budget's month."""
 
 from datetime import UTC, date, datetime, time, timedelta
-from typing import Any
 
 import django_filters
 from django import forms
@@ -10,7 +9,6 @@ from django.utils import timezone
 
 from agents.models.budget import this_month
 from paperclip.costs.models import Cost
-from paperclip.dashboard.costs import spend
 from paperclip.dashboard.filters import NONE, GoalFilter
 from paperclip.dashboard.viewer import Choices
 
@@ -69,9 +67,6 @@ class SpendFilter(GoalFilter):
     def by_span(self, costs: QuerySet[Cost], name: str, value: object) -> QuerySet[Cost]:
         """Three fields make one span, which applies even when all are empty."""
         return costs
-
-    def serving(self, tasks: QuerySet[Any], name: str, goal: str) -> QuerySet[Any]:
-        return spend.serving(tasks, goal)
 
     def on_task(self, costs: QuerySet[Cost], name: str, identifier: str) -> QuerySet[Cost]:
         return costs.filter(task__identifier=identifier.upper())

@@ -9,24 +9,15 @@ from django.db.models import QuerySet
 
 from agents.models import Agent, AgentStatus, Run
 from agents.models.budget import month_start
-from goals.services import serving_goal
 from paperclip.costs.budgets import Scope
 from paperclip.costs.models import Cost, Meter
 from paperclip.costs.reports import Total, grouped, total
 from paperclip.costs.usage import Basis, Usage
-from paperclip.dashboard.filters import NONE
 from paperclip.dashboard.viewer import Viewer
 
 
 def combined(totals: Iterable[Total]) -> Total:
     return Total(*map(sum, zip(*(vars(one).values() for one in totals), strict=True)))
-
-
-def serving(costs: QuerySet[Cost], goal: str) -> QuerySet[Cost]:
-    """`goal` is the value of a page's goal filter."""
-    if not goal:
-        return costs
-    return costs.filter(goal=None) if goal == NONE else serving_goal(costs, uuid.UUID(goal))
 
 
 def months_costs(viewer: Viewer) -> QuerySet[Cost]:

@@ -62,7 +62,7 @@ class Report:
         return Line(name, Total.of(row), f"?{query.urlencode()}" if row[0] or self.key in known else "")
 
     def csv_chunks(self, viewer: Viewer, costs: QuerySet[Cost]) -> Iterator[str]:
-        yield "\N{BYTE ORDER MARK}" + as_csv([[self.label, *CSV_AMOUNTS, *CSV_COUNTS]])
+        yield as_csv([[self.label, *CSV_AMOUNTS, *CSV_COUNTS]])
         rows = list(grouped(costs, list(self.columns)))
         for start in range(0, len(rows), BATCH):
             yield as_csv([csv_row(line) for line in self.lines(viewer, rows[start : start + BATCH])])

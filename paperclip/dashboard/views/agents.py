@@ -12,11 +12,10 @@ from paperclip.adapters.registry import ADAPTERS
 from paperclip.dashboard.costs.spend import budget_of
 from paperclip.dashboard.forms.agents import AgentForm
 from paperclip.dashboard.grouping import BY_URGENCY
-from paperclip.dashboard.pages import company_page
+from paperclip.dashboard.pages import company_page, saved
+from paperclip.dashboard.rows import Desk, desks, some
 from paperclip.dashboard.viewer import ACTIVE, Viewer
-from paperclip.dashboard.views.overview import Desk, desks, some
 from paperclip.dashboard.views.runs import with_tasks
-from paperclip.dashboard.views.setup import saved
 from tasks.models.task import LIST_ORDER
 
 RUNS_PER_PAGE = 20

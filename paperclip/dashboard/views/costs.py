@@ -1,7 +1,7 @@
 import uuid
 
 from django.contrib import messages
-from django.http import HttpResponse, HttpResponseBadRequest, HttpResponseBase, StreamingHttpResponse
+from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 
 from agents.errors import NotFound
@@ -11,6 +11,7 @@ from paperclip.dashboard.costs import spend
 from paperclip.dashboard.costs.chart import chart_of, totals_by_day
 from paperclip.dashboard.costs.filters import SpendFilter
 from paperclip.dashboard.costs.tables import REPORTS, Report
+from paperclip.dashboard.export import download
 from paperclip.dashboard.forms.budgets import BudgetForm
 from paperclip.dashboard.pages import company_page
 from paperclip.dashboard.viewer import Viewer
@@ -46,11 +47,7 @@ def costs(viewer: Viewer) -> HttpResponse:
 @company_page(is_live=False)
 def export(viewer: Viewer) -> HttpResponseBase:
     filters, report = SpendFilter(viewer, viewer.company.costs.all()), asked_report(viewer)
-    if filters.errors:
-        return HttpResponseBadRequest(filters.form.errors.as_text(), content_type="text/plain; charset=utf-8")
-    disposition = f'attachment; filename="{viewer.company.task_prefix}-costs-by-{report.key}.csv"'
-    headers = {"Content-Type": "text/csv; charset=utf-8", "Content-Disposition": disposition}
-    return StreamingHttpResponse(report.csv_chunks(viewer, filters.rows), headers=headers)
+    return download(filters, f"costs-by-{report.key}", report.csv_chunks(viewer, filters.rows))
 
 
 @company_page(is_live=False)

@@ -7,10 +7,9 @@ from goals.services import serving_goal, with_sub_goals
 from paperclip.costs.reports import total
 from paperclip.dashboard import charts
 from paperclip.dashboard.forms.goals import GoalForm
-from paperclip.dashboard.pages import company_page
+from paperclip.dashboard.pages import company_page, saved
+from paperclip.dashboard.rows import stuck_rows
 from paperclip.dashboard.viewer import Viewer
-from paperclip.dashboard.views.overview import stuck_rows
-from paperclip.dashboard.views.setup import saved
 from tasks.goal_progress import progress_of
 from tasks.models import Status
 from tasks.models.task import LIST_ORDER

@@ -2,7 +2,6 @@
 
 import uuid
 from collections import Counter
-from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
@@ -11,22 +10,23 @@ from django.http import HttpResponse
 from django.utils import timezone
 
 from agents.errors import NotFound
-from agents.models import Activity, Agent, AgentStatus
+from agents.models import Activity, AgentStatus
 from goals.models import GoalStatus
 from goals.services import with_sub_goals
 from paperclip.costs.reports import avoided_launches, total
 from paperclip.dashboard import charts, history, live
 from paperclip.dashboard.costs import spend
-from paperclip.dashboard.filters import NONE, STUCK, GoalFilter
+from paperclip.dashboard.filters import NONE, GoalFilter
 from paperclip.dashboard.models import Visit
 from paperclip.dashboard.pages import company_page
 from paperclip.dashboard.requests import waiting_requests
-from paperclip.dashboard.viewer import ACTIVE, WAITS_ON_A_REQUEST, Viewer
+from paperclip.dashboard.rows import Some, desks, some, stuck_rows
+from paperclip.dashboard.viewer import WAITS_ON_A_REQUEST, Viewer
 from tasks.goal_progress import Progress, progress_of
-from tasks.models import ESCALATED, Comment, Status, Task, WaitReason
+from tasks.models import Comment, Status, Task, WaitReason
 from tasks.warnings import company_warnings
 
-MOST_STUCK, MOST_CHANGES = 10, 8
+MOST_CHANGES = 8
 FIRST_LOOK_BACK = timedelta(days=1)
 NEWS = {
     "Done": Status.DONE,
@@ -34,27 +34,6 @@ NEWS = {
     "Sent for review": Status.IN_REVIEW,
     "Cancelled": Status.CANCELLED,
 }
-
-
-@dataclass
-class Some:
-    """The first rows of a list, and how many it has."""
-
-    tasks: list[Task]
-    count: int
-
-    @property
-    def has_more(self) -> bool:
-        return self.count > len(self.tasks)
-
-
-@dataclass
-class Desk:
-    """What an agent is on, and how much else it has."""
-
-    agent: Agent
-    task: Task | None
-    open_count: int
 
 
 @company_page(timers=True)
@@ -85,16 +64,12 @@ def overview(viewer: Viewer) -> HttpResponse:
         goals=[row for row in progress if goal or row.goal.status != GoalStatus.CANCELLED],
         team=[desk for desk in team if desk.agent.status != AgentStatus.PENDING_APPROVAL],
         warnings=company_warnings(viewer.company, tasks),
-        budget=spend.Budget(viewer.company, total(spend.serving(spend.months_costs(viewer), goal))),
+        budget=spend.Budget(viewer.company, total(filters.filter_queryset(spend.months_costs(viewer)))),
         avoided=avoided_launches(viewer.company),
         days=days,
         done_lately=sum(day.count for day in days),
         changes=changes(viewer, tasks if goal else None),
     )
-
-
-def some(viewer: Viewer, tasks: QuerySet[Task]) -> Some:
-    return Some(viewer.rows(tasks, MOST_STUCK), tasks.count())
 
 
 def waiting_on_me(viewer: Viewer, tasks: QuerySet[Task]) -> Some:
@@ -107,28 +82,11 @@ def waiting_on_me(viewer: Viewer, tasks: QuerySet[Task]) -> Some:
     return mine
 
 
-def stuck_rows(viewer: Viewer, tasks: QuerySet[Task]) -> Some:
-    """Those that someone must answer come before those that wait on other tasks."""
-    is_escalated = tasks.filter(STUCK).alias(escalated=Q(waiting_reason__in=ESCALATED))
-    return some(viewer, is_escalated.order_by("-escalated", "priority_rank", "waiting_since"))
-
-
 def goal_progress(viewer: Viewer, goal: str) -> list[Progress]:
     if goal == NONE:
         return []
     goals = viewer.company.goals.defer("description")
     return progress_of(goals & with_sub_goals(uuid.UUID(goal)) if goal else goals)
-
-
-def desks(viewer: Viewer, tasks: QuerySet[Task]) -> dict[uuid.UUID, Desk]:
-    """Every agent that has not been terminated, in the order of the org chart."""
-    assigned = tasks.filter(status__in=ACTIVE, assignee_agent__isnull=False)
-    counts = dict(assigned.values_list("assignee_agent_id").annotate(count=Count("*")))
-    held_first: list[Any] = ["assignee_agent_id", F("checkout_run_id").desc(nulls_last=True), "priority_rank"]
-    started = assigned.filter(status=Status.IN_PROGRESS).order_by(*held_first).distinct("assignee_agent_id")
-    current = {task.assignee_agent_id: task for task in viewer.rows(started, len(viewer.agents))}
-    employed = (agent for agent in viewer.agents.values() if agent.status != AgentStatus.TERMINATED)
-    return {agent.id: Desk(agent, current.get(agent.id), counts.get(agent.id, 0)) for agent in employed}
 
 
 def changes(viewer: Viewer, tasks: QuerySet[Task] | None) -> dict[str, Any]:

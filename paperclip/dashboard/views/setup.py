@@ -1,13 +1,12 @@
 """The guided set-up: a company, then the ordinary forms for a goal, an agent and a task."""
 
-from django.contrib import messages
 from django.contrib.auth.decorators import login_required
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from agents.actor import Actor
 from paperclip.dashboard.forms.company import NewCompany
-from paperclip.dashboard.viewer import Viewer, companies_of, signed_in_user
+from paperclip.dashboard.viewer import companies_of, signed_in_user
 
 
 @login_required
@@ -18,9 +17,3 @@ def new_company(request: HttpRequest) -> HttpResponse:
         return redirect(f"{form.company.get_absolute_url()}goals/new?setup=1")
     context = {"form": form, "is_first": not companies_of(actor)}
     return render(request, "dashboard/access/new_company.html", context, status=422 if form.errors else 200)
-
-
-def saved(viewer: Viewer, message: str, address: str, *, next_step: str) -> HttpResponse:
-    """Go to what was saved, or during set-up to the next step."""
-    messages.success(viewer.request, message)
-    return redirect(viewer.home + next_step if "setup" in viewer.request.GET else address)

@@ -11,14 +11,13 @@ from paperclip.dashboard import history
 from paperclip.dashboard.forms.tasks import EditTask, NewTask
 from paperclip.dashboard.grouping import BY_URGENCY
 from paperclip.dashboard.materials import kept_with
-from paperclip.dashboard.pages import company_page
+from paperclip.dashboard.pages import company_page, saved
 from paperclip.dashboard.viewer import Viewer
-from paperclip.dashboard.views.setup import saved
 from tasks.chain_of_command import escalation_path
 from tasks.models import Priority, Status, Task
 from tasks.moves import open_moves, person_must_explain
 from tasks.store import read_task
-from tasks.waiting import blockers_of, open_work
+from tasks.waiting import blockers_of, open_work, waiters_of
 from tasks.warnings import task_warnings
 
 MOST_LINKED = 50
@@ -71,7 +70,7 @@ def task_page(viewer: Viewer, ref: str) -> HttpResponse:
     moves = moves_of(viewer, task)
     linked = {
         "Blocked by": blockers_of(task),
-        "Blocks": Task.objects.filter(dependencies__blocker=task).order_by("number"),
+        "Blocks": waiters_of(task),
         "Subtasks": task.subtasks.order_by(BY_URGENCY, "number"),
     }
     return viewer.render(

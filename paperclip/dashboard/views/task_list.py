@@ -1,11 +1,11 @@
 """Tasks as a list, as a board and as CSV, under the same filters."""
 
 from django.core.paginator import Paginator
-from django.http import HttpResponse, HttpResponseBadRequest, HttpResponseBase, StreamingHttpResponse
+from django.http import HttpResponse, HttpResponseBase
 
 from paperclip.dashboard import grouping
 from paperclip.dashboard.actions.tasks import MOST_AT_ONCE
-from paperclip.dashboard.export import csv_chunks
+from paperclip.dashboard.export import csv_chunks, download
 from paperclip.dashboard.filters import TaskFilter
 from paperclip.dashboard.pages import company_page
 from paperclip.dashboard.viewer import Viewer
@@ -57,8 +57,4 @@ def board(viewer: Viewer, filters: TaskFilter) -> HttpResponse:
 @company_page(is_live=False)
 def export(viewer: Viewer) -> HttpResponseBase:
     filters = TaskFilter(viewer, viewer.company.tasks.all())
-    if filters.errors:
-        return HttpResponseBadRequest(filters.form.errors.as_text(), content_type="text/plain; charset=utf-8")
-    disposition = f'attachment; filename="{viewer.company.task_prefix}-tasks.csv"'
-    headers = {"Content-Type": "text/csv; charset=utf-8", "Content-Disposition": disposition}
-    return StreamingHttpResponse(csv_chunks(filters.rows), headers=headers)
+    return download(filters, "tasks", csv_chunks(filters.rows))
