@@ -1,6 +1,7 @@
 """The documented settings are the real ones."""
 
 import ast
+import os
 import re
 import secrets
 import sys
@@ -56,7 +57,10 @@ def production(paperclip):
 
 
 def test_the_deployment_check_is_clean(production):
-    assert "no issues (0 silenced)" in output(production.manage("check", "--deploy", "--fail-level=WARNING"))
+    # From Django 6.1 the check asks PostgreSQL for its version.
+    result = production.manage("check", "--deploy", "--fail-level=WARNING", DATABASE_URL=os.environ["DATABASE_URL"])
+
+    assert "no issues (0 silenced)" in output(result)
 
 
 PROXY_CALLS = """
