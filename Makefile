@@ -5,8 +5,9 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 # Each process has a PostgreSQL and a Redis of its own.
 PARALLEL := -n auto --maxprocesses 4 --dist loadfile
+QUICK := not slow and not faults and not clis and not compat and not install
 
-.PHONY: demo run test test-slow test-faults bench test-clis test-compat lint install lock
+.PHONY: demo run test test-slow test-faults bench test-clis test-compat test-install test-newest lint install lock
 
 demo: $(INSTALLED)
 	@exec $(BIN)/paperclip demo $(ARGS)
@@ -15,7 +16,7 @@ run: $(INSTALLED)
 	@exec $(BIN)/paperclip up $(ARGS)
 
 test: $(INSTALLED)
-	$(BIN)/pytest $(PARALLEL) -m "not slow and not faults and not clis and not compat" $(ARGS)
+	$(BIN)/pytest $(PARALLEL) -m "$(QUICK)" $(ARGS)
 
 test-slow: $(INSTALLED)
 	$(BIN)/pytest $(PARALLEL) -m slow $(ARGS)
@@ -32,6 +33,18 @@ test-clis: $(INSTALLED)
 test-compat: $(INSTALLED)
 	reference=$$($(BIN)/python -c 'from tests.compat.install import reference_dir; print(reference_dir())') && \
 		$(BIN)/python -m tests.compat.install && PAPERCLIP_REFERENCE_DIR="$$reference" $(BIN)/pytest tests/compat $(ARGS)
+
+# Needs git and the network. Run as root, it installs both as root and as an ordinary user.
+test-install: $(INSTALLED)
+	$(BIN)/pytest $(PARALLEL) --dist loadgroup tests/install $(ARGS)
+
+# The newest of everything, Django past its upper bound included: make test-newest PYTHON=python3.15
+# CI leaves it out, since the versions change under it.
+test-newest:
+	scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && $(PYTHON) -m venv "$$scratch" && \
+		"$$scratch/bin/pip" install --quiet -e '.[dev]' && "$$scratch/bin/pip" install --quiet --upgrade django && \
+		"$$scratch/bin/pytest" $(PARALLEL) -m "$(QUICK)" $(ARGS) && \
+		"$$scratch/bin/pytest" $(PARALLEL) -m slow tests/stack tests/end_to_end $(ARGS)
 
 # Timings need a quiet machine, so CI leaves these out.
 bench: $(INSTALLED)

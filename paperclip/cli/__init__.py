@@ -4,6 +4,11 @@ from typing import Any
 
 import click
 
+from paperclip.stack.names import exit_on_name_clash
+
+# Before the imports below, which would run the other distribution's code.
+exit_on_name_clash()
+
 from agents.disk import is_out_of_space
 from paperclip.cli import access, mcp, serve, transfer, upkeep
 from paperclip.stack.errors import StackError

@@ -4,7 +4,6 @@ import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
-from importlib import metadata
 from pathlib import Path
 from typing import BinaryIO
 
@@ -24,16 +23,7 @@ def set_defaults(values: Mapping[str, str]) -> None:
     os.environ.update({name: value for name, value in values.items() if not os.environ.get(name)})
 
 
-def refuse_name_clash() -> None:
-    if any(metadata.distributions(name="openai-agents")):
-        raise StackError(
-            "openai-agents is installed here and also owns the Python package `agents`; "
-            "install Paperclip in an environment of its own, with pipx or `uv tool`."
-        )
-
-
 def open_data_dir(*, demo: bool = False) -> DataDir:
-    refuse_name_clash()
     logs.configuration()  # refuses a wrong level or format
     # Celery puts these before our settings, and would take and discard the jobs of whichever project set them.
     for name in [name for name in os.environ if name.startswith("CELERY_")]:
