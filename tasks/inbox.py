@@ -13,6 +13,7 @@ from agents.models import Agent
 from agents.models.budget import exhausted, this_month
 from goals.models import Project
 from tasks.models import ESCALATED, OPEN, Dependency, Mention, Status, Task, WaitReason
+from tasks.models.task import HELP_ORDER, WORK_ORDER
 
 INBOX_LIMIT = 100
 ACTIONS = ("continue", "unblock", "review", "resume", "start", "reply")
@@ -40,9 +41,9 @@ def action_of(item: InboxItem) -> str:
 def claims_on(agent_id: Any, company_id: Any) -> tuple[Q, Q, Q]:
     """Tasks that are assigned, offered and escalated to it. Each has a small index, whatever the history."""
     return (
-        Q(ready=True, assignee_agent_id=agent_id),
+        Q(ready=True, assignee_agent_id=agent_id, company_id=company_id),
         Q(AnyOf(agent_id, F("offered_to_ids")), ready=True, assignee_agent=None, company_id=company_id),
-        Q(waiting_agent_id=agent_id, waiting_reason__in=ESCALATED),
+        Q(waiting_agent_id=agent_id, waiting_reason__in=ESCALATED, company_id=company_id),
     )
 
 
@@ -62,7 +63,11 @@ def items(agent_id: uuid.UUID, company_id: uuid.UUID, month: date) -> QuerySet[T
     funded = Q(~Exists(spent_projects.filter(id=OuterRef("project_id"))))
     assigned, offered, escalated = claims_on(agent_id, company_id)
     assigned, offered, mentions = assigned & funded, offered & funded, unseen_mentions(agent_id)
-    sources = [Task.objects.filter(source).values("id") for source in (assigned, offered, escalated)]
+    # Their indexes are in this order, so a long queue costs no more than a full inbox.
+    sources = [
+        Task.objects.filter(source).order_by(*order).values("id")[:INBOX_LIMIT]
+        for source, order in [(assigned, WORK_ORDER), (offered, WORK_ORDER), (escalated, HELP_ORDER)]
+    ]
     when = {
         "continue": assigned & Q(status=Status.IN_PROGRESS),
         "unblock": escalated & ~Q(waiting_reason=WaitReason.REVIEW),

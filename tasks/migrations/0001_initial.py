@@ -952,14 +952,26 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="task",
             index=models.Index(
-                condition=models.Q(("ready", True)), fields=["assignee_agent", "company"], name="task_ready"
+                models.F("assignee_agent"),
+                models.F("company"),
+                models.Case(
+                    models.When(status="in_progress", then=0), models.When(status="blocked", then=1), default=2
+                ),
+                models.F("priority_rank"),
+                models.F("created_at"),
+                condition=models.Q(("ready", True)),
+                name="task_ready",
             ),
         ),
         migrations.AddIndex(
             model_name="task",
             index=models.Index(
+                models.F("waiting_agent"),
+                models.F("company"),
+                models.Case(models.When(then=1, waiting_reason="review"), default=0),
+                models.F("priority_rank"),
+                models.F("created_at"),
                 condition=models.Q(("waiting_reason__in", ("blocked", "review", "stalled"))),
-                fields=["waiting_agent", "company"],
                 name="task_escalated",
             ),
         ),

@@ -18,6 +18,12 @@ from tasks.models.choices import CLOSED, ESCALATED, OPEN, Party, Priority, Statu
 # Each move rewrites every index entry of its row, so relations are indexed in Meta, and only where they are set.
 OPTIONAL: dict[str, Any] = {"on_delete": models.PROTECT, "null": True, "blank": True, "db_index": False}
 LIST_ORDER = ["priority_rank", "-updated_at"]
+# The order in which an agent takes its own tasks, and those that are escalated to it.
+WORK_ORDER = [
+    Case(When(status=Status.IN_PROGRESS, then=0), When(status=Status.BLOCKED, then=1), default=2),
+    *[F("priority_rank"), F("created_at")],
+]
+HELP_ORDER = [Case(When(waiting_reason=WaitReason.REVIEW, then=1), default=0), F("priority_rank"), F("created_at")]
 
 
 def with_priority(*priorities: str) -> Q:
@@ -167,9 +173,9 @@ class Task(TreeNode):
                 condition=Q(status__in=OPEN),
                 name="task_open",
             ),
-            models.Index(fields=["assignee_agent", "company"], condition=Q(ready=True), name="task_ready"),
+            models.Index("assignee_agent", "company", *WORK_ORDER, condition=Q(ready=True), name="task_ready"),
             models.Index(
-                fields=["waiting_agent", "company"],
+                *["waiting_agent", "company", *HELP_ORDER],
                 condition=Q(waiting_reason__in=ESCALATED),
                 name="task_escalated",
             ),

@@ -5,6 +5,7 @@ from django.db import connection
 
 from agents.db.paging import are_many
 from tasks import search, visibility
+from tasks.inbox import INBOX_LIMIT
 from tasks.models import Task
 from tests.world import ok
 
@@ -73,3 +74,14 @@ def test_an_agent_is_warned_only_about_tasks_that_involve_its_team(world):
     [warning] = ok(world.run(world.cto).get("{C}/warnings"))
 
     assert (warning["count"], [task["id"] for task in warning["issues"]]) == (1, [own["id"]])
+
+
+def test_a_full_inbox_holds_the_head_of_a_longer_queue(world):
+    queue = [world.task(world.backend, priority="high") for _ in range(INBOX_LIMIT)]
+    urgent, started = world.task(world.backend, priority="critical"), world.task(world.backend, priority="low")
+    answered = world.blocked(world.backend, priority="low")
+    ok(world.board.say(answered, "Here it is."))
+    ok(world.run(world.backend).checkout(started))
+
+    head = [task["id"] for task in (started, answered, urgent, *queue)][:INBOX_LIMIT]
+    assert [task_id for task_id, _ in world.inbox(world.backend)] == head
