@@ -20,6 +20,11 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 
+@compiled
+def memberships(user_id: int) -> QuerySet[Member]:
+    return Member.objects.filter(user_id=user_id).only("company")
+
+
 @dataclass(frozen=True)
 class Actor:
     """A Board member (`user`), an agent, or with neither the system."""
@@ -61,7 +66,7 @@ class Actor:
         if self.agent:
             return frozenset([self.agent.company_id])
         if self.user and not self.user.is_superuser:
-            return frozenset(Member.objects.filter(user=self.user).values_list("company_id", flat=True))
+            return frozenset(member.company_id for member in memberships(self.user.id))
         return None
 
     def scope(self, rows: QuerySet[M], company: str = "company_id") -> QuerySet[M]:

@@ -117,18 +117,25 @@ class compiled(Generic[M]):
 
 
 @functools.cache
-def id_lookup(model: type[M]) -> compiled[M]:
+def ids_lookup(model: type[M]) -> compiled[M]:
     return compiled(lambda ids: model._default_manager.filter(AnyOf(models.F("pk"), ids)).order_by())
 
 
 def by_ids(model: type[M], ids: Sequence[uuid.UUID]) -> list[M]:
     """The rows that exist, in the order asked for."""
-    found = {row.pk: row for row in id_lookup(model)(list(ids))} if ids else {}
+    found = {row.pk: row for row in ids_lookup(model)(list(ids))} if ids else {}
     return [found[pk] for pk in ids if pk in found]
 
 
+@functools.cache
+def id_lookup(model: type[M]) -> compiled[M]:
+    """PostgreSQL plans a lookup by an array again on every call, but keeps the plan of this one."""
+    return compiled(lambda pk: model._default_manager.filter(pk=pk).order_by())
+
+
 def by_id(model: type[M], pk: uuid.UUID | None) -> M | None:
-    return next(iter(by_ids(model, [pk] if pk else [])), None)
+    row: M | None = id_lookup(model).first(pk) if pk else None
+    return row
 
 
 @contextmanager

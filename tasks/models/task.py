@@ -6,6 +6,7 @@ from django.contrib.postgres.indexes import GinIndex
 from django.contrib.postgres.search import SearchVectorField
 from django.db import models
 from django.db.models import Case, F, Q, When
+from django.db.models.expressions import Combinable
 
 from agents.db.base import never_deleted
 from agents.db.fields import IdList, Line, Text
@@ -19,11 +20,15 @@ from tasks.models.choices import CLOSED, ESCALATED, OPEN, Party, Priority, Statu
 OPTIONAL: dict[str, Any] = {"on_delete": models.PROTECT, "null": True, "blank": True, "db_index": False}
 LIST_ORDER = ["priority_rank", "-updated_at"]
 # The order in which an agent takes its own tasks, and those that are escalated to it.
-WORK_ORDER = [
+WORK_ORDER: list[Combinable] = [
     Case(When(status=Status.IN_PROGRESS, then=0), When(status=Status.BLOCKED, then=1), default=2),
     *[F("priority_rank"), F("created_at")],
 ]
-HELP_ORDER = [Case(When(waiting_reason=WaitReason.REVIEW, then=1), default=0), F("priority_rank"), F("created_at")]
+HELP_ORDER: list[Combinable] = [
+    Case(When(waiting_reason=WaitReason.REVIEW, then=1), default=0),
+    F("priority_rank"),
+    F("created_at"),
+]
 
 
 def with_priority(*priorities: str) -> Q:
@@ -175,7 +180,9 @@ class Task(TreeNode):
             ),
             models.Index("assignee_agent", "company", *WORK_ORDER, condition=Q(ready=True), name="task_ready"),
             models.Index(
-                *["waiting_agent", "company", *HELP_ORDER],
+                "waiting_agent",
+                "company",
+                *HELP_ORDER,
                 condition=Q(waiting_reason__in=ESCALATED),
                 name="task_escalated",
             ),

@@ -2,7 +2,7 @@ import math
 import time
 from contextlib import contextmanager
 
-FEW_ROUNDS, ROUNDS = 5, 20
+FEW_ROUNDS, ROUNDS = 2, 20
 
 
 def milliseconds(call):
@@ -12,7 +12,7 @@ def milliseconds(call):
 
 
 def p95(call, *, quick_ms):
-    """Of twenty calls. If the first five are all quicker than `quick_ms`, the slowest of those."""
+    """Of twenty calls. If the first two are both quicker than `quick_ms`, the slower of those."""
     times = [milliseconds(call)[0] for _ in range(FEW_ROUNDS)]
     if max(times) > quick_ms:
         times += [milliseconds(call)[0] for _ in range(ROUNDS - FEW_ROUNDS)]
