@@ -1,3 +1,4 @@
+
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
@@ -6,8 +7,10 @@ from agents.db.base import Record, append_only
 from agents.db.fields import IdList, Line
 from agents.models import Agent, Company, Run
 from goals.models import Goal, Project
-from paperclip.costs.usage import SPENT, Basis, Usage
+from paperclip.costs.usage import SPENT, TOKEN_KINDS, Basis, Usage
 from tasks.models import Task
+
+DAY = models.Func("occurred_at", template="(%(expressions)s AT TIME ZONE 'UTC')::date", output_field=models.DateField())
 
 
 class Cost(Record):
@@ -16,7 +19,7 @@ class Cost(Record):
     company = models.ForeignKey(Company, models.PROTECT, related_name="costs", db_index=False)
     agent = models.ForeignKey(Agent, models.PROTECT, related_name="costs")
     run = models.ForeignKey(Run, models.PROTECT, null=True, related_name="costs")
-    task = models.ForeignKey(Task, models.PROTECT, null=True, related_name="costs")
+    task = models.ForeignKey(Task, models.PROTECT, null=True, related_name="costs", db_index=False)
     goal = models.ForeignKey(Goal, models.PROTECT, null=True, related_name="costs")
     project = models.ForeignKey(Project, models.PROTECT, null=True, related_name="costs")
     billing_code = Line(max_length=200, blank=True)
@@ -36,6 +39,14 @@ class Cost(Record):
         indexes = [
             models.Index(fields=["company", "occurred_at"], name="cost_by_time"),
             models.Index(fields=["company", "occurred_at"], condition=Q(basis=Basis.UNKNOWN), name="cost_unknown"),
+            # All that ranking tasks reads, in the order that it reads it.
+            models.Index(
+                fields=["task"],
+                include=["company", "agent", "goal", "occurred_at", "basis", "micros", *TOKEN_KINDS],
+                name="cost_by_task",
+            ),
+            # For its statistics: PostgreSQL sums by day on several cores only if it knows that days are few.
+            models.Index(DAY, name="cost_by_day"),
         ]
         constraints = [
             models.CheckConstraint(

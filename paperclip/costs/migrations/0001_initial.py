@@ -122,7 +122,11 @@ class Migration(migrations.Migration):
                 (
                     "task",
                     models.ForeignKey(
-                        null=True, on_delete=django.db.models.deletion.PROTECT, related_name="costs", to="tasks.task"
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="costs",
+                        to="tasks.task",
                     ),
                 ),
             ],
@@ -131,6 +135,30 @@ class Migration(migrations.Migration):
                     models.Index(fields=["company", "occurred_at"], name="cost_by_time"),
                     models.Index(
                         condition=models.Q(("basis", "unknown")), fields=["company", "occurred_at"], name="cost_unknown"
+                    ),
+                    models.Index(
+                        fields=["task"],
+                        include=(
+                            "company",
+                            "agent",
+                            "goal",
+                            "occurred_at",
+                            "basis",
+                            "micros",
+                            "input_tokens",
+                            "cached_input_tokens",
+                            "cache_write_tokens",
+                            "output_tokens",
+                        ),
+                        name="cost_by_task",
+                    ),
+                    models.Index(
+                        models.Func(
+                            "occurred_at",
+                            output_field=models.DateField(),
+                            template="(%(expressions)s AT TIME ZONE 'UTC')::date",
+                        ),
+                        name="cost_by_day",
                     ),
                 ],
                 "constraints": [

@@ -3,13 +3,12 @@
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import UTC, date
+from datetime import date
 
 from django.db.models import QuerySet
-from django.db.models.functions import TruncDate
 from django.utils import dateformat, timezone
 
-from paperclip.costs.models import Cost
+from paperclip.costs.models import DAY, Cost
 from paperclip.costs.reports import SUMS, Total
 from paperclip.dashboard.costs.filters import Span
 from paperclip.dashboard.costs.spend import combined
@@ -60,7 +59,7 @@ class Chart:
 
 
 def totals_by_day(costs: QuerySet[Cost]) -> dict[date, Total]:
-    rows = costs.values(day=TruncDate("occurred_at", tzinfo=UTC)).annotate(**SUMS)
+    rows = costs.values(day=DAY).annotate(**SUMS)
     return {row["day"]: Total.of(row) for row in rows}
 
 
