@@ -13,6 +13,7 @@ from tasks.models import Dependency, Task
 
 HISTORY_FOR_AGENTS = ("goal", "project", "label")
 HISTORY_FOR_THE_CEO = ("issue", "agent", "heartbeat", "approval", "routine")
+FETCH_PENALTY = 5  # a task that is fetched brings its relatives, and is then sorted
 
 
 def involving(actor: Actor) -> Q:
@@ -47,7 +48,7 @@ def visible_to(actor: Actor, tasks: QuerySet[Task]) -> QuerySet[Task]:
 def few_candidates(involved: Q, wanted: int) -> QuerySet[Task, Any] | None:
     """The ids that can be `readable`, unless there are so many that any page of the company's tasks has some."""
     mine = Task.objects.filter(involved)
-    if are_many(mine, wanted):
+    if are_many(mine, wanted // FETCH_PENALTY):
         return None
     linked = mine.filter(has_links=True)
     return mine.values("id").union(
@@ -77,9 +78,9 @@ def visible_history(actor: Actor, company: Company, wanted: int) -> QuerySet[Act
         return history.filter(entity_type__in=(*HISTORY_FOR_AGENTS, *HISTORY_FOR_THE_CEO))
     involved = involving(actor)
     tasks = Task.objects.filter(readable(involved))
-    if (candidates := few_candidates(involved, wanted)) is None:
-        of_tasks = has_any(tasks.filter(id=OuterRef("entity_id")))
-    else:
-        of_tasks = Q(AnyOf(F("entity_id"), ArraySubquery(tasks.filter(id__in=candidates).values("id"))))
     of_the_rest = ~Q(entity_type="issue") & (Q(entity_type__in=HISTORY_FOR_AGENTS) | Q(agent=me) | Q(entity_id=me.id))
-    return history.filter(of_the_rest | of_tasks)
+    if (candidates := few_candidates(involved, wanted)) is None:
+        return history.filter(of_the_rest | has_any(tasks.filter(id=OuterRef("entity_id"))))
+    of_tasks = Activity.objects.filter(entity_id__in=tasks.filter(id__in=candidates).values("id"))
+    ids = history.filter(of_the_rest).values("id").union(of_tasks.values("id"), all=True)
+    return history.filter(AnyOf(F("id"), ArraySubquery(ids)))

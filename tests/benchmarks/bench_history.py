@@ -1,5 +1,6 @@
 """The heartbeat and every read, as history grows. BENCH_TASKS lists the sizes; the first is the heartbeat's base."""
 
+import gc
 import os
 import statistics
 from collections import defaultdict
@@ -9,8 +10,7 @@ import pytest
 
 from tests.benchmarks.reads import Read, all_reads
 from tests.benchmarks.seed import seed
-from tests.benchmarks.timing import milliseconds, p95, timed
-from tests.world import Api, ok
+from tests.benchmarks.timing import Caller, milliseconds, p95, timed
 
 SIZES = [int(size) for size in os.environ.get("BENCH_TASKS", "1000,100000,1000000").split(",")]
 HEARTBEATS, SHOWN = 200, int(os.environ.get("BENCH_SHOWN", 25))
@@ -23,16 +23,17 @@ def heartbeat_ms(world):
     for _ in range(HEARTBEATS):
         task = world.task(world.backend)
         with world.run(world.backend) as run:
+            agent, path = Caller.bearing(run.token), f"/api/issues/{task['id']}"
             calls = [
-                partial(run.get, "/agents/me"),
-                partial(run.get, "/agents/me/inbox-lite"),
-                partial(run.checkout, task),
-                partial(run.get, f"/issues/{task['id']}/heartbeat-context"),
-                partial(run.move, task, "done"),
+                partial(agent.get, "/api/agents/me"),
+                partial(agent.get, "/api/agents/me/inbox-lite"),
+                partial(agent.post, f"{path}/checkout", {}, "application/json"),
+                partial(agent.get, f"{path}/heartbeat-context"),
+                partial(agent.patch, path, {"status": "done", "comment": "Finished."}, "application/json"),
             ]
             for step, call in enumerate(calls):
-                took, reply = milliseconds(call)
-                ok(reply)
+                took, status = milliseconds(call)
+                assert status == 200
                 times[step].append(took)
     return [statistics.median(samples) for samples in times.values()]
 
@@ -40,11 +41,13 @@ def heartbeat_ms(world):
 def time_reads(reads, limit_ms):
     """Slowest first. The first call warms up, and leaves out what this caller may not ask."""
     times = []
+    gc.collect()
+    gc.freeze()  # as the web server does
     for read in reads:
-        status = read.client.get(read.url).status_code
+        status = read.caller.get(read.url)
         assert status < 500, read
         if status == 200:
-            times.append((p95(partial(read.client.get, read.url), quick_ms=limit_ms / 2), read.who, read.url))
+            times.append((p95(partial(read.caller.get, read.url), quick_ms=limit_ms / 2), read.who, read.url))
     return sorted(times, reverse=True)
 
 
@@ -55,7 +58,7 @@ def test_history_slows_nothing(live_world, settings, size):
         seed(live_world, size)
     calls = heartbeat_ms(live_world)
     heartbeat_times[size] = sum(calls)
-    times = time_reads([*all_reads(live_world), Read("scraper", Api("scraper").client, "/api/metrics")], limit_ms)
+    times = time_reads([*all_reads(live_world), Read("scraper", Caller.bearing("scraper"), "/api/metrics")], limit_ms)
 
     print(f"\nA heartbeat: {' + '.join(f'{ms:.1f}' for ms in calls)} = {sum(calls):.1f} ms")
     print(f"{len(times)} reads, p95: the median is {statistics.median(ms for ms, *_ in times):.0f} ms")

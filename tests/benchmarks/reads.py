@@ -8,7 +8,6 @@ from urllib.parse import urlencode
 from django import forms
 from django.contrib import admin
 from django.contrib.admin.templatetags.admin_list import result_headers
-from django.test import Client
 from django.urls import reverse
 from django.utils import timezone
 
@@ -16,6 +15,7 @@ from agents.models import Run
 from paperclip.dashboard.costs.tables import REPORTS
 from tests.access.things import ENDPOINTS, address, things_of
 from tests.admin.support import TASKS, page_of
+from tests.benchmarks.timing import Caller
 from tests.pages.support import Member, html_addresses
 
 SEARCHES = ["customers", "staging", "pricing", "audit invoice", "dang nhap", "zebra", "zebra customers", "s", "unheard"]
@@ -33,7 +33,7 @@ MOST_CHOICES = 8
 @dataclass(frozen=True)
 class Read:
     who: str
-    client: Client
+    caller: Caller
     url: str
 
 
@@ -96,7 +96,7 @@ def api_reads(world, values):
             queries = values.queries({name: one.field for name, one in filters.items()})
             queries += [{"offset": 5000}] * bool(endpoint.page)
             urls += variants(f"/api/{address(route, things)}", queries)
-    return [Read(who, caller.client, url) for who, caller in callers.items() for url in urls]
+    return [Read(who, Caller.bearing(api.token), url) for who, api in callers.items() for url in urls]
 
 
 def page_reads(world, values):
@@ -113,7 +113,7 @@ def page_reads(world, values):
         filters = None if "?" in url else (client.get(url).context or {}).get("filters")
         queries = values.queries(filters.form.fields) if filters else []
         urls += variants(url, queries + views.get(url.removeprefix(home), []))
-    return [Read("page", client, url) for url in urls]
+    return [Read("page", Caller.signed_in(client), url) for url in urls]
 
 
 def admin_reads(world, values):
@@ -130,7 +130,7 @@ def admin_reads(world, values):
             queries += [{"o": f"{sign}{column}"} for column in columns for sign in ("", "-")]
             queries += [{"q": text} for text in SEARCHES if listed.search_fields]
             urls += variants(url, [*queries, {"p": listed.paginator.num_pages}])
-    return [Read("admin", client, url) for url in urls]
+    return [Read("admin", Caller.signed_in(client), url) for url in urls]
 
 
 def all_reads(world):

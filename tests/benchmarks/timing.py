@@ -1,8 +1,31 @@
 import math
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+
+from django.test import RequestFactory
+
+from paperclip.wsgi import application
 
 FEW_ROUNDS, ROUNDS = 2, 20
+
+
+class Caller(RequestFactory):
+    """Calls the application as the web server does, and gives the status. The test client would add its own time."""
+
+    @classmethod
+    def bearing(cls, token):
+        return cls(headers={"Authorization": f"Bearer {token}"})
+
+    @classmethod
+    def signed_in(cls, client):
+        caller = cls()
+        caller.cookies = client.cookies
+        return caller
+
+    def request(self, **request):
+        with closing(application(super().request(**request).environ, lambda status, headers: None)) as response:
+            b"".join(response)
+        return response.status_code
 
 
 def milliseconds(call):
