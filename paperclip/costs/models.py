@@ -1,4 +1,3 @@
-
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
