@@ -8,7 +8,7 @@ from django.contrib.postgres.expressions import ArraySubquery
 from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, When
 
 from agents.actor import Actor
-from agents.db.compiled import AnyOf, compiled
+from agents.db.compiled import AnyOf, Unseen, compiled
 from agents.models import Agent
 from agents.models.budget import exhausted, this_month
 from goals.models import Project
@@ -58,7 +58,8 @@ def has_empty_inbox() -> Q:
 
 
 @compiled
-def items(agent_id: uuid.UUID, company_id: uuid.UUID, month: date) -> QuerySet[Task]:
+def items(agent_id: Any, company_id: Any, month: date) -> QuerySet[Task]:
+    agent_id, company_id = Unseen(agent_id), Unseen(company_id)
     spent_projects = Project.objects.filter(exhausted(month), company_id=company_id)
     funded = Q(~Exists(spent_projects.filter(id=OuterRef("project_id"))))
     assigned, offered, escalated = claims_on(agent_id, company_id)

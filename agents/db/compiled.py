@@ -13,7 +13,7 @@ from typing import Any, Generic, TypeVar
 
 import psycopg.sql
 from django.db import DEFAULT_DB_ALIAS, connections, models
-from django.db.models import Expression, Lookup, QuerySet
+from django.db.models import Expression, Func, Lookup, QuerySet
 
 M = TypeVar("M", bound=models.Model)
 
@@ -27,6 +27,12 @@ class Slot(Expression):
 
     def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
         return "%s", (self,)
+
+
+class Unseen(Func):
+    """An argument that the planner cannot see. One that it knows to be rare makes it plan again on every call."""
+
+    template = "(SELECT %(expressions)s)"
 
 
 class AnyOf(Lookup[Any]):

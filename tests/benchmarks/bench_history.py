@@ -9,20 +9,20 @@ from functools import partial
 import pytest
 
 from tests.benchmarks.reads import Read, all_reads
-from tests.benchmarks.seed import seed
+from tests.benchmarks.seed import execute, seed
 from tests.benchmarks.timing import Caller, milliseconds, p95, timed
 
 SIZES = [int(size) for size in os.environ.get("BENCH_TASKS", "1000,100000,1000000").split(",")]
 HEARTBEATS, SHOWN = 200, int(os.environ.get("BENCH_SHOWN", 25))
-heartbeat_times = {}
+heartbeat_times = defaultdict(dict)
 
 
-def heartbeat_ms(world):
-    """The medians of the five calls, added up. The agent is the one with the longest history."""
+def heartbeat_ms(world, worker):
+    """The median of each of the five calls."""
     times = defaultdict(list)
     for _ in range(HEARTBEATS):
-        task = world.task(world.backend)
-        with world.run(world.backend) as run:
+        task = world.task(worker)
+        with world.run(worker) as run:
             agent, path = Caller.bearing(run.token), f"/api/issues/{task['id']}"
             calls = [
                 partial(agent.get, "/api/agents/me"),
@@ -51,18 +51,25 @@ def time_reads(reads, limit_ms):
     return sorted(times, reverse=True)
 
 
+def time_heartbeats(world, size):
+    """Of a new agent, and of the busiest, whose queue grows with the company and fills its inbox."""
+    with timed(f"Seeding {size:,} tasks"):
+        seed(world, size)
+        execute("CHECKPOINT")  # or writing the seed out would compete with the timings
+    for who, worker in {"new": world.hire("Timed", world.cto), "busiest": world.backend}.items():
+        calls = heartbeat_ms(world, worker)
+        heartbeat_times[who][size] = sum(calls)
+        print(f"\nThe {who} agent's heartbeat: {' + '.join(f'{ms:.1f}' for ms in calls)} = {sum(calls):.1f} ms", end="")
+
+
 @pytest.mark.parametrize("size", SIZES)
 def test_history_slows_nothing(live_world, settings, size):
     settings.METRICS_TOKEN, limit_ms = "scraper", 150 if size <= 100_000 else 500
-    with timed(f"Seeding {size:,} tasks"):
-        seed(live_world, size)
-    calls = heartbeat_ms(live_world)
-    heartbeat_times[size] = sum(calls)
+    time_heartbeats(live_world, size)
     times = time_reads([*all_reads(live_world), Read("scraper", Caller.bearing("scraper"), "/api/metrics")], limit_ms)
 
-    print(f"\nA heartbeat: {' + '.join(f'{ms:.1f}' for ms in calls)} = {sum(calls):.1f} ms")
-    print(f"{len(times)} reads, p95: the median is {statistics.median(ms for ms, *_ in times):.0f} ms")
+    print(f"\n{len(times)} reads, p95: the median is {statistics.median(ms for ms, *_ in times):.0f} ms")
     for ms, who, url in times[:SHOWN]:
         print(f"{ms:7.0f} ms  {who:8} {url.replace(str(live_world.company.id), '{id}')}")
     assert [(who, url) for ms, who, url in times if ms > limit_ms] == []
-    assert heartbeat_times[size] <= 1.5 * heartbeat_times[SIZES[0]]
+    assert [who for who, times in heartbeat_times.items() if times[size] > 1.5 * times[SIZES[0]]] == []
