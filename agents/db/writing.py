@@ -4,12 +4,11 @@
 """
 
 import functools
-from typing import Any, TypeVar
+from typing import Any
 
 from django.core.exceptions import ObjectDoesNotExist
 from django.db import DEFAULT_DB_ALIAS, connections, models
 
-M = TypeVar("M", bound=models.Model)
 Fields = list[Any]
 
 
@@ -39,14 +38,13 @@ def values_of(row: models.Model, fields: Fields, *, adding: bool) -> list[Any]:
     return [field.get_db_prep_save(field.pre_save(row, adding), connection) for field in fields]
 
 
-def insert(row: M) -> M:
+def insert(row: models.Model) -> None:
     sql, given, filled = insert_statement(type(row))
     with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
         cursor.execute(sql, values_of(row, given, adding=True))
         for field, value in zip(filled, cursor.fetchone() if filled else (), strict=True):
             setattr(row, field.attname, value)
     row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
-    return row
 
 
 def update(row: models.Model, names: tuple[str, ...]) -> None:

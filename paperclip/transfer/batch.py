@@ -17,6 +17,7 @@ from agents.activity import history_entry
 from agents.actor import Actor
 from agents.db.fields import new_id
 from agents.db.locking import keep_staff
+from agents.db.writing import columns, insert_statement, values_of
 from agents.directory import employed_agent
 from agents.errors import Refusal
 from agents.models import Activity, Agent
@@ -67,15 +68,14 @@ class Draft:
 def copy_in(tasks: list[Task]) -> None:
     """As `bulk_create`, which for rows this wide spends most of an import on building and parsing its SQL."""
     database = connections[DEFAULT_DB_ALIAS]
-    fields = [field for field in Task._meta.concrete_fields if not field.generated]
-    columns = ", ".join(f'"{field.column}"' for field in fields)
+    _, fields, _ = insert_statement(Task)
     with (
         database.cursor() as cursor,
         database.wrap_database_errors,
-        cursor.copy(f"COPY tasks_task ({columns}) FROM STDIN") as copy,
+        cursor.copy(f"COPY tasks_task ({columns(fields)}) FROM STDIN") as copy,
     ):
         for task in tasks:
-            copy.write_row([field.get_db_prep_save(field.pre_save(task, True), database) for field in fields])
+            copy.write_row(values_of(task, fields, adding=True))
             task._state.adding = False
 
 
