@@ -9,11 +9,12 @@ from typing import Any, ParamSpec, TypeVar
 from django.contrib.auth.models import User
 from django.db import models
 from django.db.models import QuerySet
+from django.http import HttpRequest
 
-from agents.db.compiled import by_id, compiled
-from agents.db.locking import in_transaction
-from agents.errors import Conflict, Forbidden, Invalid, NotFound, Unauthenticated
 from agents.models import Agent, Member, Run
+from paperclip.lib.db.compiled import by_id, compiled
+from paperclip.lib.db.locking import in_transaction, lock_row
+from paperclip.lib.errors import Conflict, Forbidden, Invalid, NotFound, Unauthenticated
 
 M = TypeVar("M", bound=models.Model)
 P = ParamSpec("P")
@@ -102,19 +103,6 @@ def person_name(user: User) -> str:
     return (user.get_full_name() or user.username)[:200]
 
 
-@functools.cache
-def row_lock(model: type[M]) -> compiled[M]:
-    # NO KEY: inserting a row that refers to this one must not wait for it.
-    return compiled(lambda pk: model._default_manager.select_for_update(no_key=True, of=("self",)).filter(pk=pk))
-
-
-def lock_row(model: type[M], pk: uuid.UUID) -> M:
-    row: M | None = row_lock(model).first(pk)
-    if row is None:
-        raise NotFound(str(model._meta.verbose_name))
-    return row
-
-
 def unknown_reference(model: type[models.Model], ref: object) -> Invalid:
     return Invalid("unknown_reference", f"This company has no {model._meta.verbose_name} “{ref}”. Check the id.")
 
@@ -155,3 +143,10 @@ def operation(service: Callable[P, R]) -> Callable[P, R]:
         return service(*args, **kwargs)
 
     return run
+
+
+def actor_of(request: HttpRequest) -> Actor:
+    """One for each request, since it remembers its companies."""
+    assert isinstance(request.user, User)
+    actor: Actor = vars(request).setdefault("board_actor", Actor(user=request.user))
+    return actor

@@ -2,7 +2,7 @@ import django_stubs_ext
 from django.apps import AppConfig
 from django.db.backends.signals import connection_created
 
-from agents.db.times import read_times_quickly
+from paperclip.lib.db.times import read_times_quickly
 
 # Lets Django's classes take type parameters at run time. It must come before any model is loaded.
 django_stubs_ext.monkeypatch()

@@ -2,12 +2,12 @@ from django.core.validators import RegexValidator
 from django.db import models
 from django.db.models import F, Q
 
-from agents.db.base import Entity, never_deleted
-from agents.db.fields import IdList, Line, Text
-from agents.db.tree import TreeNode
 from agents.models import Agent, Company
 from agents.models.budget import Budgeted
-from agents.text import BODY_LIMIT, TITLE_LIMIT
+from paperclip.lib.db.fields import IdList, Line, Text
+from paperclip.lib.db.models import Entity, never_deleted
+from paperclip.lib.db.tree import TreeNode
+from paperclip.lib.text import BODY_LIMIT, TITLE_LIMIT
 
 
 class GoalLevel(models.TextChoices):

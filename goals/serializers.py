@@ -3,9 +3,9 @@ from typing import Any
 
 from rest_framework import serializers
 
-from agents.api.serializers import ENTITY_FIELDS
-from agents.rest.serializers import Cents, ModelWire
 from goals.models import Goal, Project
+from paperclip.lib.db.compiled import by_ids
+from paperclip.lib.rest.serializers import ENTITY_FIELDS, Cents, ModelWire, render
 
 
 class GoalBody(ModelWire):
@@ -65,3 +65,14 @@ class ProjectSerializer(ModelWire):
 
     def get_goal_id(self, project: Project) -> uuid.UUID | None:
         return next(iter(project.goal_ids), None)
+
+
+class ProjectDetail(ProjectSerializer):
+    goals = serializers.SerializerMethodField()
+
+    class Meta:
+        model = Project
+        fields = [*ProjectSerializer.Meta.fields, "goals"]
+
+    def get_goals(self, project: Project) -> list[dict[str, Any]]:
+        return [render(GoalSerializer, goal) for goal in by_ids(Goal, project.goal_ids)]

@@ -1,34 +1,12 @@
 import uuid
-from typing import Any, TypeVar
+from typing import Any
 
-from django.db.models import Model, Q, QuerySet
-
-from agents.activity import record, save_and_record
 from agents.actor import Actor, operation, referenced
-from agents.db.locking import lock_company
-from agents.directory import take_name
 from agents.models import Agent, Company
-from goals.models import Goal, GoalLevel, GoalStatus, Project
-
-M = TypeVar("M", bound=Model)
-
-
-def with_sub_goals(goal_id: uuid.UUID) -> QuerySet[Goal]:
-    return Goal.objects.filter(Q(id=goal_id) | Q(ancestor_ids__contains=[goal_id]))
-
-
-def serving_goal(rows: QuerySet[M], goal_id: uuid.UUID) -> QuerySet[M]:
-    """The tasks, or costs, of a goal and of its sub-goals."""
-    return rows.filter(goal_id__in=list(with_sub_goals(goal_id).values_list("id", flat=True)))
-
-
-def default_goal_id(company_id: uuid.UUID, project: Project | None) -> uuid.UUID | None:
-    """The project's first goal; else the company's goal, where it has just one."""
-    if project and project.goal_ids:
-        return project.goal_ids[0]
-    roots = Goal.objects.filter(company_id=company_id, level=GoalLevel.COMPANY, status=GoalStatus.ACTIVE, parent=None)
-    found = list(roots.values_list("id", flat=True)[:2])
-    return found[0] if len(found) == 1 else None
+from agents.queries import take_name
+from agents.services.activity import record, save_and_record
+from goals.models import Goal, Project
+from paperclip.lib.db.locking import lock_company
 
 
 def edit_goal(goal: Goal, fields: dict[str, Any]) -> None:

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 import environ
 from django.conf import global_settings
 
-from agents.queues import COMMON_QUEUE
+from paperclip.lib.queues import COMMON_QUEUE
 from paperclip.stack import logs
 from paperclip.stack.broker import celery_url
 from paperclip.stack.variables import whole_number
@@ -49,7 +49,7 @@ if env.bool("PAPERCLIP_BEHIND_TLS_PROXY", False):
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = env.bool("PAPERCLIP_HSTS_PRELOAD", False)
 
 INSTALLED_APPS = [
-    "agents.admin_base.apps.BoardAdminConfig",
+    "paperclip.admin.apps.BoardAdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.messages",
@@ -65,15 +65,17 @@ INSTALLED_APPS = [
     "goals",
     "tasks",
     "paperclip",
-    "paperclip.adapters",
-    "paperclip.costs",
-    "paperclip.dashboard",
     "paperclip.approvals",
+    "paperclip.secrets",
+    "paperclip.skills",
+    "paperclip.costs",
+    "paperclip.adapters",
+    "paperclip.heartbeats",
+    "paperclip.company",
     "paperclip.routines",
     "paperclip.notifications",
-    "paperclip.secrets",
-    "paperclip.operations",
-    "paperclip.skills",
+    "paperclip.maintenance",
+    "paperclip.dashboard",
 ]
 
 MIDDLEWARE = [
@@ -115,7 +117,7 @@ WHITENOISE_USE_FINDERS = True
 
 MEDIA_ROOT = DATA_DIR / "files"
 FILE_UPLOAD_PERMISSIONS, FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o600, 0o700
-STORAGES = global_settings.STORAGES | {"default": {"BACKEND": "paperclip.operations.storage.DurableStorage"}}
+STORAGES = global_settings.STORAGES | {"default": {"BACKEND": "paperclip.maintenance.storage.DurableStorage"}}
 if bucket := env.str("PAPERCLIP_S3_BUCKET", ""):
     STORAGES["default"] = {"BACKEND": "storages.backends.s3.S3Storage", "OPTIONS": {"bucket_name": bucket}}
 
@@ -124,12 +126,9 @@ database.setdefault("OPTIONS", {}).update(server_side_binding=True, prepare_thre
 # A URL names a socket with ?host=, which dbshell would overlook.
 database["HOST"] = database["OPTIONS"].pop("host", database["HOST"])
 if env.bool("PAPERCLIP_DB_POOL", False):
-    from paperclip.stack.pool import ImpatientConnection
-
     # A worker has a thread per run, and a waiting run must hold no connection.
     # The pool doubles its pause between attempts to reconnect, so it must soon give up and start afresh.
-    pool = {"min_size": 2, "max_size": 8, "timeout": 5, "reconnect_timeout": 3}
-    database["OPTIONS"]["pool"] = pool | {"connection_class": ImpatientConnection}
+    database["OPTIONS"]["pool"] = {"min_size": 2, "max_size": 8, "timeout": 5, "reconnect_timeout": 3}
     database["OPTIONS"] = {"connect_timeout": 5, "tcp_user_timeout": 10_000} | database["OPTIONS"]
     database["CONN_HEALTH_CHECKS"] = True
 else:
@@ -152,19 +151,19 @@ AUTH_PASSWORD_VALIDATORS = [
 DATA_UPLOAD_MAX_MEMORY_SIZE = 2 * 1024 * 1024
 
 # Like the JSON parser below, it masks what an agent sends.
-UPLOAD_PARSER = "paperclip.secrets.uploads.MaskingUpload"
+UPLOAD_PARSER = "paperclip.secrets.parsers.MaskingUpload"
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
-        "agents.rest.authentication.BearerAuthentication",
-        "agents.rest.authentication.BoardSessionAuthentication",
+        "agents.api.authentication.BearerAuthentication",
+        "agents.api.authentication.BoardSessionAuthentication",
     ],
-    "DEFAULT_PERMISSION_CLASSES": ["agents.rest.authentication.HasActor"],
+    "DEFAULT_PERMISSION_CLASSES": ["agents.api.authentication.HasActor"],
     "DEFAULT_PARSER_CLASSES": ["paperclip.secrets.parsers.MaskingJSONParser"],
-    "DEFAULT_RENDERER_CLASSES": ["agents.rest.json.JSONRenderer"],
-    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "agents.rest.json.AlwaysJSON",
+    "DEFAULT_RENDERER_CLASSES": ["paperclip.lib.rest.json.JSONRenderer"],
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "paperclip.lib.rest.json.AlwaysJSON",
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
-    "EXCEPTION_HANDLER": "agents.rest.exceptions.handle_exception",
+    "EXCEPTION_HANDLER": "paperclip.lib.rest.exceptions.handle_exception",
     "TEST_REQUEST_DEFAULT_FORMAT": "json",
 }
 
@@ -200,8 +199,8 @@ CELERY_BROKER_TRANSPORT_OPTIONS = {
     "socket_connect_timeout": 2,
     "health_check_interval": 5,
 }
-CELERY_WORKER_CONSUMER = "paperclip.heartbeats.plumbing:Consumer"
-CELERY_BEAT_SCHEDULER = "paperclip.heartbeats.plumbing:Scheduler"
+CELERY_WORKER_CONSUMER = "paperclip.lib.celery_overrides:Consumer"
+CELERY_BEAT_SCHEDULER = "paperclip.lib.celery_overrides:Scheduler"
 CELERY_BEAT_SCHEDULE = {
     name: {"task": name, "schedule": seconds, "options": {"expires": max(seconds, 5)}}
     for name, seconds in {
@@ -211,12 +210,12 @@ CELERY_BEAT_SCHEDULE = {
         "heartbeats.tidy": 60,
         "adapters.tidy": 3600,
         "routines.tick": 2,
-        "costs.stop_overspent_runs": 1,
-        "costs.resume_funded_agents": 60,
+        "company.stop_overspent_runs": 1,
+        "company.resume_funded_agents": 60,
         "notifications.tick": 2,
-        "operations.check_schema": 10,
-        "operations.back_up": 600,
-        "operations.expire": 900,
+        "maintenance.check_schema": 10,
+        "maintenance.back_up": 600,
+        "maintenance.expire": 900,
     }.items()
 }
 

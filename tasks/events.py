@@ -7,12 +7,12 @@ from typing import Any
 from django.conf import settings
 from django.utils import timezone
 
-from agents.activity import describe_changes
 from agents.actor import Actor
-from agents.db.fields import new_id
 from agents.models import Notice
-from agents.rest.serializers import timestamp
-from agents.text import camel, excerpt
+from agents.services.activity import describe_changes
+from paperclip.lib.db.fields import new_id
+from paperclip.lib.rest.serializers import timestamp
+from paperclip.lib.text import camel, excerpt
 from tasks.models import Comment, Status, Task
 
 CREATED, ASSIGNED, UPDATED = "issue.created", "issue.assigned", "issue.updated"

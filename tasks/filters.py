@@ -6,11 +6,11 @@ import django_filters
 from django.db.models import Q, QuerySet
 
 from agents.models import Activity
-from agents.rest.lists import IdOrNull, OneOf, rows_wanted
-from goals.services import serving_goal
+from goals.queries import serving_goal
+from paperclip.lib.rest.lists import IdOrNull, OneOf, rows_wanted
 from tasks.models import Party, Priority, Status, Task
 from tasks.models.task import with_priority
-from tasks.search import first_matches
+from tasks.queries.search import first_matches
 
 PAGE = 500
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 
+from django.db.models import OuterRef, Q, QuerySet
+
 from agents.actor import Actor
-from agents.db.compiled import by_ids
-from agents.errors import Conflict, Forbidden
 from agents.models import Agent
+from paperclip.lib.db.compiled import by_ids
+from paperclip.lib.db.paging import has_any
+from paperclip.lib.errors import Conflict, Forbidden
 from tasks.models import Party, Status, Task
-from tasks.visibility import visible_to
 
 
 def require_reader(actor: Actor, task: Task) -> None:
@@ -122,3 +124,38 @@ def require_canceller(actor: Actor, task: Task) -> None:
             " Assign it to your manager, with a comment.",
         )
     raise Forbidden("not_yours", f"{task.identifier} is not yours to cancel. Say why in a comment.")
+
+
+def involving(actor: Actor) -> Q:
+    """Tasks that it created or was called to, and those that it or its reports have or are offered."""
+    if actor.leads_company:
+        return Q()
+    me = actor.require_agent()
+    team = me.subtree_ids()
+    return (
+        Q(assignee_agent_id__in=team)
+        | Q(offered_to_ids__overlap=team)
+        | Q(created_by_agent_id=me.id)
+        | Q(participant_ids__contains=[me.id])
+    )
+
+
+def readable(involved: Q) -> Q:
+    """Those tasks, with their children, blockers and ancestors. Each row is judged alone, whatever the history."""
+    mine, subtasks = Task.objects.filter(involved), Task.objects.filter(parent_id=OuterRef("id"))
+    is_child = Q(parent__isnull=False) & has_any(mine.filter(id=OuterRef("parent_id")))
+    is_blocker = has_any(mine.filter(dependencies__blocker_id=OuterRef("id")))
+    is_ancestor = has_any(subtasks) & has_any(
+        mine.filter(parent__isnull=False, ancestor_ids__contains=[OuterRef("id")])
+    )
+    return involved | Q(has_links=True) & (is_child | is_blocker | is_ancestor)
+
+
+def visible_to(actor: Actor, tasks: QuerySet[Task]) -> QuerySet[Task]:
+    return actor.scope(tasks if actor.leads_company else tasks.filter(readable(involving(actor))))
+
+
+def person_must_explain(task: Task, to: Status) -> bool:
+    """Blocking, cancelling, reopening and requesting changes."""
+    sends_back = to == Status.TODO and (task.is_closed or task.status == Status.IN_REVIEW)
+    return sends_back or to in (Status.BLOCKED, Status.CANCELLED)

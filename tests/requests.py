@@ -4,8 +4,8 @@ from django.core.files.base import ContentFile
 
 from paperclip.approvals.models import Approval, Question
 from paperclip.routines.models import Routine
-from tasks.materials.attachments import attach_file
 from tasks.models import Task
+from tasks.services.attachments import attach_file
 from tests.world import id_of, ok
 
 OPTIONS = [{"id": "a", "label": "Postgres", "description": "What we run today."}, {"id": "b", "label": "SQLite"}]

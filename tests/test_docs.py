@@ -9,17 +9,14 @@ from urllib.parse import urlsplit
 from django.conf import settings
 from markdown_it import MarkdownIt
 
-from agents.db.tree import MAX_DEPTH
 from agents.models import Company
-from agents.text import BODY_LIMIT, TITLE_LIMIT, camel
+from paperclip.adapters.run_log import LOG_LIMIT
 from paperclip.cli import main
-from paperclip.heartbeats.logs import LOG_LIMIT
-from tasks.api.bodies import Policy
-from tasks.assignment import MOST_OFFERED
-from tasks.dependencies import MOST_BLOCKERS
-from tasks.details import MOST_LABELS
-from tasks.inbox import ACTIONS
-from tasks.lifecycle import NEXT_STATUSES
+from paperclip.lib.db.tree import MAX_DEPTH
+from paperclip.lib.text import BODY_LIMIT, TITLE_LIMIT, camel
+from tasks.models import MOST_BLOCKERS, MOST_LABELS, MOST_OFFERED, NEXT_STATUSES
+from tasks.queries.inbox import ACTIONS
+from tasks.serializers.bodies import Policy
 
 ROOT = Path(__file__).resolve().parents[1]
 RULES = (ROOT / "docs" / "rules.md").read_text(encoding="utf-8")

@@ -13,16 +13,16 @@ from django.test import Client
 from django.utils import timezone
 
 from agents.actor import Actor
-from agents.board import create_company
-from agents.credentials import create_board_token
 from agents.models import Agent, Notice, Run, Wake, WakeSource
+from agents.outcome import SUCCESS
+from agents.services.credentials import create_board_token
+from paperclip.company.services.agents import hire_agent
+from paperclip.company.services.companies import create_company
 from paperclip.heartbeats.admission import Admitted, admit
-from paperclip.heartbeats.outcome import SUCCESS
 from paperclip.heartbeats.settling import settle
-from paperclip.staffing.services import hire_agent
-from tasks.escalation import escalate_overdue
-from tasks.inbox import action_of, inbox_of
 from tasks.models import Task
+from tasks.queries.inbox import action_of, inbox_of
+from tasks.services.escalation import escalate_overdue
 
 BRIEF = "Customers cannot sign in after the last release. Fix it, and show a passing sign-in test."
 

@@ -3,12 +3,12 @@ import uuid
 from django.contrib.auth.models import User
 from django.db.models import QuerySet
 
-from agents import credentials
-from agents.api.serializers import KeyBody, KeySerializer, NewKeySerializer
-from agents.directory import find
+from agents.api.routing import Call, api
 from agents.models import Agent, AgentKey, BoardToken
-from agents.rest.routing import Call, api
-from agents.rest.serializers import Ok, extended
+from agents.queries import find
+from agents.serializers import KeyBody, KeySerializer, NewKeySerializer
+from agents.services import credentials
+from paperclip.lib.rest.serializers import Ok, extended
 
 
 @api.get("agents/<str:ref>/keys", reply=KeySerializer, page=500)

@@ -10,8 +10,8 @@ import pgtrigger.migrations
 from django.conf import settings
 from django.db import migrations, models
 
-import agents.db.fields
-import agents.schedule
+import paperclip.lib.db.fields
+import paperclip.lib.schedule
 
 
 class Migration(migrations.Migration):
@@ -28,7 +28,7 @@ class Migration(migrations.Migration):
                 (
                     "id",
                     models.UUIDField(
-                        default=agents.db.fields.new_id, editable=False, primary_key=True, serialize=False
+                        default=paperclip.lib.db.fields.new_id, editable=False, primary_key=True, serialize=False
                     ),
                 ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
@@ -58,8 +58,8 @@ class Migration(migrations.Migration):
                         blank=True, editable=False, help_text="The last one sent, so that none repeats.", max_length=80
                     ),
                 ),
-                ("name", agents.db.fields.Line(max_length=200)),
-                ("description", agents.db.fields.Text(blank=True, max_length=200000)),
+                ("name", paperclip.lib.db.fields.Line(max_length=200)),
+                ("description", paperclip.lib.db.fields.Text(blank=True, max_length=200000)),
                 (
                     "status",
                     models.CharField(
@@ -83,7 +83,9 @@ class Migration(migrations.Migration):
                 ("task_counter", models.PositiveIntegerField(default=0, editable=False)),
                 (
                     "timezone",
-                    models.CharField(default="UTC", max_length=64, validators=[agents.db.fields.validate_timezone]),
+                    models.CharField(
+                        default="UTC", max_length=64, validators=[paperclip.lib.db.fields.validate_timezone]
+                    ),
                 ),
                 (
                     "digest_time",
@@ -199,14 +201,14 @@ class Migration(migrations.Migration):
                 (
                     "id",
                     models.UUIDField(
-                        default=agents.db.fields.new_id, editable=False, primary_key=True, serialize=False
+                        default=paperclip.lib.db.fields.new_id, editable=False, primary_key=True, serialize=False
                     ),
                 ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
                 ("updated_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
                 (
                     "ancestor_ids",
-                    agents.db.fields.IdList(
+                    paperclip.lib.db.fields.IdList(
                         base_field=models.UUIDField(),
                         blank=True,
                         default=list,
@@ -240,7 +242,7 @@ class Migration(migrations.Migration):
                         blank=True, editable=False, help_text="The last one sent, so that none repeats.", max_length=80
                     ),
                 ),
-                ("name", agents.db.fields.Line(max_length=100)),
+                ("name", paperclip.lib.db.fields.Line(max_length=100)),
                 ("url_key", models.CharField(editable=False, max_length=100)),
                 (
                     "role",
@@ -263,10 +265,10 @@ class Migration(migrations.Migration):
                         max_length=20,
                     ),
                 ),
-                ("title", agents.db.fields.Line(blank=True, max_length=200)),
-                ("icon", agents.db.fields.Line(blank=True, max_length=50)),
-                ("capabilities", agents.db.fields.Text(blank=True, max_length=200000)),
-                ("instructions", agents.db.fields.Text(blank=True, max_length=200000)),
+                ("title", paperclip.lib.db.fields.Line(blank=True, max_length=200)),
+                ("icon", paperclip.lib.db.fields.Line(blank=True, max_length=50)),
+                ("capabilities", paperclip.lib.db.fields.Text(blank=True, max_length=200000)),
+                ("instructions", paperclip.lib.db.fields.Text(blank=True, max_length=200000)),
                 ("metadata", models.JSONField(blank=True, null=True)),
                 (
                     "status",
@@ -283,7 +285,7 @@ class Migration(migrations.Migration):
                         max_length=20,
                     ),
                 ),
-                ("status_note", agents.db.fields.Text(blank=True, help_text="Why it is stopped.")),
+                ("status_note", paperclip.lib.db.fields.Text(blank=True, help_text="Why it is stopped.")),
                 (
                     "pause_reason",
                     models.CharField(
@@ -322,12 +324,14 @@ class Migration(migrations.Migration):
                         blank=True,
                         help_text="Five fields. Replaces the interval.",
                         max_length=200,
-                        validators=[agents.schedule.validate_cron],
+                        validators=[paperclip.lib.schedule.validate_cron],
                     ),
                 ),
                 (
                     "timezone",
-                    models.CharField(default="UTC", max_length=64, validators=[agents.db.fields.validate_timezone]),
+                    models.CharField(
+                        default="UTC", max_length=64, validators=[paperclip.lib.db.fields.validate_timezone]
+                    ),
                 ),
                 ("wake_on_demand", models.BooleanField(default=True, help_text="Wake as soon as there is work.")),
                 (
@@ -372,13 +376,13 @@ class Migration(migrations.Migration):
                 (
                     "id",
                     models.UUIDField(
-                        default=agents.db.fields.new_id, editable=False, primary_key=True, serialize=False
+                        default=paperclip.lib.db.fields.new_id, editable=False, primary_key=True, serialize=False
                     ),
                 ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
                 ("token_hash", models.CharField(editable=False, max_length=64, unique=True)),
                 ("revoked_at", models.DateTimeField(editable=False, null=True)),
-                ("name", agents.db.fields.Line(default="default", max_length=100)),
+                ("name", paperclip.lib.db.fields.Line(default="default", max_length=100)),
                 (
                     "agent",
                     models.ForeignKey(
@@ -396,13 +400,13 @@ class Migration(migrations.Migration):
                 (
                     "id",
                     models.UUIDField(
-                        default=agents.db.fields.new_id, editable=False, primary_key=True, serialize=False
+                        default=paperclip.lib.db.fields.new_id, editable=False, primary_key=True, serialize=False
                     ),
                 ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
                 ("token_hash", models.CharField(editable=False, max_length=64, unique=True)),
                 ("revoked_at", models.DateTimeField(editable=False, null=True)),
-                ("name", agents.db.fields.Line(default="default", max_length=100)),
+                ("name", paperclip.lib.db.fields.Line(default="default", max_length=100)),
                 (
                     "user",
                     models.ForeignKey(
@@ -422,7 +426,7 @@ class Migration(migrations.Migration):
                 (
                     "id",
                     models.UUIDField(
-                        default=agents.db.fields.new_id, editable=False, primary_key=True, serialize=False
+                        default=paperclip.lib.db.fields.new_id, editable=False, primary_key=True, serialize=False
                     ),
                 ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
@@ -454,8 +458,8 @@ class Migration(migrations.Migration):
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("kind", models.CharField(max_length=40)),
-                ("title", agents.db.fields.Text()),
-                ("body", agents.db.fields.Text(blank=True)),
+                ("title", paperclip.lib.db.fields.Text()),
+                ("body", paperclip.lib.db.fields.Text(blank=True)),
                 ("path", models.TextField(help_text="The page to link to.")),
                 (
                     "event",
@@ -480,7 +484,7 @@ class Migration(migrations.Migration):
                 (
                     "id",
                     models.UUIDField(
-                        default=agents.db.fields.new_id, editable=False, primary_key=True, serialize=False
+                        default=paperclip.lib.db.fields.new_id, editable=False, primary_key=True, serialize=False
                     ),
                 ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
@@ -516,7 +520,7 @@ class Migration(migrations.Migration):
                 ("context", models.JSONField(default=dict, help_text="Why it woke, and how its last run ended.")),
                 (
                     "inbox_task_ids",
-                    agents.db.fields.IdList(
+                    paperclip.lib.db.fields.IdList(
                         base_field=models.UUIDField(),
                         blank=True,
                         default=list,
@@ -535,10 +539,10 @@ class Migration(migrations.Migration):
                 ("finished_at", models.DateTimeField(null=True)),
                 ("exit_code", models.IntegerField(null=True)),
                 ("signal", models.CharField(blank=True, max_length=20)),
-                ("error", agents.db.fields.Text(blank=True)),
+                ("error", paperclip.lib.db.fields.Text(blank=True)),
                 ("error_code", models.CharField(blank=True, max_length=50)),
-                ("stdout_excerpt", agents.db.fields.Text(blank=True)),
-                ("stderr_excerpt", agents.db.fields.Text(blank=True)),
+                ("stdout_excerpt", paperclip.lib.db.fields.Text(blank=True)),
+                ("stderr_excerpt", paperclip.lib.db.fields.Text(blank=True)),
                 (
                     "log_expired_at",
                     models.DateTimeField(editable=False, help_text="When its log was deleted for age.", null=True),
@@ -574,16 +578,16 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("actor_name", agents.db.fields.Line(max_length=200)),
+                ("actor_name", paperclip.lib.db.fields.Line(max_length=200)),
                 ("action", models.CharField(max_length=60)),
                 ("entity_type", models.CharField(max_length=30)),
                 ("entity_id", models.UUIDField()),
-                ("entity_name", agents.db.fields.Line(max_length=200)),
+                ("entity_name", paperclip.lib.db.fields.Line(max_length=200)),
                 ("from_status", models.CharField(blank=True, max_length=20)),
                 ("to_status", models.CharField(blank=True, max_length=20)),
                 (
                     "note",
-                    agents.db.fields.Text(
+                    paperclip.lib.db.fields.Text(
                         blank=True, help_text="The start of the comment that came with it, or a generated note."
                     ),
                 ),
@@ -657,7 +661,7 @@ class Migration(migrations.Migration):
                 (
                     "id",
                     models.UUIDField(
-                        default=agents.db.fields.new_id, editable=False, primary_key=True, serialize=False
+                        default=paperclip.lib.db.fields.new_id, editable=False, primary_key=True, serialize=False
                     ),
                 ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),

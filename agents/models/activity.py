@@ -4,11 +4,11 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-from agents.db.base import append_only
-from agents.db.fields import Line, Text
 from agents.models.agent import Agent
 from agents.models.company import Company
 from agents.models.run import Run
+from paperclip.lib.db.fields import Line, Text
+from paperclip.lib.db.models import append_only
 
 
 class Authored(models.Model):

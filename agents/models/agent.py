@@ -5,14 +5,14 @@ from django.core.validators import MinValueValidator, RegexValidator
 from django.db import models
 from django.db.models import F, Q
 
-from agents.db.base import never_deleted
-from agents.db.fields import Line, Text, validate_timezone
-from agents.db.tree import TreeNode
 from agents.models.budget import Budgeted
 from agents.models.company import Company
-from agents.queues import QUEUE_NAME, QUEUE_NAME_RULE
-from agents.schedule import next_cron_time, next_interval_time, validate_cron
-from agents.text import BODY_LIMIT
+from paperclip.lib.db.fields import Line, Text, validate_timezone
+from paperclip.lib.db.models import never_deleted
+from paperclip.lib.db.tree import TreeNode
+from paperclip.lib.queues import QUEUE_NAME, QUEUE_NAME_RULE
+from paperclip.lib.schedule import next_cron_time, next_interval_time, validate_cron
+from paperclip.lib.text import BODY_LIMIT
 
 
 class Role(models.TextChoices):

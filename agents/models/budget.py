@@ -6,7 +6,6 @@ from django.db.models import F, Q
 from django.db.models.lookups import GreaterThanOrEqual
 from django.utils import timezone
 
-MICROS_PER_DOLLAR = 1_000_000
 BUDGET_FIELDS = ("budget_monthly_micros", "budget_monthly_tokens")
 WARN_AT_PERCENT = 80
 LEAVES_ROOM_FOR_PERCENTAGES = [MaxValueValidator(10**16)]

@@ -6,10 +6,10 @@ from django.contrib.postgres.fields import ArrayField
 from django.core.validators import MinValueValidator, RegexValidator
 from django.db import models
 
-from agents.db.base import Entity, Record
-from agents.db.fields import Line, Text, validate_timezone
 from agents.models.budget import Budgeted
-from agents.text import BODY_LIMIT
+from paperclip.lib.db.fields import Line, Text, validate_timezone
+from paperclip.lib.db.models import Entity, Record
+from paperclip.lib.text import BODY_LIMIT
 
 PREFIX_PATTERN = "[A-Z][A-Z0-9]{1,9}"
 

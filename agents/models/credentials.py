@@ -2,9 +2,9 @@ from django.contrib.auth.models import User
 from django.db import models
 from django.utils import timezone
 
-from agents.db.base import Record
-from agents.db.fields import Line
 from agents.models.agent import Agent
+from paperclip.lib.db.fields import Line
+from paperclip.lib.db.models import Record
 
 
 class Credential(Record):

@@ -4,10 +4,10 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-from agents.db.base import Entity, never_deleted
-from agents.db.fields import IdList, Text
 from agents.models.agent import Agent
 from agents.models.company import Company
+from paperclip.lib.db.fields import IdList, Text
+from paperclip.lib.db.models import Entity, never_deleted
 
 
 class RunStatus(models.TextChoices):
@@ -91,6 +91,14 @@ class Run(Entity):
     @property
     def has_ended(self) -> bool:
         return self.status not in LIVE_STATUSES
+
+    @property
+    def duration_text(self) -> str:
+        """Empty until it has ended."""
+        if not (self.started_at and self.finished_at):
+            return ""
+        seconds = (self.finished_at - self.started_at).total_seconds()
+        return f"{seconds:.1f}s" if seconds < 60 else f"{seconds // 60:.0f}m {seconds % 60 // 1:.0f}s"
 
     @property
     def may_write(self) -> bool:

@@ -5,7 +5,7 @@ import pgtrigger.compiler
 import pgtrigger.migrations
 from django.db import migrations, models
 
-import agents.db.fields
+import paperclip.lib.db.fields
 
 
 class Migration(migrations.Migration):
@@ -22,7 +22,7 @@ class Migration(migrations.Migration):
                 (
                     "id",
                     models.UUIDField(
-                        default=agents.db.fields.new_id, editable=False, primary_key=True, serialize=False
+                        default=paperclip.lib.db.fields.new_id, editable=False, primary_key=True, serialize=False
                     ),
                 ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
@@ -52,9 +52,9 @@ class Migration(migrations.Migration):
                         blank=True, editable=False, help_text="The last one sent, so that none repeats.", max_length=80
                     ),
                 ),
-                ("name", agents.db.fields.Line(max_length=200)),
+                ("name", paperclip.lib.db.fields.Line(max_length=200)),
                 ("url_key", models.CharField(editable=False, max_length=100)),
-                ("description", agents.db.fields.Text(blank=True, max_length=200000)),
+                ("description", paperclip.lib.db.fields.Text(blank=True, max_length=200000)),
                 (
                     "status",
                     models.CharField(
@@ -71,7 +71,7 @@ class Migration(migrations.Migration):
                 ),
                 (
                     "goal_ids",
-                    agents.db.fields.IdList(
+                    paperclip.lib.db.fields.IdList(
                         base_field=models.UUIDField(),
                         blank=True,
                         default=list,
@@ -81,7 +81,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("target_date", models.DateField(blank=True, null=True)),
-                ("color", agents.db.fields.Line(blank=True, max_length=20)),
+                ("color", paperclip.lib.db.fields.Line(blank=True, max_length=20)),
                 ("archived_at", models.DateTimeField(blank=True, null=True)),
                 (
                     "workspace_path",
@@ -133,14 +133,14 @@ class Migration(migrations.Migration):
                 (
                     "id",
                     models.UUIDField(
-                        default=agents.db.fields.new_id, editable=False, primary_key=True, serialize=False
+                        default=paperclip.lib.db.fields.new_id, editable=False, primary_key=True, serialize=False
                     ),
                 ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
                 ("updated_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
                 (
                     "ancestor_ids",
-                    agents.db.fields.IdList(
+                    paperclip.lib.db.fields.IdList(
                         base_field=models.UUIDField(),
                         blank=True,
                         default=list,
@@ -149,8 +149,8 @@ class Migration(migrations.Migration):
                         size=None,
                     ),
                 ),
-                ("title", agents.db.fields.Line(max_length=500)),
-                ("description", agents.db.fields.Text(blank=True, max_length=200000)),
+                ("title", paperclip.lib.db.fields.Line(max_length=500)),
+                ("description", paperclip.lib.db.fields.Text(blank=True, max_length=200000)),
                 (
                     "level",
                     models.CharField(

@@ -1,13 +1,11 @@
 from django.http import HttpResponse
 from rest_framework import serializers
 
-from agents.api.serializers import CompanyHint
-from agents.rest.routing import Call, api
-from agents.rest.serializers import Ok, Wire
-from paperclip.adapters.cooldowns import end_cool_down
-from paperclip.adapters.diagnosis import Diagnosis, diagnose_agent
+from agents.api.routing import AGENT, Call, api, named_agent
+from agents.serializers import CompanyHint
 from paperclip.adapters.prompt import skill_text
-from paperclip.staffing.api import AGENT, named_agent
+from paperclip.adapters.services import Diagnosis, diagnose_agent, end_cool_down
+from paperclip.lib.rest.serializers import Ok, Wire
 
 
 class FindingSerializer(Wire):

@@ -3,9 +3,9 @@ from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 from agents.models import Agent
-from agents.rest.serializers import Wire
-from paperclip.heartbeats.outcome import Outcome
-from paperclip.heartbeats.watch import Watch
+from agents.outcome import Outcome
+from paperclip.adapters.run_context import Watch
+from paperclip.lib.rest.serializers import Wire
 
 
 @dataclass(frozen=True)

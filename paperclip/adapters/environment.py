@@ -1,6 +1,5 @@
 """What a launched agent finds in its environment. The server's own settings never reach it."""
 
-import os
 import re
 from typing import Any
 
@@ -8,15 +7,12 @@ from django.conf import settings
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from agents.directory import as_uuid
-from paperclip.heartbeats.watch import Watch
+from paperclip.adapters.run_context import Watch
+from paperclip.lib.text import as_uuid
+from paperclip.sandbox.environment import inherited_environment
 from paperclip.secrets.entries import Entry, with_plain_values
 from paperclip.secrets.masking import REDACTED
 
-INHERITED = (
-    *("PATH", "HOME", "USER", "LOGNAME", "SHELL", "TERM", "TMPDIR", "TZ", "LANG", "LC_ALL", "LC_CTYPE"),
-    *("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE"),
-)
 # How a form, or anyone who prefers a string, refers to a secret: ${secret:key}, or ${secret:key@2} for a version.
 REFERENCE = re.compile(r"\$\{secret:([\w-]+)(?:@([0-9]{1,9}))?\}")
 
@@ -74,10 +70,6 @@ def entry_text(entry: Entry) -> str:
 
 def redacted(config: dict[str, Any]) -> dict[str, Any]:
     return with_plain_values(config, lambda path, value: REDACTED)
-
-
-def inherited_environment() -> dict[str, str]:
-    return {name: os.environ[name] for name in INHERITED if name in os.environ}
 
 
 def run_environment(watch: Watch) -> dict[str, str]:

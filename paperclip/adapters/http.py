@@ -10,24 +10,25 @@ from django.utils import timezone
 from rest_framework import serializers
 
 from agents.actor import Actor
-from agents.db.locking import in_transaction
 from agents.models import Run, RunStatus
-from agents.rest.json import dumps
-from agents.rest.serializers import Wire, parse, render
-from paperclip.adapters.agenda import restore_mentions
+from agents.outcome import LEASE_LOST, LEFT_OPEN, SUCCESS, Outcome, failure
+from agents.services.runs import lock_run
 from paperclip.adapters.base import Adapter
 from paperclip.adapters.environment import Environment
 from paperclip.adapters.process import DEFAULT_TIMEOUT_SEC
-from paperclip.adapters.process_tree import POLL_SEC
-from paperclip.heartbeats.logs import append_log
-from paperclip.heartbeats.outcome import LEASE_LOST, LEFT_OPEN, SUCCESS, Outcome, failure
-from paperclip.heartbeats.settling import lock_run
-from paperclip.heartbeats.watch import Watch, release_connection
-from paperclip.outbound import JSON_HEADERS, Reply, Unreachable, exchange, is_web_address
+from paperclip.adapters.run_context import Watch
+from paperclip.adapters.run_log import append_log
+from paperclip.adapters.run_plan import restore_mentions
+from paperclip.adapters.supervision import POLL_SEC
+from paperclip.lib.db.connections import release_connection
+from paperclip.lib.db.locking import in_transaction
+from paperclip.lib.http_client import JSON_HEADERS, Reply, Unreachable, exchange, is_web_address
+from paperclip.lib.rest.json import dumps
+from paperclip.lib.rest.serializers import Wire, parse, render
+from paperclip.lib.signing import signed_headers
 from paperclip.secrets.masking import REDACTED, MaskedStream
-from paperclip.signing import signed_headers
-from tasks.api.heartbeat_serializers import InboxItemSerializer
-from tasks.inbox import show_inbox
+from tasks.queries.inbox import show_inbox
+from tasks.serializers.heartbeat import InboxItemSerializer
 
 REPLY_LIMIT = 1024 * 1024
 SHORTEST_SIGNING_SECRET = 16

@@ -4,7 +4,7 @@ from celery import shared_task
 from django.utils import timezone
 
 from paperclip.adapters.models import Conversation
-from paperclip.adapters.workspaces import remove_spent_worktrees
+from paperclip.workspaces.worktrees import remove_spent_worktrees
 
 CONVERSATION_LIFE = timedelta(days=30)
 

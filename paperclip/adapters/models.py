@@ -1,8 +1,8 @@
 from django.db import models
 from django.utils import timezone
 
-from agents.db.fields import IdList, Text
 from agents.models import Agent
+from paperclip.lib.db.fields import IdList, Text
 
 
 class Conversation(models.Model):

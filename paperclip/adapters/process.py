@@ -7,40 +7,22 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from rest_framework import serializers
-
 from agents.models import Agent
-from agents.rest.serializers import Wire, parse
+from agents.outcome import Outcome, failure
 from paperclip.adapters.base import Adapter, Finding
-from paperclip.adapters.environment import Environment, inherited_environment, run_environment
-from paperclip.adapters.process_tree import run_process
-from paperclip.adapters.workspaces import access_of, agent_directory
-from paperclip.heartbeats.outcome import Outcome, failure
-from paperclip.heartbeats.watch import Watch, release_connection
+from paperclip.adapters.config_fields import list_field, number_field, text_field
+from paperclip.adapters.environment import Environment, run_environment
+from paperclip.adapters.run_context import Watch
+from paperclip.adapters.supervision import run_process
+from paperclip.lib.db.connections import release_connection
+from paperclip.lib.rest.serializers import Wire, parse
+from paperclip.sandbox.environment import inherited_environment
 from paperclip.secrets.keyring import Keyring
-from paperclip.skills.delivery import install_skills
+from paperclip.skills.files import install_skills
+from paperclip.workspaces.directories import access_of, agent_directory
 
 DEFAULT_TIMEOUT_SEC, DEFAULT_GRACE_SEC = 3600, 15
 NO_COMMAND = "The agent has no command. Set adapterConfig.command."
-
-
-def text_field(label: str, help_text: str, max_length: int = 4096) -> serializers.CharField:
-    return serializers.CharField(
-        label=label, help_text=help_text, required=False, allow_blank=True, max_length=max_length
-    )
-
-
-def list_field(label: str, help_text: str) -> serializers.ListField:
-    item = serializers.CharField(allow_blank=True, trim_whitespace=False)
-    return serializers.ListField(label=label, help_text=help_text, required=False, child=item)
-
-
-def number_field(label: str, help_text: str, least: int, most: int) -> serializers.IntegerField:
-    return serializers.IntegerField(label=label, help_text=help_text, required=False, min_value=least, max_value=most)
-
-
-def switch_field(label: str, help_text: str) -> serializers.BooleanField:
-    return serializers.BooleanField(label=label, help_text=help_text, required=False)
 
 
 class ProcessConfig(Wire):

@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from agents.actor import Actor
-from agents.errors import Invalid
 from agents.models import Agent, Run
-from agents.text import BODY_LIMIT, excerpt
-from paperclip.adapters.agenda import Agenda
-from paperclip.skills.delivery import describe_skills
-from tasks.inbox import TAKING_ACTIONS, InboxItem, action_of
+from paperclip.adapters.run_plan import Agenda
+from paperclip.lib.errors import Invalid
+from paperclip.lib.text import BODY_LIMIT, excerpt
+from paperclip.skills.files import describe_skills
 from tasks.models import Comment, Mention
+from tasks.queries.inbox import TAKING_ACTIONS, InboxItem, action_of
 
 LISTED_FOR_LATER, LATEST_COMMENTS, QUOTE_LENGTH = 10, 3, 2000
 

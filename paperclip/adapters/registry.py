@@ -4,10 +4,7 @@ from typing import Any
 
 from rest_framework.exceptions import ValidationError
 
-from agents.errors import Invalid, Malformed
-from agents.rest.exceptions import problems, summarise
-from agents.rest.serializers import parse
-from agents.text import camel
+from agents.models import Agent
 from paperclip.adapters.base import Adapter, ExternalAdapter
 from paperclip.adapters.clis.claude import ClaudeAdapter
 from paperclip.adapters.clis.codex import CodexAdapter
@@ -15,6 +12,10 @@ from paperclip.adapters.clis.gemini import GeminiAdapter
 from paperclip.adapters.clis.opencode import OpenCodeAdapter
 from paperclip.adapters.http import HttpAdapter
 from paperclip.adapters.process import ProcessAdapter
+from paperclip.lib.errors import Invalid, Malformed
+from paperclip.lib.rest.exceptions import problems, summarise
+from paperclip.lib.rest.serializers import parse
+from paperclip.lib.text import camel
 from paperclip.secrets.entries import sealed
 
 logger = logging.getLogger(__name__)
@@ -61,3 +62,8 @@ def checked_config(adapter_type: str, stored: dict[str, Any], changes: dict[str,
     except ValidationError as error:
         raise Malformed("validation_error", summarise(list(problems(error.detail, ("adapterConfig",))))) from None
     return sealed({camel(name): value for name, value in values.items()}, stored)
+
+
+def account_of(agent: Agent) -> str:
+    adapter = ADAPTERS.get(agent.adapter_type)
+    return adapter.account_of(agent) if adapter else ""

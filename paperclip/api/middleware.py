@@ -1,10 +1,9 @@
-from collections.abc import Callable
 from typing import Any
 
 from django.http import HttpRequest, HttpResponseBase
 from django.urls import resolve
 
-GetResponse = Callable[[HttpRequest], HttpResponseBase]
+from paperclip.lib.middleware import GetResponse
 
 
 def token_calls_skip_the_rest(get_response: GetResponse) -> GetResponse:

@@ -5,33 +5,35 @@ from django.urls import path, re_path
 from django.views.decorators.csrf import csrf_exempt
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
 
-from agents.rest.routing import api
+from agents.api.routing import api
 
 # Importing a module registers its endpoints.
 ENDPOINT_MODULES = [
-    "agents.api.companies",
     "agents.api.keys",
-    "goals.api",
     "tasks.api.tasks",
     "tasks.api.comments",
     "tasks.api.heartbeat",
-    "tasks.api.goals",
     "tasks.api.materials",
     "tasks.api.activity",
-    "paperclip.staffing.api",
-    "paperclip.heartbeats.api",
-    "paperclip.adapters.api",
-    "paperclip.notifications.api",
-    "paperclip.notifications.webhooks.api",
-    "paperclip.costs.api",
     "paperclip.approvals.api",
-    "paperclip.routines.api",
     "paperclip.secrets.api",
     "paperclip.skills.api",
+    "paperclip.costs.api",
+    "paperclip.adapters.api",
+    "paperclip.heartbeats.api",
+    "paperclip.company.api.companies",
+    "paperclip.company.api.agents",
+    "paperclip.company.api.goals",
+    "paperclip.company.api.projects",
+    "paperclip.company.api.budgets",
+    "paperclip.company.api.costs",
+    "paperclip.company.api.approval_decisions",
+    "paperclip.company.api.summary",
+    "paperclip.routines.api",
+    "paperclip.notifications.api",
+    "paperclip.notifications.webhooks.api",
     "paperclip.transfer.api",
-    "paperclip.operations.api",
-    "paperclip.api.health",
-    "paperclip.api.summary",
+    "paperclip.maintenance.api",
 ]
 for module in ENDPOINT_MODULES:
     import_module(module)

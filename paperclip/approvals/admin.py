@@ -6,41 +6,16 @@ from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 from django.utils.html import format_html_join
 
-from agents.actor import Actor, person_name
-from agents.admin_base.lists import BY_COMPANY, NOTHING, Filter, Options, badge, filter_by, link
-from agents.admin_base.operations import Confirmation, Operation
-from agents.admin_base.options import BoardAdmin, history_url
-from agents.text import BODY_LIMIT
-from paperclip.approvals import questions
-from paperclip.approvals.models import (
-    Approval,
-    ApprovalStatus,
-    ApprovalType,
-    Question,
-    QuestionKind,
-    QuestionStatus,
-    Request,
-)
-from paperclip.approvals.reading import Fact, facts_of, flattened
-from paperclip.approvals.services import decide_approval
+from agents.actor import person_name
+from agents.admin.actions import Confirmation, Operation
+from agents.admin.base import BoardAdmin
+from agents.admin.filters import BY_COMPANY
+from paperclip.approvals.facts import Fact, flattened
+from paperclip.approvals.models import Question, QuestionKind, QuestionStatus, Request
+from paperclip.approvals.services import questions
+from paperclip.lib.admin.cells import NOTHING, badge
+from paperclip.lib.admin.filters import Filter, Options, filter_by
 from tasks.models import CLOSED
-
-
-class Note(Confirmation):
-    note = forms.CharField(
-        required=False,
-        max_length=BODY_LIMIT // 2,
-        widget=forms.Textarea({"rows": 3}),
-        help_text="Whoever asked is woken, and reads this.",
-    )
-
-
-def decision(name: str, label: str, status: ApprovalStatus, **options: Any) -> Operation:
-    def decide(actor: Actor, approval: Approval, note: str) -> None:
-        decide_approval(actor=actor, approval_id=approval.id, status=status, note=note)
-
-    options.setdefault("applies", lambda approval: approval.status in Approval.UNDECIDED)
-    return Operation(name, label, status.label.lower(), decide, form=Note, watched=("status", "payload"), **options)
 
 
 def as_lines(facts: list[Fact]) -> str:
@@ -58,41 +33,6 @@ class RequestAdmin(BoardAdmin):
 
     def decided_by(self, request: Request) -> str:
         return person_name(request.decided_by_user) if request.decided_by_user else NOTHING
-
-
-@admin.register(Approval)
-class ApprovalAdmin(RequestAdmin):
-    summary = "Hires, spending and other requests that the Board decides."
-    operations = [
-        decision("approve", "Approve", ApprovalStatus.APPROVED),
-        decision(
-            "revise",
-            "Request revision",
-            ApprovalStatus.REVISION_REQUESTED,
-            applies=lambda approval: approval.status == ApprovalStatus.PENDING and bool(approval.requested_by_agent_id),
-        ),
-        decision(
-            "reject",
-            "Reject",
-            ApprovalStatus.REJECTED,
-            explanation="Rejecting a hire terminates that agent.",
-            is_drastic=True,
-        ),
-    ]
-    list_display = ["title", "type", "state", "asked_by", "created", "company"]
-    list_select_related = ["company", "requested_by_agent", "requested_by_user"]
-    list_filter = [BY_COMPANY, filter_by("status", ApprovalStatus.choices), filter_by("type", ApprovalType.choices)]
-    fields = ["type", "state", "asked_by", "created", "details", "linked_tasks", "decided_by", "decision_note"]
-
-    def details(self, approval: Approval) -> str:
-        return as_lines(facts_of(approval))
-
-    def linked_tasks(self, approval: Approval) -> str:
-        tasks = approval.tasks.select_related("company").order_by("number")
-        return format_html_join(", ", "{}", ([link(task.get_absolute_url(), task)] for task in tasks)) or NOTHING
-
-    def links(self, row: Approval) -> dict[str, str]:
-        return super().links(row) | {"History": history_url(row)}
 
 
 class ByCurrentStatus(Filter):

@@ -4,18 +4,20 @@ from collections.abc import Callable
 import django_filters
 from django.db.models import QuerySet
 
+from agents.api.routing import COMPANY, Call, api
 from agents.models import Company
-from agents.rest.lists import OneOf
-from agents.rest.routing import COMPANY, Call, api
-from agents.rest.serializers import Ok
-from paperclip.approvals import questions, serializers, services
+from paperclip.approvals import serializers
 from paperclip.approvals.models import Approval, ApprovalComment, ApprovalStatus, ApprovalType, Question
+from paperclip.approvals.queries import read_approval, visible_approvals
 from paperclip.approvals.serializers import ApprovalSerializer, QuestionSerializer
-from tasks.api.serializers import TaskSerializer
+from paperclip.approvals.services import approvals, questions
+from paperclip.lib.rest.lists import OneOf
+from paperclip.lib.rest.serializers import Ok
 from tasks.api.tasks import TASK
 from tasks.models import Task
-from tasks.store import read_task, task_id_of
-from tasks.visibility import visible_to
+from tasks.permissions import visible_to
+from tasks.queries.lookup import read_task, task_id_of
+from tasks.serializers.replies import TaskSerializer
 
 APPROVAL = "approvals/<uuid:approval_id>"
 
@@ -33,47 +35,34 @@ class ApprovalFilter(django_filters.FilterSet):
 def list_approvals(call: Call, company_id: uuid.UUID) -> QuerySet[Approval]:
     """Newest first."""
     company = call.actor.get(Company, company_id)
-    return services.visible_approvals(call.actor, Approval.objects.filter(company=company)).order_by("-id")
+    return visible_approvals(call.actor, Approval.objects.filter(company=company)).order_by("-id")
 
 
 @api.post(f"{COMPANY}/approvals", body=serializers.ApprovalBody, reply=ApprovalSerializer, status=201)
 def request_approval(call: Call, company_id: uuid.UUID) -> Approval:
     """Linked tasks wait on the Board until it decides."""
-    return services.request_approval(actor=call.actor, company_id=company_id, **call.body)
+    return approvals.request_approval(actor=call.actor, company_id=company_id, **call.body)
 
 
 @api.get(APPROVAL, reply=ApprovalSerializer)
 def get_approval(call: Call, approval_id: uuid.UUID) -> Approval:
-    return services.read_approval(call.actor, approval_id)
+    return read_approval(call.actor, approval_id)
 
 
 @api.get(f"{APPROVAL}/issues", reply=TaskSerializer, page=100)
 def list_approval_tasks(call: Call, approval_id: uuid.UUID) -> QuerySet[Task]:
-    return visible_to(call.actor, services.read_approval(call.actor, approval_id).tasks.order_by("number"))
-
-
-def declare_decision(verb: str, status: ApprovalStatus) -> None:
-    def decide(call: Call, approval_id: uuid.UUID) -> Approval:
-        return services.decide_approval(actor=call.actor, approval_id=approval_id, status=status, **call.body)
-
-    decide.__name__ = f"{verb.replace('-', '_')}_approval"
-    api.post(f"{APPROVAL}/{verb}", body=serializers.Decision, reply=ApprovalSerializer)(decide)
-
-
-declare_decision("approve", ApprovalStatus.APPROVED)
-declare_decision("reject", ApprovalStatus.REJECTED)
-declare_decision("request-revision", ApprovalStatus.REVISION_REQUESTED)
+    return visible_to(call.actor, read_approval(call.actor, approval_id).tasks.order_by("number"))
 
 
 @api.post(f"{APPROVAL}/resubmit", body=serializers.Resubmission, reply=ApprovalSerializer)
 def resubmit_approval(call: Call, approval_id: uuid.UUID) -> Approval:
-    return services.resubmit_approval(actor=call.actor, approval_id=approval_id, **call.body)
+    return approvals.resubmit_approval(actor=call.actor, approval_id=approval_id, **call.body)
 
 
 @api.get(f"{APPROVAL}/comments", reply=serializers.ApprovalCommentSerializer, page=100)
 def list_approval_comments(call: Call, approval_id: uuid.UUID) -> QuerySet[ApprovalComment]:
     """Oldest first."""
-    return services.read_approval(call.actor, approval_id).comments.order_by("created_at")
+    return read_approval(call.actor, approval_id).comments.order_by("created_at")
 
 
 @api.post(
@@ -83,22 +72,22 @@ def list_approval_comments(call: Call, approval_id: uuid.UUID) -> QuerySet[Appro
     status=201,
 )
 def comment_on_approval(call: Call, approval_id: uuid.UUID) -> ApprovalComment:
-    return services.comment_on_approval(actor=call.actor, approval_id=approval_id, **call.body)
+    return approvals.comment_on_approval(actor=call.actor, approval_id=approval_id, **call.body)
 
 
 @api.get(f"{TASK}/approvals", reply=ApprovalSerializer, page=100)
 def list_task_approvals(call: Call, ref: str) -> QuerySet[Approval]:
-    return services.visible_approvals(call.actor, read_task(call.actor, ref).approvals.order_by("-id"))
+    return visible_approvals(call.actor, read_task(call.actor, ref).approvals.order_by("-id"))
 
 
 @api.post(f"{TASK}/approvals", body=serializers.ApprovalLink, reply=ApprovalSerializer, status=201)
 def link_approval(call: Call, ref: str) -> Approval:
-    return services.link_approval(actor=call.actor, task_id=read_task(call.actor, ref).id, **call.body)
+    return approvals.link_approval(actor=call.actor, task_id=read_task(call.actor, ref).id, **call.body)
 
 
 @api.delete(f"{TASK}/approvals/<uuid:approval_id>", reply=Ok)
 def unlink_approval(call: Call, ref: str, approval_id: uuid.UUID) -> dict[str, bool]:
-    services.unlink_approval(actor=call.actor, task_id=read_task(call.actor, ref).id, approval_id=approval_id)
+    approvals.unlink_approval(actor=call.actor, task_id=read_task(call.actor, ref).id, approval_id=approval_id)
     return {"ok": True}
 
 

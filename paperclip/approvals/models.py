@@ -2,11 +2,11 @@ from django.contrib.auth.models import User
 from django.db import models
 from django.db.models import Q
 
-from agents.db.base import Entity, Record, append_only, never_deleted
-from agents.db.fields import Line, Text
 from agents.models import Agent, Company
 from agents.models.activity import Authored
-from agents.text import BODY_LIMIT, TITLE_LIMIT
+from paperclip.lib.db.fields import Line, Text
+from paperclip.lib.db.models import Entity, Record, append_only, never_deleted
+from paperclip.lib.text import BODY_LIMIT, TITLE_LIMIT
 from tasks.models import Task
 
 

@@ -3,10 +3,9 @@ from typing import Any
 
 from rest_framework import serializers
 
-from agents.api.serializers import ENTITY_FIELDS
-from agents.rest.serializers import ModelWire, OptionalText, Timestamp, UserId, Wire, parse
-from agents.text import BODY_LIMIT, TITLE_LIMIT, camel
 from paperclip.approvals.models import Approval, ApprovalComment, ApprovalType, Question, QuestionKind, QuestionStatus
+from paperclip.lib.rest.serializers import ENTITY_FIELDS, ModelWire, OptionalText, Timestamp, UserId, Wire, parse
+from paperclip.lib.text import BODY_LIMIT, TITLE_LIMIT, camel
 from tasks.models import Priority
 
 

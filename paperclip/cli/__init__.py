@@ -4,13 +4,13 @@ from typing import Any
 
 import click
 
-from paperclip.stack.names import exit_on_name_clash
+from paperclip.stack.name_clashes import exit_on_name_clash
 
 # Before the imports below, which would run the other distribution's code.
 exit_on_name_clash()
 
-from agents.disk import is_out_of_space
-from paperclip.cli import access, mcp, serve, transfer, upkeep
+from paperclip.cli import access, maintenance, mcp, serve, transfer
+from paperclip.lib.disk import is_out_of_space
 from paperclip.stack.errors import StackError
 
 
@@ -38,9 +38,9 @@ class Commands(click.Group):
         access.token,
         access.login,
         mcp.mcp,
-        upkeep.backup,
-        upkeep.restore,
-        upkeep.doctor,
+        maintenance.backup,
+        maintenance.restore,
+        maintenance.doctor,
         transfer.import_,
         transfer.export,
     ],

@@ -5,8 +5,8 @@ import re
 
 import click
 
-from agents.queues import QUEUE_NAME, QUEUE_NAME_RULE
-from paperclip.stack import supervisor
+from paperclip.cli import supervisor
+from paperclip.lib.queues import QUEUE_NAME, QUEUE_NAME_RULE
 from paperclip.stack.address import Address
 
 host_option = click.option(

@@ -2,17 +2,14 @@
 
 from django.utils import timezone
 
-from agents.activity import notify_board, record
 from agents.actor import SYSTEM
-from agents.models import Agent, AgentStatus, Company, PauseReason
+from agents.models import Agent, AgentStatus, PauseReason
 from agents.models.budget import this_month
-from agents.rest.serializers import MICROS_PER_CENT, cents
-from goals.models import Project
+from agents.services.activity import notify_board, record
+from goals.queries import Scope
 from paperclip.approvals.models import Approval, ApprovalStatus, ApprovalType
-from paperclip.approvals.records import open_approval
-from paperclip.costs.usage import dollars
-
-Scope = Agent | Project | Company
+from paperclip.approvals.services.approvals import budget_title, open_approval
+from paperclip.lib.money import MICROS_PER_CENT, cents, dollars
 
 
 def enforce(scope: Scope) -> None:
@@ -58,10 +55,6 @@ def propose_raise(scope: Scope) -> None:
             subject_id=scope.id,
             notify=False,
         )
-
-
-def budget_title(scope: Scope, micros: int) -> str:
-    return f"Set the monthly budget of {scope} to {dollars(micros)}"
 
 
 def standing(scope: Scope) -> str:

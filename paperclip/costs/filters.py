@@ -3,7 +3,7 @@ import uuid
 import django_filters
 from django.db.models import QuerySet
 
-from goals.services import serving_goal
+from goals.queries import serving_goal
 from paperclip.costs.models import Cost
 
 

@@ -7,15 +7,16 @@ from typing import Any
 
 from django.utils import timezone
 
-from agents.actor import lock_row
-from agents.db.compiled import by_id
 from agents.models import Activity, Agent, Company, Run
 from agents.models.budget import month_start, this_month
 from goals.models import Project
-from paperclip.costs.budgets import Scope, enforce
+from goals.queries import Scope
+from paperclip.costs.budgets import enforce
 from paperclip.costs.models import Cost, Meter
-from paperclip.costs.reports import total
+from paperclip.costs.queries import total
 from paperclip.costs.usage import TOKEN_KINDS, Usage
+from paperclip.lib.db.compiled import by_id
+from paperclip.lib.db.locking import lock_row
 from tasks.models import Task
 
 

@@ -4,17 +4,17 @@ import dataclasses
 import uuid
 from dataclasses import dataclass, field
 
-from agents.actor import lock_row
-from agents.db.compiled import by_id, by_ids
-from agents.db.locking import in_transaction
 from agents.models import Activity, Agent, Company, Run, RunStatus
-from agents.models.budget import MICROS_PER_DOLLAR
+from agents.outcome import Outcome, failure
 from goals.models import Project
-from paperclip.costs.budgets import Scope, standing
+from goals.queries import Scope
+from paperclip.costs.budgets import standing
 from paperclip.costs.models import Meter
-from paperclip.costs.reports import Total
-from paperclip.costs.usage import Usage, dollars
-from paperclip.heartbeats.outcome import Outcome, failure
+from paperclip.costs.queries import Total
+from paperclip.costs.usage import Usage
+from paperclip.lib.db.compiled import by_id, by_ids
+from paperclip.lib.db.locking import in_transaction, lock_row
+from paperclip.lib.money import MICROS_PER_DOLLAR, dollars
 
 DEFAULT_RESERVATION = MICROS_PER_DOLLAR
 

@@ -2,11 +2,11 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-from agents.db.base import Record, append_only
-from agents.db.fields import IdList, Line
 from agents.models import Agent, Company, Run
 from goals.models import Goal, Project
 from paperclip.costs.usage import SPENT, TOKEN_KINDS, Basis, Usage
+from paperclip.lib.db.fields import IdList, Line
+from paperclip.lib.db.models import Record, append_only
 from tasks.models import Task
 
 DAY = models.Func("occurred_at", template="(%(expressions)s AT TIME ZONE 'UTC')::date", output_field=models.DateField())

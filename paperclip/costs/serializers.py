@@ -2,9 +2,9 @@ from typing import Any
 
 from rest_framework import serializers
 
-from agents.rest.serializers import Cents, OptionalText, Timestamp, Wire, render
-from paperclip.costs.reports import GROUPINGS, Total
+from paperclip.costs.queries import GROUPINGS, Total
 from paperclip.costs.usage import TOKEN_KINDS, Basis, Usage
+from paperclip.lib.rest.serializers import Cents, OptionalText, Timestamp, Wire, render
 
 BILLING_TYPES = ["metered_api", "subscription_included", "subscription_overage", "credits", "fixed", "unknown"]
 SCOPE_TYPES = ["company", "agent", "project"]

@@ -2,11 +2,11 @@
 
 import functools
 from dataclasses import dataclass
-from decimal import ROUND_HALF_UP, Decimal
+from decimal import Decimal
 
 from django.db import models
 
-from agents.models.budget import MICROS_PER_DOLLAR
+from paperclip.lib.money import MICROS_PER_DOLLAR
 
 TOKEN_KINDS = ("input_tokens", "cached_input_tokens", "cache_write_tokens", "output_tokens")
 
@@ -74,10 +74,3 @@ def list_prices(provider: str, model: str) -> dict[str, Decimal] | None:
         }
     except LookupError:
         return None
-
-
-def dollars(micros: int) -> str:
-    """Small amounts keep their digits, so that they do not read as nothing."""
-    amount = Decimal(micros) / MICROS_PER_DOLLAR
-    rounded = amount.quantize(Decimal("0.01"), ROUND_HALF_UP)  # as the API's cents are
-    return f"${amount:f}" if 0 < micros < 10_000 else f"${rounded:,}"

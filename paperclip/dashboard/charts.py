@@ -10,8 +10,8 @@ from django.db.models import Count, F, Func, IntegerField, Min, QuerySet, Value
 from django.db.models.functions import TruncDate
 from django.utils import timezone
 
-from tasks.goal_progress import Progress
 from tasks.models import Status, Task
+from tasks.queries.goal_progress import Progress
 
 STACKED = (Status.DONE, Status.IN_REVIEW, Status.IN_PROGRESS, Status.BLOCKED, Status.TODO, Status.BACKLOG)
 DAYS_OF_DONE = 14

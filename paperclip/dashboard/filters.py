@@ -9,14 +9,14 @@ from django.contrib.postgres.expressions import ArraySubquery
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
-from agents.db.compiled import AnyOf
 from agents.models import Activity
-from agents.rest.lists import OneOf
-from goals.services import serving_goal
+from goals.queries import serving_goal
 from paperclip.dashboard.viewer import Choices, Viewer
+from paperclip.lib.db.compiled import AnyOf
+from paperclip.lib.rest.lists import OneOf
 from tasks.filters import Priorities
 from tasks.models import Priority, Status, Task, WaitReason
-from tasks.search import matching, newest_matches
+from tasks.queries.search import matching, newest_matches
 
 NONE = "none"
 STUCK = Q(status=Status.BLOCKED) | Q(status__in=(Status.TODO, Status.IN_PROGRESS), waiting_reason=WaitReason.STALLED)

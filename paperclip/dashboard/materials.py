@@ -3,10 +3,9 @@
 from typing import Any
 
 from paperclip.dashboard.requests import for_rows
-from tasks.materials.access import listed
-from tasks.materials.attachments import SIZE_LIMIT
-from tasks.materials.documents import summaries_of
 from tasks.models import Attachment, Task, WorkProduct
+from tasks.queries.materials import listed, summaries_of
+from tasks.services.attachments import SIZE_LIMIT
 
 MOST_APPROVALS = 20
 

@@ -1,7 +1,7 @@
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 
-from paperclip.api.middleware import GetResponse
 from paperclip.dashboard import live
+from paperclip.lib.middleware import GetResponse
 
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; font-src 'self';"

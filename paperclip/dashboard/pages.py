@@ -1,23 +1,34 @@
 """What every page of a company does before its view: sign-in, the company check and any action."""
 
 import functools
-from collections.abc import Callable
+import itertools
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from django.contrib import messages
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import BadRequest
-from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, HttpResponseRedirect
+from django.http import (
+    Http404,
+    HttpRequest,
+    HttpResponse,
+    HttpResponseBadRequest,
+    HttpResponseBase,
+    HttpResponseRedirect,
+    StreamingHttpResponse,
+)
 from django.shortcuts import redirect
 from django.utils import timezone
+from django.utils.http import content_disposition_header
 from django.views.decorators.cache import cache_control
 from django.views.decorators.http import require_http_methods
 
-from agents.db.compiled import planned_afresh
-from agents.errors import NotFound
 from paperclip.dashboard import live
 from paperclip.dashboard.actions.registry import ACTIONS
+from paperclip.dashboard.filters import PageFilter
 from paperclip.dashboard.viewer import Viewer
+from paperclip.lib.db.compiled import planned_afresh
+from paperclip.lib.errors import NotFound
 
 View = Callable[..., HttpResponseBase]
 
@@ -69,3 +80,11 @@ def saved(viewer: Viewer, message: str, address: str, *, next_step: str) -> Http
     """Go to what was saved, or during set-up to the next step."""
     messages.success(viewer.request, message)
     return redirect(viewer.home + next_step if "setup" in viewer.request.GET else address)
+
+
+def download(filters: PageFilter, name: str, chunks: Iterator[str]) -> HttpResponseBase:
+    if filters.errors:
+        return HttpResponseBadRequest(filters.form.errors.as_text(), content_type="text/plain; charset=utf-8")
+    disposition = content_disposition_header(True, f"{filters.viewer.company.task_prefix}-{name}.csv")
+    marked = itertools.chain("\N{BYTE ORDER MARK}", chunks)  # without it, Excel garbles accents
+    return StreamingHttpResponse(marked, "text/csv; charset=utf-8", headers={"Content-Disposition": disposition})

@@ -11,15 +11,14 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from agents.actor import Actor, person_name
-from agents.board import board_of
-from agents.errors import NotFound
 from agents.models import UNEMPLOYED, Agent, AgentStatus, Company
+from agents.queries import board_of
 from goals.models import Goal, Project
 from paperclip.approvals.models import Approval, ApprovalStatus, ApprovalType, Question
-from paperclip.approvals.questions import pending_questions
+from paperclip.approvals.queries import pending_questions
+from paperclip.lib.errors import NotFound
 from paperclip.routines.models import Routine, RoutineStatus
-from tasks.models import WITH_BOARD, Label, Party, Status, Task
-from tasks.waiting import AWAITING_BOARD
+from tasks.models import AWAITING_BOARD, WITH_BOARD, Label, Party, Status, Task
 
 ACTIVE = (Status.TODO, Status.IN_PROGRESS, Status.IN_REVIEW, Status.BLOCKED)
 NEED_THE_BOARD = (AgentStatus.ERROR, AgentStatus.PENDING_APPROVAL)

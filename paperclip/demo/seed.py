@@ -8,19 +8,20 @@ from typing import Any
 from django.utils import timezone
 
 from agents.actor import Actor
-from agents.board import create_company, ensure_owner
-from agents.db.locking import advisory_lock, in_transaction
 from agents.models import Agent, AgentStatus, Company
-from agents.rest.serializers import parse
+from agents.services.credentials import ensure_owner
 from goals.models import GoalLevel, GoalStatus
 from goals.services import create_goal
+from paperclip.company.services.agents import hire_agent, update_agent
+from paperclip.company.services.companies import create_company
 from paperclip.demo import story
 from paperclip.demo.story import STORY
+from paperclip.lib.db.locking import advisory_lock, in_transaction
+from paperclip.lib.rest.serializers import parse
 from paperclip.stack.errors import StackError
 from paperclip.stack.processes import python_module
-from paperclip.staffing.services import hire_agent, update_agent
-from tasks.api.bodies import Policy
-from tasks.creation import create_task
+from tasks.serializers.bodies import Policy
+from tasks.services.creation import create_task
 
 COMMAND, *ARGUMENTS = python_module(story.__name__)
 INTERVAL_SEC = 30

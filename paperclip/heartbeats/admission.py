@@ -9,16 +9,16 @@ from django.conf import settings
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from agents.actor import lock_row
-from agents.credentials import RUN_PREFIX, new_token
-from agents.db.compiled import by_id, compiled
-from agents.db.locking import advisory_lock, in_transaction
 from agents.models import Agent, AgentStatus, Company, CompanyStatus, Run, RunStatus, Wake, WakeSource
-from agents.rest.serializers import timestamp
+from agents.services.credentials import RUN_PREFIX, new_token
 from paperclip.adapters.cooldowns import wait_in_line
+from paperclip.adapters.registry import account_of
 from paperclip.costs.metering import Funding, find_funding
-from paperclip.heartbeats.outages import api_monitor
-from tasks.inbox import TAKING_ACTIONS, InboxItem, action_of, inbox_of
+from paperclip.heartbeats.api_monitor import api_monitor
+from paperclip.lib.db.compiled import by_id, compiled
+from paperclip.lib.db.locking import advisory_lock, in_transaction, lock_row
+from paperclip.lib.rest.serializers import timestamp
+from tasks.queries.inbox import TAKING_ACTIONS, InboxItem, action_of, inbox_of
 
 REMEMBERED_INBOX = 20
 RECHECK_API = timedelta(seconds=1)
@@ -106,7 +106,7 @@ def obstacle(agent: Agent, wakes: list[Wake], last: Run | None, *, launching: bo
             "backing_off",
             f"Its last run achieved nothing, so it rests until {timestamp(agent.backoff_until)}.",
         )
-    if rest := wait_in_line(agent):
+    if rest := wait_in_line(agent, account_of(agent)):
         message = f"Its provider account rests until {timestamp(rest.until)}. {rest.reason}"
         return put_off(agent, Refused("cooling_down", message), min(rest.until, timezone.now() + RECHECK_COOL_DOWN))
     return None

@@ -9,19 +9,19 @@ from django.db.models import QuerySet
 from rest_framework.response import Response
 
 from agents.actor import Actor
-from agents.api.serializers import CompanyHint
-from agents.directory import find
-from agents.errors import Forbidden
+from agents.api.routing import COMPANY, Call, api
 from agents.models import LIVE_STATUSES, Activity, Agent, Company, Run, RunStatus
-from agents.rest.lists import OneOf
-from agents.rest.routing import COMPANY, Call, api
-from agents.rest.serializers import extended, timestamp
+from agents.queries import find
+from agents.serializers import CompanyHint
+from paperclip.adapters.run_log import read_log
 from paperclip.heartbeats import serializers, services
 from paperclip.heartbeats.admission import Refused
-from paperclip.heartbeats.logs import read_log
+from paperclip.heartbeats.queries import inspectable_run, visible_runs
+from paperclip.lib.rest.lists import OneOf
+from paperclip.lib.rest.serializers import extended, timestamp
 from tasks.api.tasks import TASK
-from tasks.inbox import show_inbox
-from tasks.store import read_task
+from tasks.queries.inbox import show_inbox
+from tasks.queries.lookup import read_task
 
 RUN = "heartbeat-runs/<uuid:run_id>"
 
@@ -33,19 +33,6 @@ class RunFilter(django_filters.FilterSet):
     class Meta:
         model = Run
         fields: list[str] = []
-
-
-def visible_runs(actor: Actor) -> QuerySet[Run]:
-    """A run's context, error and output can quote tasks and decisions that a peer may not read."""
-    runs = actor.scope(Run.objects.all())
-    return runs if actor.leads_company else runs.filter(agent_id__in=actor.require_agent().subtree_ids())
-
-
-def inspectable_run(actor: Actor, run_id: uuid.UUID) -> Run:
-    run = actor.get(Run, run_id)
-    if not actor.leads_company and not visible_runs(actor).filter(id=run_id).exists():
-        raise Forbidden("not_visible", "You can look into your own runs and your reports' runs only.")
-    return run
 
 
 @api.post(

@@ -4,9 +4,10 @@ from typing import Any
 from celery import shared_task
 from celery.signals import worker_init, worker_shutting_down
 
-from paperclip.heartbeats import queues, runner, scheduler, standby
-from paperclip.heartbeats.watch import shutting_down
-from tasks.escalation import escalate_overdue
+from paperclip.heartbeats import runner, scheduler, worker_queues
+from paperclip.heartbeats.api_monitor import start_standing_by
+from paperclip.lib.jobs import shutting_down
+from tasks.services.escalation import escalate_overdue
 
 
 @shared_task(name="heartbeats.beat")
@@ -39,12 +40,12 @@ def tidy() -> None:
 
 @shared_task(name="heartbeats.check_queues")
 def check_queues() -> None:
-    queues.report_stranded_agents()
+    worker_queues.report_stranded_agents()
 
 
 @worker_init.connect
 def stand_by(**details: Any) -> None:
-    standby.start_standing_by()
+    start_standing_by()
 
 
 @worker_shutting_down.connect

@@ -1,35 +1,32 @@
-from dataclasses import dataclass
+"""Tells an outage of ours from an agent's own failure, so that breakers count only the second."""
 
-from agents.models import RunStatus
+import dataclasses
 
+from agents.models import Run, RunStatus
+from agents.outcome import LEASE_LOST, Outcome
+from paperclip.heartbeats.api_monitor import api_monitor
 
-@dataclass(frozen=True)
-class Outcome:
-    """How a run ended."""
-
-    status: RunStatus
-    error_code: str = ""
-    error: str = ""
-    exit_code: int | None = None
-    signal: str = ""
-    stdout_excerpt: str = ""
-    stderr_excerpt: str = ""
-
-    @property
-    def failed(self) -> bool:
-        return self.status in (RunStatus.FAILED, RunStatus.TIMED_OUT)
-
-    @property
-    def counts(self) -> bool:
-        """Whether breakers may hold it against the agent or its task."""
-        return self.status not in (RunStatus.CANCELLED, RunStatus.INTERRUPTED)
+OUR_FAULTS = (LEASE_LOST.error_code, "outage")
+# After so many in a row the agent is probably their cause, as when it uses up the machine's memory.
+MOST_EXCUSES = 10
 
 
-SUCCESS = Outcome(RunStatus.SUCCEEDED)
-LEFT_OPEN = Outcome(RunStatus.RUNNING)  # no ending: the run is now remote, and stays open until `finish`
-SHUTDOWN = Outcome(RunStatus.INTERRUPTED, "shutdown", "The worker was shut down.")
-LEASE_LOST = Outcome(RunStatus.FAILED, "lease_lost", "The run's lease ran out: nothing was heard from it in time.")
+def blame(outcome: Outcome, started: float) -> Outcome:
+    """A failure is ours if the API was down at some time in the run."""
+    if outcome.status != RunStatus.FAILED or outcome.error_code in OUR_FAULTS:
+        return outcome
+    api_monitor.look()
+    if api_monitor.last_outage < started:
+        return outcome
+    return dataclasses.replace(
+        outcome, error_code="outage", error=f"{outcome.error} Paperclip was down during the run."
+    )
 
 
-def failure(code: str, error: str) -> Outcome:
-    return Outcome(RunStatus.FAILED, code, error)
+def is_excused(run: Run, outcome: Outcome) -> bool:
+    """A remote run keeps its own lease, so losing it is the agent's doing."""
+    if run.remote or outcome.error_code not in OUR_FAULTS:
+        return False
+    earlier = Run.objects.filter(agent_id=run.agent_id).exclude(id=run.id).order_by("-created_at")
+    codes = earlier.values_list("error_code", flat=True)[:MOST_EXCUSES]
+    return sum(code in OUR_FAULTS for code in codes) < MOST_EXCUSES

@@ -6,13 +6,12 @@ from datetime import timedelta
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from agents.activity import notify_board, record
-from agents.actor import SYSTEM
-from agents.db.compiled import compiled
-from agents.db.writing import insert
 from agents.models import Activity, Agent, AgentStatus, Run, RunStatus, Wake, WakeSource
-from paperclip.heartbeats.outcome import Outcome
-from tasks.inbox import TAKING_ACTIONS, InboxItem, action_of, inbox_of
+from agents.outcome import Outcome
+from agents.services.runs import stop_agent
+from paperclip.lib.db.compiled import compiled
+from paperclip.lib.db.writing import insert
+from tasks.queries.inbox import TAKING_ACTIONS, InboxItem, action_of, inbox_of
 
 FIRST_BACKOFF, LONGEST_BACKOFF = timedelta(seconds=5), timedelta(minutes=5)
 
@@ -76,10 +75,3 @@ def count_idle_run(run: Run, outcome: Outcome, *, acted: bool, ignored: bool) ->
         if agent.can_run and agent.idle_runs >= agent.company.max_idle_runs:
             what = f"The last one failed: {run.error}" if outcome.failed else "They acted on nothing in its inbox."
             stop_agent(agent, f"{agent.idle_runs} runs in a row achieved nothing. {what}")
-
-
-def stop_agent(agent: Agent, reason: str) -> None:
-    """Put a locked agent in `error` until the Board resumes it. The caller saves it."""
-    agent.set(status=AgentStatus.ERROR, status_note=reason, paused_at=timezone.now())
-    record(SYSTEM, "agent.stopped", agent, note=reason)
-    notify_board(agent, "agent_error", f"{agent} has been stopped", reason)

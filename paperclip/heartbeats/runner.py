@@ -8,14 +8,16 @@ import uuid
 
 from django.db import InterfaceError, OperationalError
 
-from agents.errors import Refusal
 from agents.models import Run
+from agents.outcome import LEFT_OPEN, Outcome, failure
 from paperclip.adapters.registry import adapter_for
+from paperclip.adapters.run_context import Watch
 from paperclip.heartbeats.admission import Admitted, admit, claim_queued
-from paperclip.heartbeats.outages import blame
-from paperclip.heartbeats.outcome import LEFT_OPEN, Outcome, failure
+from paperclip.heartbeats.outcome import blame
 from paperclip.heartbeats.settling import settle
-from paperclip.heartbeats.watch import Watch, release_connection, shutting_down
+from paperclip.lib.db.connections import release_connection
+from paperclip.lib.errors import Refusal
+from paperclip.lib.jobs import shutting_down
 
 logger = logging.getLogger(__name__)
 
@@ -32,7 +34,7 @@ def run_queued(run_id: uuid.UUID) -> None:
 
 
 def attend(admitted: Admitted) -> None:
-    watch = Watch(admitted)
+    watch = Watch(admitted.run, admitted.token, admitted.inbox)
     release_connection()
     try:
         outcome = adapter_for(watch.agent.adapter_type).run(watch)

@@ -8,15 +8,16 @@ from django.conf import settings
 from django.db.models import Exists, F, Max, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from agents.db.compiled import compiled
-from agents.db.locking import in_transaction
 from agents.models import Agent, AgentStatus, CompanyStatus, Run, RunStatus, Wake, WakeSource
-from agents.sweeps import attend_each
-from agents.wakes import broker, send_beat, send_job
+from agents.outcome import LEASE_LOST, Outcome
+from agents.services.runs import lock_run
+from agents.services.wakes import send_beat
 from paperclip.heartbeats.admission import EMPTY_INBOX, count_skip, launched_runs
-from paperclip.heartbeats.outcome import LEASE_LOST, Outcome
-from paperclip.heartbeats.settling import lock_run, settle
-from tasks.inbox import has_empty_inbox
+from paperclip.heartbeats.settling import settle
+from paperclip.lib.db.compiled import compiled
+from paperclip.lib.db.locking import in_transaction
+from paperclip.lib.jobs import attend_each, broker, send_job
+from tasks.queries.inbox import has_empty_inbox
 
 BATCH = 1000
 SPARE_JOBS = 32  # for wakes that admission will skip or put off

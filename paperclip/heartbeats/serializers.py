@@ -3,13 +3,12 @@ from typing import Any
 from drf_spectacular.utils import PolymorphicProxySerializer, extend_schema_field
 from rest_framework import serializers
 
-from agents.api.serializers import ENTITY_FIELDS
 from agents.models import Run, RunStatus, WakeSource
-from agents.rest.serializers import ModelWire, OptionalText, Timestamp, Wire, render
-from agents.text import BODY_LIMIT
-from paperclip.costs.reports import Total
+from paperclip.costs.queries import Total
 from paperclip.costs.serializers import TotalSerializer
-from tasks.api.heartbeat_serializers import InboxItemSerializer
+from paperclip.lib.rest.serializers import ENTITY_FIELDS, ModelWire, OptionalText, Timestamp, Wire, render
+from paperclip.lib.text import BODY_LIMIT
+from tasks.serializers.heartbeat import InboxItemSerializer
 
 
 class RunSerializer(ModelWire):

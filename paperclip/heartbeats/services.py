@@ -2,19 +2,20 @@
 
 import uuid
 
-from agents.activity import record
-from agents.actor import Actor, lock_row, operation, require_live_run
-from agents.db.locking import in_transaction
-from agents.errors import Conflict, Forbidden, Invalid
+from agents.actor import Actor, operation, require_live_run
 from agents.models import LIVE_STATUSES, Agent, Run, RunStatus, Wake, WakeSource
-from agents.wakes import send_job
+from agents.outcome import SUCCESS, Outcome, failure
+from agents.services.activity import record
+from agents.services.runs import lock_run
+from paperclip.adapters.run_log import append_log
 from paperclip.heartbeats.admission import Admitted, Refused, admit
-from paperclip.heartbeats.logs import append_log
-from paperclip.heartbeats.outcome import SUCCESS, Outcome, failure
-from paperclip.heartbeats.settling import lock_run, settle
-from tasks.run_ending import silent_tasks
-from tasks.store import read_task
-from tasks.waiting import name_some
+from paperclip.heartbeats.settling import settle
+from paperclip.lib.db.locking import in_transaction, lock_row
+from paperclip.lib.errors import Conflict, Forbidden, Invalid
+from paperclip.lib.jobs import send_job
+from tasks.queries.links import name_some
+from tasks.queries.lookup import read_task
+from tasks.services.run_ending import silent_tasks
 
 # A wake that meets one of these is refused outright; after any other it stays pending.
 FINAL_REFUSALS = ("agent_not_runnable", "company_not_active")

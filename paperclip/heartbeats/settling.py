@@ -4,26 +4,18 @@ import dataclasses
 
 from django.utils import timezone
 
-from agents.actor import lock_row
-from agents.db.locking import in_transaction
-from agents.models import Agent, Run, RunStatus
+from agents.models import Run, RunStatus
+from agents.outcome import Outcome
+from agents.services.runs import lock_run
 from paperclip.costs.ledger import book_meter
-from paperclip.heartbeats.outages import is_excused
-from paperclip.heartbeats.outcome import Outcome
+from paperclip.heartbeats.outcome import is_excused
 from paperclip.heartbeats.pacing import (
     plan_next_run,
 )
-from tasks.run_ending import Ending, free_tasks
+from paperclip.lib.db.locking import in_transaction
+from tasks.services.run_ending import Ending, free_tasks
 
 EXCUSED = Outcome(RunStatus.INTERRUPTED)  # as after a shutdown: no breaker counts it, and the agent does not rest
-
-
-def lock_run(run: Run) -> Run:
-    """A fresh copy, locked after its agent."""
-    agent = lock_row(Agent, run.agent_id)
-    locked = lock_row(Run, run.id)
-    locked.agent = agent
-    return locked
 
 
 @in_transaction

@@ -1,3 +1,3 @@
-from paperclip.cli.mcp import mcp
+from paperclip.mcp.server import main
 
-mcp(prog_name="python -m paperclip.mcp")
+main()

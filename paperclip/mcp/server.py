@@ -1,6 +1,8 @@
 import os
 import signal
+import sys
 from importlib import metadata
+from urllib.parse import urlsplit
 
 from mcp.server.mcpserver import MCPServer
 from mcp.types import ToolAnnotations
@@ -55,3 +57,14 @@ def serve(url: str, key: str, run_id: str) -> None:
         build_server(session).run()
     finally:
         close()
+
+
+def main() -> None:
+    names = ("PAPERCLIP_API_URL", "PAPERCLIP_API_KEY", "PAPERCLIP_RUN_ID")
+    url, key, run_id = (os.environ.get(name, "").strip() for name in names)
+    if urlsplit(url).scheme not in ("http", "https"):
+        sys.exit("Error: Set PAPERCLIP_API_URL to the server's address, such as http://127.0.0.1:3100.")
+    if not (key and key.isascii() and key.isprintable()):
+        sys.exit("Error: Set PAPERCLIP_API_KEY to an agent's key or a run token.")
+
+    serve(url, key, run_id)

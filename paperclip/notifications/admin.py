@@ -9,22 +9,14 @@ from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 from django.utils.html import format_html
 
-from agents.admin_base.forms import ServiceForm
-from agents.admin_base.lists import (
-    BY_COMPANY,
-    NOTHING,
-    LogPaginator,
-    Options,
-    as_options,
-    badge,
-    filter_by,
-    in_view,
-    time_column,
-    when,
-)
-from agents.admin_base.operations import Confirmation, Operation
-from agents.admin_base.options import BoardAdmin, list_url
-from agents.text import excerpt
+from agents.admin.actions import Confirmation, Operation
+from agents.admin.base import BoardAdmin
+from agents.admin.filters import BY_COMPANY, as_options, in_view
+from agents.admin.forms import ServiceForm
+from paperclip.lib.admin.cells import NOTHING, badge, list_url, time_column, when
+from paperclip.lib.admin.filters import Options, filter_by
+from paperclip.lib.admin.paginators import LogPaginator
+from paperclip.lib.text import excerpt
 from paperclip.notifications import services
 from paperclip.notifications.models import URL_LIMIT, Channel, Delivery, DeliveryStatus, Webhook
 from paperclip.notifications.webhooks import services as webhooks

@@ -4,10 +4,9 @@ import django_filters
 from django.db.models import QuerySet
 from rest_framework import serializers
 
-from agents.api.serializers import ENTITY_FIELDS
-from agents.rest.lists import OneOf
-from agents.rest.routing import COMPANY, Call, api
-from agents.rest.serializers import ModelWire, Ok, OptionalText
+from agents.api.routing import COMPANY, Call, api
+from paperclip.lib.rest.lists import OneOf
+from paperclip.lib.rest.serializers import ENTITY_FIELDS, ModelWire, Ok, OptionalText
 from paperclip.notifications import services
 from paperclip.notifications.models import URL_LIMIT, Channel, Delivery, DeliveryStatus
 

@@ -10,15 +10,15 @@ from django.utils import timezone
 from django.utils.timesince import timesince
 
 from agents.actor import person_name
-from agents.db.compiled import compiled
-from agents.db.locking import in_transaction
 from agents.models import Agent, AgentStatus, Company, CompanyStatus, Notice
-from agents.sweeps import attend_each
-from agents.text import excerpt
 from goals.models import GoalStatus
+from paperclip.lib.db.compiled import compiled
+from paperclip.lib.db.locking import in_transaction
+from paperclip.lib.jobs import attend_each
+from paperclip.lib.text import excerpt
 from paperclip.notifications.models import Digest
-from tasks.goal_progress import progress_of
 from tasks.models import WITH_BOARD, Party, Status, Task, WaitReason
+from tasks.queries.goal_progress import progress_of
 
 LINES_PER_SECTION = 8
 

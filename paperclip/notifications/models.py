@@ -3,9 +3,9 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-from agents.db.base import Entity, Record
-from agents.db.fields import Line, Text
 from agents.models import Company, Notice
+from paperclip.lib.db.fields import Line, Text
+from paperclip.lib.db.models import Entity, Record
 from paperclip.secrets.encryption import EncryptedText
 from tasks.events import EVENT_TYPES
 

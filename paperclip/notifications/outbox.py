@@ -11,12 +11,11 @@ from datetime import datetime, timedelta
 from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
-from agents.actor import lock_row
-from agents.db.compiled import compiled
-from agents.db.locking import advisory_lock, in_transaction
 from agents.models import Notice
-from agents.wakes import send_job
-from paperclip.heartbeats.watch import release_connection, shutting_down
+from paperclip.lib.db.compiled import compiled
+from paperclip.lib.db.connections import release_connection
+from paperclip.lib.db.locking import advisory_lock, in_transaction, lock_row
+from paperclip.lib.jobs import send_job, shutting_down
 from paperclip.notifications.models import Channel, Delivery, DeliveryStatus
 
 BATCH = 500

@@ -7,10 +7,10 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from django.views.decorators.debug import sensitive_variables
 
-from agents.activity import record, save_and_record
 from agents.actor import Actor, operation
-from agents.errors import Conflict, Invalid, NotFound
 from agents.models import Company, Notice
+from agents.services.activity import record, save_and_record
+from paperclip.lib.errors import Conflict, Invalid, NotFound
 from paperclip.notifications import outbox, transport
 from paperclip.notifications.models import Channel, Delivery, DeliveryStatus, Webhook
 from tasks.events import envelope

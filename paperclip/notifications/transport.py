@@ -10,7 +10,7 @@ import sys
 
 from django.conf import settings
 
-from agents.errors import Invalid
+from paperclip.lib.errors import Invalid
 from paperclip.notifications.models import Delivery
 from paperclip.notifications.outbox import Undelivered
 from paperclip.notifications.webhooks.transport import post_event

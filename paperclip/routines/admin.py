@@ -8,15 +8,17 @@ from django.urls import reverse
 from django.utils.html import format_html_join
 
 from agents.actor import Actor
-from agents.admin_base.forms import ServiceForm
-from agents.admin_base.lists import BY_COMPANY, NOTHING, agent_options, filter_by, link, time_column
-from agents.admin_base.operations import Confirmation, Operation
-from agents.admin_base.options import BoardAdmin, history_url
-from agents.errors import Conflict
+from agents.admin.actions import Confirmation, Operation
+from agents.admin.base import BoardAdmin, history_url
+from agents.admin.filters import BY_COMPANY, agent_options
+from agents.admin.forms import ServiceForm
+from paperclip.lib.admin.cells import NOTHING, link, time_column
+from paperclip.lib.admin.filters import filter_by
+from paperclip.lib.errors import Conflict
 from paperclip.routines import services
 from paperclip.routines.firing import fire_now
+from paperclip.routines.forms import VariableLines, as_lines, from_lines
 from paperclip.routines.models import FiringStatus, Routine, RoutineStatus, Signing, Trigger, TriggerKind
-from paperclip.routines.variables import VariableLines, as_lines, from_lines
 
 
 class RoutineForm(ServiceForm):

@@ -4,10 +4,10 @@ import django_filters
 from django.db.models import QuerySet
 from rest_framework.response import Response
 
+from agents.api.routing import COMPANY, Call, api
 from agents.models import Company
-from agents.rest.json import decode_object, read_limited
-from agents.rest.lists import OneOf
-from agents.rest.routing import COMPANY, Call, api
+from paperclip.lib.rest.json import decode_object, read_limited
+from paperclip.lib.rest.lists import OneOf
 from paperclip.routines import firing, serializers, services
 from paperclip.routines.models import Firing, Routine, RoutineStatus, Trigger
 

@@ -13,18 +13,18 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from agents.activity import notify_board
-from agents.actor import SYSTEM, Actor, lock_row, operation
-from agents.credentials import hash_token
-from agents.db.compiled import compiled
-from agents.db.locking import in_transaction, lock_company
-from agents.errors import Conflict, Invalid, Refusal, Unauthenticated
+from agents.actor import SYSTEM, Actor, operation
 from agents.models import Agent, AgentStatus, CompanyStatus
-from agents.rest.json import dumps
-from agents.schedule import next_cron_time
-from agents.sweeps import attend_each
-from agents.text import BODY_LIMIT, TITLE_LIMIT, excerpt
-from paperclip import signing
+from agents.services.activity import notify_board
+from agents.services.credentials import hash_token
+from paperclip.lib import signing
+from paperclip.lib.db.compiled import compiled
+from paperclip.lib.db.locking import in_transaction, lock_company, lock_row
+from paperclip.lib.errors import Conflict, Invalid, Refusal, Unauthenticated
+from paperclip.lib.jobs import attend_each
+from paperclip.lib.rest.json import dumps
+from paperclip.lib.schedule import next_cron_time
+from paperclip.lib.text import BODY_LIMIT, TITLE_LIMIT, excerpt
 from paperclip.routines.models import (
     CatchUp,
     Concurrency,
@@ -38,8 +38,8 @@ from paperclip.routines.models import (
 )
 from paperclip.routines.services import require_owner
 from paperclip.secrets.encryption import Unreadable
-from tasks.creation import create_task
 from tasks.models import OPEN, Task
+from tasks.services.creation import create_task
 
 MOST_CATCH_UP = 25
 LONGEST_VALUE = 2000

@@ -1,12 +1,12 @@
 from django.db import models
 from django.db.models import Q
 
-from agents.db.base import Entity, Record, append_only, never_deleted
-from agents.db.fields import Line, Text, validate_timezone
 from agents.models import Agent, Company
-from agents.schedule import validate_cron
-from agents.text import BODY_LIMIT, TITLE_LIMIT
 from goals.models import Goal, Project
+from paperclip.lib.db.fields import Line, Text, validate_timezone
+from paperclip.lib.db.models import Entity, Record, append_only, never_deleted
+from paperclip.lib.schedule import validate_cron
+from paperclip.lib.text import BODY_LIMIT, TITLE_LIMIT
 from paperclip.secrets.encryption import EncryptedText
 from tasks.models import Priority, Task
 

@@ -3,15 +3,14 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from agents.api.serializers import ENTITY_FIELDS
-from agents.rest.serializers import ModelWire, OptionalText, Wire, render
+from agents.serializers import Superior
 from goals.serializers import ProjectSerializer
+from paperclip.lib.rest.serializers import ENTITY_FIELDS, ModelWire, OptionalText, Wire, render
 from paperclip.routines.firing import LONGEST_VALUE, open_task_of
+from paperclip.routines.forms import MOST_VARIABLES
 from paperclip.routines.models import Firing, Routine, Trigger
 from paperclip.routines.services import webhook_url
-from paperclip.routines.variables import MOST_VARIABLES
-from paperclip.staffing.serializers import Superior
-from tasks.api.serializers import TaskLink
+from tasks.serializers.replies import TaskLink
 
 RECENT_FIRINGS = 20
 

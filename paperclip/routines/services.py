@@ -12,14 +12,14 @@ from django.conf import settings
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from agents.activity import notify_board, record, save_and_record
 from agents.actor import Actor, operation, referenced
-from agents.db.locking import lock_company
-from agents.directory import employed_agent
-from agents.errors import Forbidden, Invalid
 from agents.models import Company
-from agents.schedule import next_cron_time
+from agents.queries import employed_agent
+from agents.services.activity import notify_board, record, save_and_record
 from goals.models import Goal, Project
+from paperclip.lib.db.locking import lock_company
+from paperclip.lib.errors import Forbidden, Invalid
+from paperclip.lib.schedule import next_cron_time
 from paperclip.routines.models import Routine, RoutineStatus, Trigger, TriggerKind
 from tasks.models import Task
 from tasks.permissions import require_editor, require_reader

@@ -1,10 +1,11 @@
 from django.contrib import admin
 from django.utils.html import format_html
 
-from agents.admin_base.forms import ServiceForm
-from agents.admin_base.lists import BY_COMPANY, time_column
-from agents.admin_base.operations import Confirmation, Operation
-from agents.admin_base.options import BoardAdmin
+from agents.admin.actions import Confirmation, Operation
+from agents.admin.base import BoardAdmin
+from agents.admin.filters import BY_COMPANY
+from agents.admin.forms import ServiceForm
+from paperclip.lib.admin.cells import time_column
 from paperclip.secrets import services
 from paperclip.secrets.forms import ValueField
 from paperclip.secrets.models import Secret

@@ -4,13 +4,13 @@ from typing import Any
 from django.db.models import QuerySet
 from rest_framework import serializers
 
-from agents.api.serializers import ENTITY_FIELDS, CompanyHint
-from agents.credentials import RUN_PREFIX
-from agents.directory import find
-from agents.errors import Forbidden
+from agents.api.routing import COMPANY, Call, api
 from agents.models import Agent
-from agents.rest.routing import COMPANY, Call, api
-from agents.rest.serializers import ModelWire, Ok, OptionalText, Wire
+from agents.queries import find
+from agents.serializers import CompanyHint
+from agents.services.credentials import RUN_PREFIX
+from paperclip.lib.errors import Forbidden
+from paperclip.lib.rest.serializers import ENTITY_FIELDS, ModelWire, Ok, OptionalText, Wire
 from paperclip.secrets import services
 from paperclip.secrets.models import Secret
 

@@ -7,7 +7,7 @@ sealed and read back as REDACTED.
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from agents.errors import Malformed
+from paperclip.lib.errors import Malformed
 from paperclip.secrets.encryption import seal, unseal
 from paperclip.secrets.masking import REDACTED
 

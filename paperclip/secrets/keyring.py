@@ -6,9 +6,9 @@ from collections import defaultdict
 
 from django.db.models import F, QuerySet
 
-from agents.db.compiled import AnyOf, compiled
-from agents.errors import Invalid
 from agents.models import Agent
+from paperclip.lib.db.compiled import AnyOf, compiled
+from paperclip.lib.errors import Invalid
 from paperclip.secrets.encryption import Unreadable, derived_key, unseal
 from paperclip.secrets.entries import SIGNING_SECRET, Entry, entries, references
 from paperclip.secrets.masking import SHORTEST_CREDENTIAL, Mask

@@ -1,8 +1,8 @@
 from django.db import models
 
-from agents.db.base import Entity, Record
-from agents.db.fields import Line, Text
 from agents.models import Company
+from paperclip.lib.db.fields import Line, Text
+from paperclip.lib.db.models import Entity, Record
 from paperclip.secrets.encryption import EncryptedText
 
 

@@ -1,12 +1,20 @@
 """All the text that an agent writes arrives as a JSON body, so this is where its secrets are taken out."""
 
+import codecs
 from collections.abc import Mapping
 from typing import IO, Any
 
-from agents.directory import as_uuid
-from agents.rest.json import JSONParser
+from django.core.files.uploadedfile import TemporaryUploadedFile, UploadedFile
+
+from paperclip.lib.errors import Invalid
+from paperclip.lib.rest.json import JSONParser
+from paperclip.lib.text import as_uuid
 from paperclip.secrets.keyring import Keyring
-from paperclip.secrets.masking import Mask
+from paperclip.secrets.masking import Mask, MaskedStream
+from tasks.api.parsers import BoundedUpload
+
+# Any bytes at all survive being decoded and encoded this way.
+LOSSLESS = "surrogateescape"
 
 
 def masked(value: Any, mask: Mask, key: str = "") -> Any:
@@ -36,3 +44,30 @@ class MaskingJSONParser(JSONParser):
     ) -> Any:
         data = super().parse(stream, media_type, parser_context)
         return masked(data, mask) if data and (mask := callers_mask(parser_context)) else data
+
+
+def masked_copy(file: "UploadedFile[Any]", mask: Mask) -> TemporaryUploadedFile:
+    copy = TemporaryUploadedFile(mask.apply(file.name or ""), file.content_type, 0, file.charset)
+    stream, is_binary = MaskedStream(mask), False
+    for text in codecs.iterdecode(file.chunks(), "utf-8", LOSSLESS):
+        is_binary |= "\0" in text
+        copy.write(stream.feed(text).encode(errors=LOSSLESS))
+    copy.write(stream.close().encode(errors=LOSSLESS))
+    copy.size = copy.tell()
+    copy.seek(0)
+    file.close()
+    if is_binary and stream.has_masked:
+        copy.close()
+        raise Invalid("secret_in_file", "This binary file holds one of your secrets. Take that out first.")
+    return copy
+
+
+class MaskingUpload(BoundedUpload):
+    def parse(
+        self, stream: IO[Any], media_type: str | None = None, parser_context: Mapping[str, Any] | None = None
+    ) -> Any:
+        parsed = super().parse(stream, media_type, parser_context)
+        if mask := callers_mask(parser_context):
+            for name, files in list(parsed.files.lists()):
+                parsed.files.setlist(name, [masked_copy(file, mask) for file in files])
+        return parsed

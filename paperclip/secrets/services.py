@@ -7,12 +7,12 @@ from typing import Any
 from django.db.models import QuerySet
 from django.views.decorators.debug import sensitive_variables
 
-from agents.activity import record, save_and_record
 from agents.actor import Actor, operation
-from agents.db.locking import lock_company
-from agents.errors import Conflict, Invalid, NotFound
 from agents.models import Agent, AgentStatus, Company
-from agents.text import slug
+from agents.services.activity import record, save_and_record
+from paperclip.lib.db.locking import lock_company
+from paperclip.lib.errors import Conflict, Invalid, NotFound
+from paperclip.lib.text import slug
 from paperclip.secrets.entries import SIGNING_SECRET, Config, references
 from paperclip.secrets.keyring import Keyring, generated_signing_secret
 from paperclip.secrets.masking import REDACTED, SHORTEST_SECRET

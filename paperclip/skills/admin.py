@@ -2,10 +2,11 @@ from typing import Any
 
 from django.contrib import admin
 
-from agents.admin_base.forms import ServiceForm
-from agents.admin_base.lists import BY_COMPANY, time_column
-from agents.admin_base.options import BoardAdmin
+from agents.admin.base import BoardAdmin
+from agents.admin.filters import BY_COMPANY
+from agents.admin.forms import ServiceForm
 from agents.models import Agent, AgentStatus
+from paperclip.lib.admin.cells import time_column
 from paperclip.skills import services
 from paperclip.skills.models import Skill
 

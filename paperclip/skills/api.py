@@ -5,14 +5,13 @@ from django.db.models import QuerySet
 from rest_framework import serializers
 
 from agents.actor import Actor
-from agents.api.serializers import ENTITY_FIELDS
-from agents.errors import NotFound
+from agents.api.routing import COMPANY, Call, api
 from agents.models import Company
-from agents.rest.routing import COMPANY, Call, api
-from agents.rest.serializers import ModelWire
-from paperclip.skills.delivery import files_of
+from paperclip.lib.errors import NotFound
+from paperclip.lib.rest.json import inline
+from paperclip.lib.rest.serializers import ENTITY_FIELDS, ModelWire
+from paperclip.skills.files import files_of
 from paperclip.skills.models import Skill
-from paperclip.transfer.files import inline
 
 
 class SkillBody(ModelWire):

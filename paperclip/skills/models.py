@@ -1,9 +1,9 @@
 from django.db import models
 
-from agents.db.base import Entity
-from agents.db.fields import Line, Text
 from agents.models import Agent, Company
-from agents.text import BODY_LIMIT
+from paperclip.lib.db.fields import Line, Text
+from paperclip.lib.db.models import Entity
+from paperclip.lib.text import BODY_LIMIT
 
 
 class Skill(Entity):

@@ -2,11 +2,11 @@ import uuid
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from agents.activity import record, save_and_record
 from agents.actor import Actor, operation, referenced
-from agents.db.locking import lock_company
-from agents.directory import take_name
 from agents.models import Agent, Company
+from agents.queries import take_name
+from agents.services.activity import record, save_and_record
+from paperclip.lib.db.locking import lock_company
 from paperclip.skills.models import Skill, SkillFile
 
 MANAGE = "change skills"

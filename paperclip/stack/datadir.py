@@ -10,7 +10,7 @@ from typing import Self
 
 import platformdirs
 
-from agents import disk
+from paperclip.lib import disk
 from paperclip.stack import locks
 from paperclip.stack.errors import StackError
 

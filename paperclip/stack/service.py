@@ -102,7 +102,7 @@ class Service(ABC):
             self.keeper_started = time.monotonic()
             # It may outlive us, so it holds neither our terminal nor our pipes.
             self.keeper = subprocess.Popen(
-                processes.python_module("paperclip.stack.keeper", *arguments),
+                processes.python_module("paperclip.stack.embedded_server", *arguments),
                 stdin=subprocess.DEVNULL,
                 env=os.environ | {"PAPERCLIP_LOG_FORMAT": "text"},
                 stdout=log,

@@ -19,3 +19,8 @@ def choice(name: str, *options: str) -> str:
         if option.lower() == text.lower():
             return option
     raise StackError(f"{name} must be one of {', '.join(options)}, not {text!r}.")
+
+
+def web_size() -> tuple[int, int]:
+    """The number of web processes, and of threads in each. Each thread keeps one database connection."""
+    return whole_number("PAPERCLIP_WEB_WORKERS", 2), whole_number("PAPERCLIP_WEB_THREADS", 4)

@@ -4,17 +4,17 @@ from typing import IO, Any
 
 from rest_framework import serializers
 
-from agents.errors import Invalid
-from agents.rest.json import JSONParser
-from agents.rest.routing import COMPANY, Call, api
-from agents.rest.serializers import OptionalText, Wire
-from agents.text import camel
-from paperclip.transfer import exporting, importing
-from paperclip.transfer.arrival import PARTS, Options
-from paperclip.transfer.files import JSON_LIMIT, MB, inline, read_json, read_source
-from paperclip.transfer.package import SETTINGS_FILES, Index
-from paperclip.transfer.writer import Manifest
-from tasks.api.bodies import refuse_unsupported
+from agents.api.routing import COMPANY, Call, api
+from paperclip.lib.errors import Invalid
+from paperclip.lib.rest.json import JSONParser, inline
+from paperclip.lib.rest.serializers import OptionalText, Wire, refuse_unsupported
+from paperclip.lib.text import camel
+from paperclip.transfer.exporting import company as exportingx
+from paperclip.transfer.exporting.writer import Manifest
+from paperclip.transfer.importing import company as importingx
+from paperclip.transfer.importing.context import PARTS, Options
+from paperclip.transfer.packages.entries import SETTINGS_FILES, Index
+from paperclip.transfer.packages.files import JSON_LIMIT, MB, read_json, read_source
 
 
 class PackageParser(JSONParser):
@@ -26,7 +26,7 @@ class PackageParser(JSONParser):
         request = (parser_context or {})["request"]
         # The header first: a cookie's CSRF check reads the body before there is an actor to ask for.
         if request.META.get("HTTP_AUTHORIZATION"):
-            request.auth.require_board(importing.IMPORT)
+            request.auth.require_board(importingx.IMPORT)
         return read_json(stream)
 
 
@@ -91,7 +91,7 @@ def run_import(call: Call, *, is_preview: bool) -> dict[str, Any]:
     if target.get("mode") == "existing_company":
         raise Invalid("unsupported_target", "An import makes a new company. Use the mode “new_company”.")
     options = Options(target.get("new_company_name", ""), call.body["parts"], call.body["secret_values"], is_preview)
-    arrival = importing.import_company(actor=call.actor, members=read_source(source), options=options)
+    arrival = importingx.import_company(actor=call.actor, members=read_source(source), options=options)
     company, notes = arrival.company, arrival.report.notes.all()
 
     def outcome(row: Any) -> dict[str, Any]:
@@ -129,7 +129,7 @@ def preview_import(call: Call) -> dict[str, Any]:
 @api.post(f"{COMPANY}/export", body=ExportBody, reply=Exported)
 def export_company(call: Call, company_id: uuid.UUID) -> dict[str, Any]:
     """The company as a package, without secrets. For the Board."""
-    export = exporting.export_company(actor=call.actor, company_id=company_id, parts=call.body["parts"])
+    export = exportingx.export_company(actor=call.actor, company_id=company_id, parts=call.body["parts"])
     files, room = {}, JSON_LIMIT * 3 // 4  # Base64 makes four bytes of three
     manifest: Manifest = {part: [] for part in PARTS}
 

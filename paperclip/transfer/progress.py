@@ -8,7 +8,7 @@ import orjson
 import redis
 from django.conf import settings
 
-from paperclip.progress import Progress
+from paperclip.lib.progress import Progress
 
 EVERY_SEC, KEPT_SEC = 0.3, 600
 

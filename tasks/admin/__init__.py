@@ -1,5 +1,3 @@
-"""Tasks, and the goals and projects that they serve: moving a goal moves tasks, so its admin lives here too."""
+from tasks.admin import materials, tasks
 
-from tasks.admin import goals, materials, tasks
-
-__all__ = ["goals", "materials", "tasks"]
+__all__ = ["materials", "tasks"]

@@ -1,17 +1,26 @@
+import uuid
+from collections.abc import Collection
 from typing import Any
 
 from django import forms
 from django.contrib.admin.widgets import AdminTextareaWidget
+from django.db.models import QuerySet
 
-from agents.admin_base.forms import ServiceForm
-from tasks.admin.assignees import NOBODY, assignee_options, current_assignee
-from tasks.assignment import ASSIGNMENT_FIELDS, assignment_fields
-from tasks.creation import create_task
-from tasks.editing import update_task
-from tasks.models import Task
+from agents.actor import person_name
+from agents.admin.filters import as_options
+from agents.admin.forms import ServiceForm
+from agents.models import UNEMPLOYED, Agent
+from agents.queries import board_of
+from paperclip.lib.admin.filters import Options
+from tasks.forms import assignment_fields
+from tasks.models import ASSIGNMENT_FIELDS, Task
+from tasks.services.creation import create_task
+from tasks.services.editing import update_task
 
 # Reassigning takes a task from whoever works on it, so it is stale once the task has been started or finished.
 ASSIGNEE_COLUMNS = (*ASSIGNMENT_FIELDS, "status")
+OFFER = "offer"
+NOBODY = ("", "Nobody")
 
 
 def standing(task: Task) -> str:
@@ -49,3 +58,29 @@ class TaskForm(ServiceForm):
 
     def update(self, fields: dict[str, Any], expected: dict[str, Any]) -> Task:
         return update_task(actor=self.actor, task_id=self.instance.id, expected=expected, **fields).task
+
+
+def assignee_options(company_ids: Collection[uuid.UUID]) -> Options:
+    """Who can be given work. Of people, only those on every one of these Boards."""
+    employed = Agent.objects.exclude(status__in=UNEMPLOYED)
+    agents = employed.filter(company_id__in=company_ids).select_related("company").order_by("name")
+    named = as_options(agents.only("name", "status", "company__task_prefix"), name_agent)
+    people: QuerySet[Any] | None = None
+    for company_id in company_ids:
+        people = board_of(company_id) if people is None else people & board_of(company_id)
+    return [
+        *[(str(pk), name) for pk, name in named],
+        *[(str(user.id), f"{person_name(user)} (Board)") for user in people or ()],
+    ]
+
+
+def name_agent(agent: Agent) -> str:
+    return agent.name if agent.can_run else f"{agent} ({agent.get_status_display().lower()})"
+
+
+def current_assignee(task: Task) -> tuple[str, str]:
+    if task.assignee_agent:
+        return str(task.assignee_agent_id), name_agent(task.assignee_agent)
+    if task.assignee_user:
+        return str(task.assignee_user_id), f"{person_name(task.assignee_user)} (Board)"
+    return (OFFER, f"Offered to {len(task.offered_to_ids)}") if task.offered_to_ids else NOBODY

@@ -10,14 +10,15 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.template.defaultfilters import filesizeformat
 
-from agents.admin_base.forms import ServiceForm
-from agents.admin_base.lists import BY_COMPANY, time_column
-from agents.admin_base.operations import Confirmation, Operation
-from agents.admin_base.options import BoardAdmin, history_url
-from agents.errors import Conflict
-from agents.text import BODY_LIMIT, TITLE_LIMIT
-from tasks.materials import attachments, documents, labels
+from agents.admin.actions import Confirmation, Operation
+from agents.admin.base import BoardAdmin, history_url
+from agents.admin.filters import BY_COMPANY
+from agents.admin.forms import ServiceForm
+from paperclip.lib.admin.cells import time_column
+from paperclip.lib.errors import Conflict
+from paperclip.lib.text import BODY_LIMIT, TITLE_LIMIT
 from tasks.models import Attachment, Document, Label, WorkProduct
+from tasks.services import attachments, documents, labels
 
 
 class LabelForm(ServiceForm):

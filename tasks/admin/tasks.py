@@ -1,4 +1,3 @@
-import uuid
 from typing import Any
 
 from django.contrib import admin, messages
@@ -7,93 +6,23 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.utils.html import format_html, format_html_join
 
-from agents.actor import Actor
-from agents.admin import describe_activity
-from agents.admin_base.lists import (
-    BY_COMPANY,
-    NOTHING,
-    Filter,
-    LogPaginator,
-    Options,
-    agent_options,
-    as_options,
-    filter_by,
-    in_view,
-    link,
-    time_column,
-    when,
-)
-from agents.admin_base.options import BoardAdmin
-from agents.admin_base.site import actor_of
-from agents.db.compiled import by_ids
+from agents.actor import Actor, actor_of
+from agents.admin.activity import describe_activity
+from agents.admin.base import BoardAdmin
+from agents.admin.filters import BY_COMPANY
 from agents.models import Activity, Agent
-from goals.models import Goal, Project
-from goals.services import serving_goal
-from tasks.admin.assignees import current_assignee
-from tasks.admin.forms import TaskForm, standing
-from tasks.admin.operations import OPERATIONS
-from tasks.admin.rows import TaskList, Unsaved, edited_tasks, save_rows
-from tasks.models import OPEN, WITH_BOARD, Party, Priority, Status, Task
-from tasks.models.task import with_priority
-from tasks.search import newest_matches
-from tasks.waiting import blockers_of
+from paperclip.lib.admin.cells import NOTHING, link, time_column, when
+from paperclip.lib.admin.paginators import LogPaginator
+from paperclip.lib.db.compiled import by_ids
+from tasks.admin.actions import OPERATIONS
+from tasks.admin.filters import BY_PROJECT, AgentFilter, GoalFilter, PriorityFilter, StatusFilter
+from tasks.admin.forms import TaskForm, current_assignee, standing
+from tasks.admin.list_editing import TaskList, Unsaved, edited_tasks, save_rows
+from tasks.models import Party, Task
+from tasks.queries.links import blockers_of
+from tasks.queries.search import newest_matches
 
 RECENT = 30
-
-
-class StatusFilter(Filter):
-    title = parameter_name = column = "status"
-
-    def options(self, request: HttpRequest) -> Options:
-        return [("open", "Open"), ("board", "Needs the Board"), *Status.choices]
-
-    def narrow(self, rows: QuerySet[Task], value: str) -> QuerySet[Task]:
-        if value == "board":
-            return rows.filter(WITH_BOARD)
-        return rows.filter(status__in=OPEN if value == "open" else [value])
-
-
-class PriorityFilter(Filter):
-    title = parameter_name = "priority"
-
-    def options(self, request: HttpRequest) -> Options:
-        return list(Priority.choices)
-
-    def narrow(self, rows: QuerySet[Task], value: str) -> QuerySet[Task]:
-        return rows.filter(with_priority(value))
-
-
-class AgentFilter(Filter):
-    title = parameter_name = "agent"
-
-    def options(self, request: HttpRequest) -> Options:
-        return [*agent_options(request), ("people", "A person"), ("none", "Nobody")]
-
-    def narrow(self, rows: QuerySet[Task], value: str) -> QuerySet[Task]:
-        if value in ("people", "none"):
-            return rows.filter(assignee_agent=None, assignee_user__isnull=value == "none")
-        return rows.filter(assignee_agent_id=uuid.UUID(value))
-
-
-class GoalFilter(Filter):
-    title = parameter_name = "goal"
-
-    def options(self, request: HttpRequest) -> Options:
-        goals = in_view(request, Goal.objects.only("title", "ancestor_ids", "company__task_prefix"))
-        in_tree_order = sorted(goals, key=lambda goal: goal.path)
-        indented = as_options(in_tree_order, lambda goal: "\N{EN SPACE}" * len(goal.ancestor_ids) + goal.title)
-        return [*indented, ("none", "No goal")]
-
-    def narrow(self, rows: QuerySet[Task], value: str) -> QuerySet[Task]:
-        return rows.filter(goal=None) if value == "none" else serving_goal(rows, uuid.UUID(value))
-
-
-def project_options(request: HttpRequest) -> Options:
-    projects = in_view(request, Project.objects.only("name", "company__task_prefix").order_by("name"))
-    return [*as_options(projects), ("none", "No project")]
-
-
-BY_PROJECT = filter_by("project", project_options)
 
 
 @admin.register(Task)

@@ -5,13 +5,13 @@ import uuid
 import django_filters
 from django.db.models import QuerySet
 
-from agents.api.serializers import ActivitySerializer
+from agents.api.routing import COMPANY, Call, api
 from agents.models import Activity, Company
-from agents.rest.lists import rows_wanted
-from agents.rest.routing import COMPANY, Call, api
+from agents.serializers import ActivitySerializer
+from paperclip.lib.rest.lists import rows_wanted
 from tasks.api.tasks import TASK
-from tasks.store import read_task
-from tasks.visibility import visible_history
+from tasks.queries.lookup import read_task
+from tasks.queries.visibility import visible_history
 
 PAGE = 100
 

@@ -3,14 +3,14 @@ import uuid
 import django_filters
 from django.db.models import QuerySet
 
-from agents.errors import NotFound
-from agents.rest.routing import Call, api
-from tasks import editing
-from tasks.api.bodies import CommentBody
-from tasks.api.serializers import CommentSerializer
+from agents.api.routing import Call, api
+from paperclip.lib.errors import NotFound
 from tasks.api.tasks import TASK
 from tasks.models import Comment
-from tasks.store import read_task, task_id_of
+from tasks.queries.lookup import read_task, task_id_of
+from tasks.serializers.bodies import CommentBody
+from tasks.serializers.replies import CommentSerializer
+from tasks.services import editing
 
 
 class CommentFilter(django_filters.FilterSet):

@@ -6,19 +6,18 @@ from types import SimpleNamespace
 from django.db.models import QuerySet
 from rest_framework import serializers
 
-from agents.db.compiled import compiled
-from agents.rest.routing import Call, api
-from agents.rest.serializers import Wire, extended
+from agents.api.routing import Call, api
+from paperclip.lib.db.compiled import compiled
+from paperclip.lib.rest.serializers import Wire, extended
 from tasks.api.comments import comment_on
-from tasks.api.heartbeat_serializers import HeartbeatContext, InboxItemSerializer, comment_cursor
-from tasks.api.serializers import ancestors_of
 from tasks.api.tasks import TASK
-from tasks.inbox import InboxItem, show_inbox
-from tasks.materials.access import listed
-from tasks.materials.documents import summaries_of
 from tasks.models import Attachment, Comment
-from tasks.moves import open_moves
-from tasks.store import read_task
+from tasks.queries.inbox import InboxItem, show_inbox
+from tasks.queries.lookup import read_task
+from tasks.queries.materials import listed, summaries_of
+from tasks.serializers.heartbeat import HeartbeatContext, InboxItemSerializer, comment_cursor
+from tasks.serializers.replies import ancestors_of
+from tasks.services.moves import open_moves
 
 LATEST_COMMENTS = 10
 

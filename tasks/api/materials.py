@@ -6,28 +6,30 @@ from django.http import FileResponse
 from django.utils.module_loading import import_string
 from rest_framework.response import Response
 
-from agents.errors import NotFound
+from agents.api.routing import COMPANY, Call, api
 from agents.models import Company
-from agents.rest.routing import COMPANY, Call, api
-from agents.rest.serializers import Ok, render
-from tasks.api import material_serializers as wire
+from paperclip.lib.errors import Conflict, NotFound
+from paperclip.lib.rest.serializers import Ok, render
 from tasks.api.tasks import TASK
-from tasks.materials import attachments, documents, labels
-from tasks.materials.access import kept
 from tasks.models import Attachment, Document, Label, Revision, WorkProduct
-from tasks.store import read_task, task_id_of
+from tasks.queries.lookup import read_task, task_id_of
+from tasks.queries.materials import documents_of, find_document, kept, read_attachment
+from tasks.serializers import materials as wire
+from tasks.services import attachments, documents, labels
 
 DOCUMENT = f"{TASK}/documents/<str:key>"
+# A browser can show these, and cannot run them.
+SHOWN_INLINE = ("image/png", "image/jpeg", "image/gif", "image/webp", "text/plain")
 
 
 @api.get(f"{TASK}/documents", reply=wire.DocumentSerializer, page=200)
 def list_documents(call: Call, ref: str) -> QuerySet[Document]:
-    return documents.documents_of(read_task(call.actor, ref))
+    return documents_of(read_task(call.actor, ref))
 
 
 @api.get(DOCUMENT, reply=wire.DocumentSerializer)
 def get_document(call: Call, ref: str, key: str) -> Document:
-    return documents.find_document(read_task(call.actor, ref), key)
+    return find_document(read_task(call.actor, ref), key)
 
 
 @api.route(
@@ -84,7 +86,7 @@ def list_attachments(call: Call, ref: str) -> QuerySet[Attachment]:
 @api.get("attachments/<uuid:attachment_id>/content", query=wire.Download, documented={200: bytes})
 def get_attachment_content(call: Call, attachment_id: uuid.UUID) -> FileResponse:
     """The bytes. Only plain text and common images are shown in a browser; the rest is a download."""
-    return attachments.serve(attachments.read_attachment(call.actor, attachment_id), **call.query)
+    return serve(read_attachment(call.actor, attachment_id), **call.query)
 
 
 @api.delete("attachments/<uuid:attachment_id>", reply=Ok)
@@ -116,3 +118,21 @@ def create_label(call: Call, company_id: uuid.UUID) -> Label:
 @api.patch("labels/<uuid:label_id>", body=wire.LabelBody, reply=wire.LabelSerializer)
 def update_label(call: Call, label_id: uuid.UUID) -> Label:
     return labels.update_label(actor=call.actor, label_id=label_id, **call.body)
+
+
+def serve(attachment: Attachment, *, download: bool) -> FileResponse:
+    """Never as active content: the file is anyone's, and this origin holds the Board's session."""
+    is_safe = attachment.content_type in SHOWN_INLINE
+    content_type = "text/plain; charset=utf-8" if attachment.content_type == "text/plain" else attachment.content_type
+    try:
+        content = attachment.file.open("rb")
+    except FileNotFoundError:
+        advice = "Restore the files from a backup, or attach it again."
+        raise Conflict("file_missing", f"“{attachment.filename}” is not in storage. {advice}", retry=False) from None
+    return FileResponse(
+        content,
+        as_attachment=download or not is_safe,
+        filename=attachment.filename,
+        content_type=content_type if is_safe else "application/octet-stream",
+        headers={"Content-Security-Policy": "sandbox; default-src 'none'", "Cache-Control": "private"},
+    )

@@ -9,7 +9,7 @@ import pgtrigger.migrations
 from django.conf import settings
 from django.db import migrations, models
 
-import agents.db.fields
+import paperclip.lib.db.fields
 
 
 class Migration(migrations.Migration):
@@ -28,14 +28,14 @@ class Migration(migrations.Migration):
                 (
                     "id",
                     models.UUIDField(
-                        default=agents.db.fields.new_id, editable=False, primary_key=True, serialize=False
+                        default=paperclip.lib.db.fields.new_id, editable=False, primary_key=True, serialize=False
                     ),
                 ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
                 ("updated_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
                 (
                     "ancestor_ids",
-                    agents.db.fields.IdList(
+                    paperclip.lib.db.fields.IdList(
                         base_field=models.UUIDField(),
                         blank=True,
                         default=list,
@@ -46,8 +46,8 @@ class Migration(migrations.Migration):
                 ),
                 ("number", models.PositiveIntegerField(editable=False)),
                 ("identifier", models.CharField(editable=False, max_length=24)),
-                ("title", agents.db.fields.Line(max_length=500)),
-                ("description", agents.db.fields.Text(blank=True, max_length=200000)),
+                ("title", paperclip.lib.db.fields.Line(max_length=500)),
+                ("description", paperclip.lib.db.fields.Text(blank=True, max_length=200000)),
                 ("brief_is_vague", models.BooleanField(default=False, editable=False)),
                 (
                     "status",
@@ -93,24 +93,24 @@ class Migration(migrations.Migration):
                 ("has_materials", models.BooleanField(default=False, help_text="It has had a document or file.")),
                 (
                     "label_ids",
-                    agents.db.fields.IdList(
+                    paperclip.lib.db.fields.IdList(
                         base_field=models.UUIDField(), blank=True, default=list, editable=False, size=None
                     ),
                 ),
                 ("comment_count", models.PositiveIntegerField(default=0)),
                 ("origin_id", models.UUIDField(blank=True, help_text="The routine that made it.", null=True)),
                 ("request_depth", models.PositiveIntegerField(default=0)),
-                ("billing_code", agents.db.fields.Line(blank=True, max_length=200)),
+                ("billing_code", paperclip.lib.db.fields.Line(blank=True, max_length=200)),
                 (
                     "offered_to_ids",
-                    agents.db.fields.IdList(
+                    paperclip.lib.db.fields.IdList(
                         base_field=models.UUIDField(), blank=True, default=list, editable=False, size=None
                     ),
                 ),
                 ("checked_out_at", models.DateTimeField(blank=True, null=True)),
                 (
                     "worker_ids",
-                    agents.db.fields.IdList(
+                    paperclip.lib.db.fields.IdList(
                         base_field=models.UUIDField(),
                         blank=True,
                         default=list,
@@ -121,7 +121,7 @@ class Migration(migrations.Migration):
                 ),
                 (
                     "past_assignee_ids",
-                    agents.db.fields.IdList(
+                    paperclip.lib.db.fields.IdList(
                         base_field=models.UUIDField(),
                         blank=True,
                         default=list,
@@ -132,7 +132,7 @@ class Migration(migrations.Migration):
                 ),
                 (
                     "participant_ids",
-                    agents.db.fields.IdList(
+                    paperclip.lib.db.fields.IdList(
                         base_field=models.UUIDField(),
                         blank=True,
                         default=list,
@@ -179,7 +179,7 @@ class Migration(migrations.Migration):
                     models.DateTimeField(blank=True, help_text="When to escalate it, or remind the Board.", null=True),
                 ),
                 ("blocked_at", models.DateTimeField(blank=True, null=True)),
-                ("blocked_reason", agents.db.fields.Text(blank=True, help_text="Why it is blocked or stalled.")),
+                ("blocked_reason", paperclip.lib.db.fields.Text(blank=True, help_text="Why it is blocked or stalled.")),
                 (
                     "blocked_run_id",
                     models.UUIDField(blank=True, help_text="The run that last found it blocked.", null=True),
@@ -368,12 +368,12 @@ class Migration(migrations.Migration):
                 (
                     "id",
                     models.UUIDField(
-                        default=agents.db.fields.new_id, editable=False, primary_key=True, serialize=False
+                        default=paperclip.lib.db.fields.new_id, editable=False, primary_key=True, serialize=False
                     ),
                 ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
                 ("number", models.PositiveIntegerField(help_text="Its place in the thread, from 1.")),
-                ("body", agents.db.fields.Text(max_length=200000)),
+                ("body", paperclip.lib.db.fields.Text(max_length=200000)),
                 ("words", django.contrib.postgres.search.SearchVectorField(editable=False)),
                 (
                     "agent",
@@ -431,7 +431,7 @@ class Migration(migrations.Migration):
                 (
                     "id",
                     models.UUIDField(
-                        default=agents.db.fields.new_id, editable=False, primary_key=True, serialize=False
+                        default=paperclip.lib.db.fields.new_id, editable=False, primary_key=True, serialize=False
                     ),
                 ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
@@ -465,14 +465,14 @@ class Migration(migrations.Migration):
                 (
                     "id",
                     models.UUIDField(
-                        default=agents.db.fields.new_id, editable=False, primary_key=True, serialize=False
+                        default=paperclip.lib.db.fields.new_id, editable=False, primary_key=True, serialize=False
                     ),
                 ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
                 ("number", models.PositiveIntegerField()),
-                ("title", agents.db.fields.Line(blank=True, max_length=500)),
-                ("body", agents.db.fields.Text(blank=True, max_length=200000)),
-                ("change_summary", agents.db.fields.Line(blank=True, max_length=500)),
+                ("title", paperclip.lib.db.fields.Line(blank=True, max_length=500)),
+                ("body", paperclip.lib.db.fields.Text(blank=True, max_length=200000)),
+                ("change_summary", paperclip.lib.db.fields.Line(blank=True, max_length=500)),
                 (
                     "agent",
                     models.ForeignKey(
@@ -619,13 +619,13 @@ class Migration(migrations.Migration):
                 (
                     "id",
                     models.UUIDField(
-                        default=agents.db.fields.new_id, editable=False, primary_key=True, serialize=False
+                        default=paperclip.lib.db.fields.new_id, editable=False, primary_key=True, serialize=False
                     ),
                 ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
                 ("updated_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
                 ("removed_at", models.DateTimeField(editable=False, null=True)),
-                ("filename", agents.db.fields.Line(max_length=255)),
+                ("filename", paperclip.lib.db.fields.Line(max_length=255)),
                 ("content_type", models.CharField(max_length=100)),
                 ("byte_size", models.PositiveIntegerField()),
                 ("sha256", models.CharField(max_length=64)),
@@ -693,17 +693,17 @@ class Migration(migrations.Migration):
                 (
                     "id",
                     models.UUIDField(
-                        default=agents.db.fields.new_id, editable=False, primary_key=True, serialize=False
+                        default=paperclip.lib.db.fields.new_id, editable=False, primary_key=True, serialize=False
                     ),
                 ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
                 ("updated_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
                 ("removed_at", models.DateTimeField(editable=False, null=True)),
-                ("type", agents.db.fields.Line(max_length=50)),
-                ("provider", agents.db.fields.Line(max_length=100)),
-                ("title", agents.db.fields.Line(max_length=500)),
+                ("type", paperclip.lib.db.fields.Line(max_length=50)),
+                ("provider", paperclip.lib.db.fields.Line(max_length=100)),
+                ("title", paperclip.lib.db.fields.Line(max_length=500)),
                 ("url", models.URLField(blank=True, max_length=2000)),
-                ("summary", agents.db.fields.Text(blank=True, max_length=2000)),
+                ("summary", paperclip.lib.db.fields.Text(blank=True, max_length=2000)),
                 ("metadata", models.JSONField(blank=True, null=True)),
                 (
                     "agent",
@@ -758,12 +758,12 @@ class Migration(migrations.Migration):
                 (
                     "id",
                     models.UUIDField(
-                        default=agents.db.fields.new_id, editable=False, primary_key=True, serialize=False
+                        default=paperclip.lib.db.fields.new_id, editable=False, primary_key=True, serialize=False
                     ),
                 ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
                 ("updated_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
-                ("name", agents.db.fields.Line(max_length=48)),
+                ("name", paperclip.lib.db.fields.Line(max_length=48)),
                 (
                     "color",
                     models.CharField(

@@ -1,13 +1,36 @@
-from tasks.models.choices import CLOSED, ESCALATED, OPEN, WITH_BOARD, Party, Priority, Status, WaitReason
+from tasks.models.assignment import ASSIGNMENT_FIELDS, Assignment, including
+from tasks.models.choices import (
+    AWAITING_BOARD,
+    CLOSED,
+    ESCALATED,
+    NEXT_STATUSES,
+    OPEN,
+    STOPPABLE,
+    WITH_BOARD,
+    Party,
+    Priority,
+    Status,
+    WaitReason,
+)
+from tasks.models.comments import Comment, Mention
+from tasks.models.limits import MOST_BLOCKERS, MOST_LABELS, MOST_OFFERED
 from tasks.models.materials import Attachment, Document, Label, Revision, WorkProduct
+from tasks.models.policy import policy_of, stages
 from tasks.models.task import Dependency, Task, TaskWords
-from tasks.models.thread import Comment, Mention
 
 __all__ = [
+    "ASSIGNMENT_FIELDS",
+    "AWAITING_BOARD",
     "CLOSED",
     "ESCALATED",
+    "MOST_BLOCKERS",
+    "MOST_LABELS",
+    "MOST_OFFERED",
+    "NEXT_STATUSES",
     "OPEN",
+    "STOPPABLE",
     "WITH_BOARD",
+    "Assignment",
     "Attachment",
     "Comment",
     "Dependency",
@@ -22,4 +45,7 @@ __all__ = [
     "TaskWords",
     "WaitReason",
     "WorkProduct",
+    "including",
+    "policy_of",
+    "stages",
 ]

@@ -1,5 +1,7 @@
 from django.db import models
 
+AWAITING_BOARD = "Waiting for the Board to decide on a request."
+
 
 class Status(models.TextChoices):
     BACKLOG = "backlog"
@@ -44,3 +46,17 @@ class WaitReason(models.TextChoices):
 ESCALATED = (WaitReason.BLOCKED, WaitReason.REVIEW, WaitReason.STALLED)
 # Escalated all the way. The backlog also waits on the Board, but quietly.
 WITH_BOARD = models.Q(waiting_reason__in=ESCALATED, waiting_agent=None)
+
+
+STOPPABLE = (Status.TODO, Status.IN_PROGRESS, Status.BLOCKED)
+
+
+NEXT_STATUSES: dict[str, tuple[Status, ...]] = {
+    Status.BACKLOG: (Status.TODO, Status.CANCELLED),
+    Status.TODO: (Status.IN_PROGRESS, Status.BACKLOG, Status.BLOCKED, Status.CANCELLED),
+    Status.IN_PROGRESS: (Status.IN_REVIEW, Status.DONE, Status.BLOCKED, Status.TODO, Status.CANCELLED),
+    Status.IN_REVIEW: (Status.DONE, Status.TODO, Status.CANCELLED),
+    Status.BLOCKED: (Status.IN_PROGRESS, Status.TODO, Status.BACKLOG, Status.CANCELLED),
+    Status.DONE: (Status.TODO,),
+    Status.CANCELLED: (Status.TODO,),
+}

@@ -2,13 +2,13 @@ from django.core.validators import RegexValidator
 from django.db import models
 from django.db.models.functions import Lower
 
-from agents.db.base import Entity, Record, append_only, never_deleted
-from agents.db.fields import Line, Text
 from agents.models import Company
 from agents.models.activity import Authored
-from agents.text import BODY_LIMIT, TITLE_LIMIT
+from paperclip.lib.db.fields import Line, Text
+from paperclip.lib.db.models import Entity, Record, append_only, never_deleted
+from paperclip.lib.text import BODY_LIMIT, TITLE_LIMIT
+from tasks.models.comments import Comment
 from tasks.models.task import Task
-from tasks.models.thread import Comment
 
 
 class Material(Entity):

@@ -8,12 +8,12 @@ from django.db import models
 from django.db.models import Case, F, Q, When
 from django.db.models.expressions import Combinable
 
-from agents.db.base import never_deleted
-from agents.db.fields import IdList, Line, Text
-from agents.db.tree import TreeNode
 from agents.models import Agent, Company, Run
-from agents.text import BODY_LIMIT, TITLE_LIMIT
 from goals.models import Goal, Project
+from paperclip.lib.db.fields import IdList, Line, Text
+from paperclip.lib.db.models import never_deleted
+from paperclip.lib.db.tree import TreeNode
+from paperclip.lib.text import BODY_LIMIT, TITLE_LIMIT
 from tasks.models.choices import CLOSED, ESCALATED, OPEN, Party, Priority, Status, WaitReason
 
 # Each move rewrites every index entry of its row, so relations are indexed in Meta, and only where they are set.

@@ -8,8 +8,8 @@ from django.contrib import admin
 from django.test import Client
 from django.urls import reverse
 
-from agents.rest.serializers import shared
 from paperclip.dashboard import urls as pages
+from paperclip.lib.rest.serializers import shared
 from tests.access.things import (
     ENDPOINTS,
     PARAMETER,

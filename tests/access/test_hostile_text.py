@@ -5,8 +5,8 @@ import sys
 import pytest
 from django.test import Client
 
-from agents.text import BODY_LIMIT, normalise
-from paperclip.dashboard import markup
+from paperclip.dashboard import markdown
+from paperclip.lib.text import BODY_LIMIT, normalise
 from tests.world import ok
 
 PATTERNS = [
@@ -45,13 +45,13 @@ def calls_for(work):
 @pytest.mark.parametrize("pattern", PATTERNS)
 def test_ten_times_the_text_is_about_ten_times_the_work(pattern):
     small, large = (
-        calls_for(lambda n=n: markup.to_html.__wrapped__(pattern * (n // len(pattern)), "ACME")) for n in (600, 6000)
+        calls_for(lambda n=n: markdown.to_html.__wrapped__(pattern * (n // len(pattern)), "ACME")) for n in (600, 6000)
     )
     assert large < 15 * small
 
 
 def test_text_that_is_nearly_all_markup_is_shown_as_it_is():
-    assert markup.to_html("<b>" + "![" * 20_000, "ACME") == "<pre>&lt;b&gt;" + "![" * 20_000 + "</pre>"
+    assert markdown.to_html("<b>" + "![" * 20_000, "ACME") == "<pre>&lt;b&gt;" + "![" * 20_000 + "</pre>"
 
 
 def test_an_endless_run_of_accents_is_broken_up_before_it_is_sorted():

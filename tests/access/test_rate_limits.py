@@ -5,7 +5,7 @@ import time_machine
 from django.core.cache import cache
 from django.test import Client
 
-from agents.rate_limits import AGENT_WRITES
+from paperclip.lib.rate_limits import AGENT_WRITES
 from tests.world import ok, refused
 
 

@@ -8,8 +8,8 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import transaction
 
 import paperclip.urls  # noqa: F401  (registers the endpoints)
-from agents.rest.routing import api
-from agents.rest.serializers import shared
+from agents.api.routing import api
+from paperclip.lib.rest.serializers import shared
 from paperclip.notifications.models import Delivery
 from paperclip.notifications.outbox import fan_out
 from paperclip.skills.models import Skill

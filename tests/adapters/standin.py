@@ -4,8 +4,8 @@ import json
 from dataclasses import dataclass
 
 from agents.models import Wake, WakeSource
+from paperclip.adapters.run_log import log_entries
 from paperclip.heartbeats.admission import Admitted, admit
-from paperclip.heartbeats.logs import log_entries
 from paperclip.heartbeats.runner import attend
 from tests.world import ok
 

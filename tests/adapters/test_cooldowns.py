@@ -4,8 +4,8 @@ import pytest
 import time_machine
 from django.utils import timezone
 
-from paperclip.adapters.clis.trouble import Trouble
-from paperclip.adapters.cooldowns import rest_of
+from paperclip.adapters.clis.errors import Trouble
+from paperclip.adapters.services import rest_of
 from paperclip.heartbeats.admission import Admitted, admit
 from paperclip.heartbeats.scheduler import waiting_agents
 from tasks.models import Task

@@ -13,11 +13,11 @@ from django.db import connection
 from django.utils import timezone
 
 from agents.models import Run
+from paperclip.adapters import run_context
 from paperclip.adapters.http import REPLY_LIMIT
-from paperclip.heartbeats import watch
 from paperclip.heartbeats.scheduler import recover_runs
+from paperclip.lib.signing import is_signed, signed_headers
 from paperclip.secrets.masking import REDACTED
-from paperclip.signing import is_signed, signed_headers
 from paperclip.stack.processes import wait_until
 from tests.secrets.support import PLANTED, attend, configure, database_dump, output_of, plant, reference
 from tests.stack.instance import free_port
@@ -59,7 +59,7 @@ class Handler(BaseHTTPRequestHandler):
 @pytest.fixture
 def service(live_world, monkeypatch):
     """Set its `behave` to a function of the request. Its `agent` is hired to call it."""
-    monkeypatch.setattr(watch, "CHECK_IN_SEC", 0.1)
+    monkeypatch.setattr(run_context, "CHECK_IN_SEC", 0.1)
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.daemon_threads, server.requests, server.behave = False, [], lambda request: request.answer(200)
         server.url = f"http://127.0.0.1:{server.server_port}/wake"

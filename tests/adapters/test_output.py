@@ -5,7 +5,7 @@ import tracemalloc
 
 import pytest
 
-from paperclip.heartbeats.logs import LOG_LIMIT
+from paperclip.adapters.run_log import LOG_LIMIT
 from tests.adapters.standin import init, prints, result, says, succeeds
 from tests.world import ok
 
@@ -78,7 +78,7 @@ def test_a_missing_command_says_how_to_install_it(hire):
     ids=["lines", "errors", "one line"],
 )
 def test_a_flood_is_cut_and_memory_stays_flat(ada, monkeypatch, size, flood, note):
-    monkeypatch.setattr("paperclip.heartbeats.logs.LOG_LIMIT", LOG_LIMIT // 8)
+    monkeypatch.setattr("paperclip.adapters.run_log.LOG_LIMIT", LOG_LIMIT // 8)
     ada.run(succeeds())  # imports are not the run's memory
     tracemalloc.start()
     try:

@@ -11,12 +11,13 @@ from types import SimpleNamespace
 
 import pytest
 
-from agents.errors import Invalid
-from paperclip.adapters import mounts, process_tree, sandbox
-from paperclip.adapters.process_tree import run_process
-from paperclip.adapters.workspaces import Place, access_of, own_directory
-from paperclip.heartbeats.outcome import LEASE_LOST, SHUTDOWN
+from agents.outcome import LEASE_LOST, SHUTDOWN
+from paperclip.adapters import supervision
+from paperclip.adapters.supervision import run_process
+from paperclip.lib.errors import Invalid
+from paperclip.sandbox import bubblewrap, mounts
 from paperclip.stack.processes import wait_until
+from paperclip.workspaces.directories import Place, access_of, own_directory
 from tests.end_to_end.stubborn import alive, processes_in
 
 CONNECT = "import socket, sys; socket.socket(socket.AF_UNIX).connect(sys.argv[1])"
@@ -58,10 +59,10 @@ class Launcher:
 def set_mode(monkeypatch):
     def set_mode(mode):
         monkeypatch.setenv("PAPERCLIP_SANDBOX", mode)
-        sandbox.support.cache_clear()
+        bubblewrap.support.cache_clear()
 
     yield set_mode
-    sandbox.support.cache_clear()
+    bubblewrap.support.cache_clear()
 
 
 @pytest.fixture
@@ -75,14 +76,14 @@ def launcher(settings, tmp_path):
 def either(request, launcher, set_mode):
     set_mode(request.param)
     launcher.is_sandboxed = request.param == "auto"
-    if launcher.is_sandboxed and (obstacle := sandbox.support().obstacle):
+    if launcher.is_sandboxed and (obstacle := bubblewrap.support().obstacle):
         pytest.skip(obstacle)
     return launcher
 
 
 @pytest.fixture
 def boxed(launcher):
-    if obstacle := sandbox.support().obstacle:
+    if obstacle := bubblewrap.support().obstacle:
         pytest.skip(obstacle)
     return launcher
 
@@ -139,7 +140,7 @@ def test_a_child_in_its_own_session_gets_sigterm_and_time_to_tidy_up(either, end
 
 
 def test_a_command_that_is_stopped_as_it_starts_gets_sigterm(either, monkeypatch):
-    monkeypatch.setattr(process_tree, "POLL_SEC", 0)
+    monkeypatch.setattr(supervision, "POLL_SEC", 0)
     either.check = lambda: SHUTDOWN
 
     assert either.start("sleep", "60").signal == "SIGTERM"
@@ -154,7 +155,7 @@ def test_a_child_that_hides_and_ignores_sigterm_dies_with_the_run(boxed):
 
 @pytest.mark.parametrize("warden_dies", [False, True])
 def test_an_agent_is_killed_while_its_worker_is_stuck(either, monkeypatch, warden_dies):
-    monkeypatch.setattr(process_tree, "KILLED_AFTER_SEC", 3)
+    monkeypatch.setattr(supervision, "KILLED_AFTER_SEC", 3)
     seen = []
 
     def renew_then_hang():
@@ -163,8 +164,8 @@ def test_an_agent_is_killed_while_its_worker_is_stuck(either, monkeypatch, warde
         elif (either.home / "ready").exists():
             seen.append(list(processes_in(either.home).values()))
             if warden_dies:
-                process_tree.warden.process.kill()
-                process_tree.warden.process.wait()
+                supervision.warden.process.kill()
+                supervision.warden.process.wait()
         either.renewed = time.monotonic() if len(seen) < 2 else either.renewed
 
     either.check = renew_then_hang
@@ -176,7 +177,7 @@ def test_an_agent_is_killed_while_its_worker_is_stuck(either, monkeypatch, warde
 
 
 def test_renewals_keep_an_agent_alive(either, monkeypatch):
-    monkeypatch.setattr(process_tree, "KILLED_AFTER_SEC", 3)
+    monkeypatch.setattr(supervision, "KILLED_AFTER_SEC", 3)
     either.check = lambda: setattr(either, "renewed", time.monotonic())
 
     assert either.can("sleep", "3.5")
@@ -250,7 +251,7 @@ def test_an_agent_cannot_lift_the_cover(boxed):
 def test_a_cli_can_start_a_sandbox_of_its_own(boxed):
     nested = ["--unshare-user", "--unshare-pid", "--unshare-net", "--ro-bind", "/", "/", "--proc", "/proc"]
 
-    assert boxed.can(sandbox.support().bwrap, *nested, "true"), boxed.output
+    assert boxed.can(bubblewrap.support().bwrap, *nested, "true"), boxed.output
 
 
 def test_paperclips_code_is_read_only_unless_the_agent_works_in_that_checkout(boxed, monkeypatch, tmp_path):
@@ -283,13 +284,13 @@ def test_the_server_follows_no_link_that_an_agent_leaves_in_its_cli_home(hire, t
 def broken_bwrap(monkeypatch, tmp_path):
     (program := tmp_path / "bwrap").write_text("#!/bin/sh\necho 'bwrap: No permissions' >&2; exit 1")
     program.chmod(0o755)
-    monkeypatch.setattr(sandbox, "find_bwrap", lambda: str(program))
+    monkeypatch.setattr(bubblewrap, "find_bwrap", lambda: str(program))
 
 
 def test_where_it_cannot_work_agents_run_without_it_and_that_is_said(launcher, broken_bwrap, set_mode):
     set_mode("auto")
 
-    [(level, message)] = sandbox.examine()
+    [(level, message)] = bubblewrap.examine()
 
     assert level == "warning"
     assert all(words in message for words in ("not sandboxed", "bwrap: No permissions", "act as the Board"))
@@ -299,8 +300,8 @@ def test_where_it_cannot_work_agents_run_without_it_and_that_is_said(launcher, b
 def test_where_it_is_required_nothing_runs_without_it(launcher, broken_bwrap, set_mode):
     set_mode("require")
 
-    with pytest.raises(sandbox.StackError, match="requires a sandbox"):
-        list(sandbox.examine())
+    with pytest.raises(bubblewrap.StackError, match="requires a sandbox"):
+        list(bubblewrap.examine())
     assert launcher.start("touch", "ran").error_code == "sandbox_unavailable"
     assert not (launcher.home / "ran").exists()
 
@@ -310,4 +311,4 @@ def test_services_on_the_network_without_a_password_are_pointed_out(settings, mo
     monkeypatch.setitem(settings.DATABASES["default"], "OPTIONS", {"host": "127.0.0.1", "password": password})
     settings.REDIS_URL = f"redis://:{password}@127.0.0.1"
 
-    assert len(list(sandbox.open_services())) == warnings
+    assert len(list(bubblewrap.open_services())) == warnings

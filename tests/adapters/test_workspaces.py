@@ -6,7 +6,7 @@ import pytest
 
 from goals.models import Project
 from paperclip.adapters.jobs import tidy
-from paperclip.adapters.workspaces import task_place
+from paperclip.workspaces.worktrees import task_place
 from tests.adapters.repository import COMMIT, make_repository, shell
 from tests.adapters.standin import succeeds
 from tests.admin.support import Admin

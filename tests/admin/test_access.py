@@ -8,11 +8,11 @@ from django.test import Client
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
-from agents.activity import notify_board
 from agents.actor import SYSTEM
-from agents.admin_base.options import BoardAdmin
-from agents.board import add_member
-from agents.credentials import create_agent_key
+from agents.admin.base import BoardAdmin
+from agents.services.activity import notify_board
+from agents.services.credentials import create_agent_key
+from paperclip.company.services.members import add_member
 from paperclip.notifications.outbox import fan_out
 from paperclip.notifications.webhooks.services import create_webhook
 from tasks.models import Task

@@ -5,9 +5,9 @@ import re
 
 from django.contrib.auth.models import User
 
-from agents.board import create_company
 from agents.models import Agent, Company, Member, Run
 from goals.models import Goal, Project
+from paperclip.company.services.companies import create_company
 from paperclip.notifications.models import Channel
 from paperclip.secrets.encryption import unseal
 from paperclip.secrets.masking import REDACTED

@@ -3,10 +3,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from django.db import connection
 
-from agents.admin_base import operating
+from agents.admin import actions
 from agents.models import Activity
-from tasks import search
 from tasks.models import Task
+from tasks.queries import search
 from tests.admin.support import TASKS, Admin
 from tests.world import id_of, ok
 
@@ -148,7 +148,7 @@ def test_priority_and_goal_can_be_set_in_bulk(world, board):
 
 
 def test_too_many_rows_are_refused(world, board, monkeypatch):
-    monkeypatch.setattr(operating, "MOST_ROWS", 1)
+    monkeypatch.setattr(actions, "MOST_ROWS", 1)
     assert "Choose at most 1 task" in board.open(TASKS).act("Reassign", world.task(), world.task())
 
 

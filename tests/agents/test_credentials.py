@@ -1,8 +1,7 @@
 from django.test import Client
 
-from agents.board import ensure_owner
-from agents.credentials import create_sign_in_link, redeem_sign_in_link
 from agents.models import AgentKey
+from agents.services.credentials import create_sign_in_link, ensure_owner, redeem_sign_in_link
 from tests.world import Api, ok, refused
 
 

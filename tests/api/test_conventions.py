@@ -6,8 +6,9 @@ from django.core.management import call_command
 from django.test import Client
 from rest_framework.test import APIRequestFactory
 
-from agents.rest.routing import Router, view_for
+from agents.api.routing import Endpoint
 from paperclip.heartbeats import jobs, scheduler
+from paperclip.lib.rest.routing import Router, view_for
 from tasks.models import Task
 from tests.world import ok, refused
 
@@ -131,7 +132,7 @@ def test_a_public_endpoint_acts_as_nobody_and_opens_no_other():
     def read(call):
         call.actor.require_board("read this")
 
-    router = Router()
+    router = Router(Endpoint)
     router.get("thing", public=True)(read)
     assert view_for(router.routes["thing"])(APIRequestFactory().get("/thing")).status_code == 401
     with pytest.raises(ImproperlyConfigured):

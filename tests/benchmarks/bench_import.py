@@ -4,7 +4,7 @@ import io
 
 import pytest
 
-from paperclip.transfer.exporting import export_company
+from paperclip.transfer.exporting.company import export_company
 from tests.benchmarks.timing import timed
 from tests.transfer.support import bring_in
 from tests.transfer.test_csv import load

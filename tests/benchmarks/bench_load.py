@@ -126,7 +126,7 @@ def test_two_hundred_live_runs(tmp_path):
     ):
         company.run_once({"command": "true"})  # so that what the first run imports is not counted
         company.post("/agents/agent/pause")
-        worker = paperclip.find("roles worker")
+        worker = paperclip.find("roles.worker")
         before = worker.memory_full_info().uss
         hire(paperclip, company, 200, proactive=True)
         running = "SELECT count(*) FROM agents_run WHERE status = 'running'"

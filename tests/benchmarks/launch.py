@@ -8,7 +8,7 @@ import uuid
 from types import SimpleNamespace
 
 from paperclip.stack import environment
-from paperclip.stack.roles import set_up_django
+from paperclip.stack.startup import set_up_django
 from tests.services import neutral_environment
 
 LAUNCHES = 300
@@ -20,8 +20,8 @@ def cpu_seconds():
 
 
 def milliseconds_each():
-    from paperclip.adapters.process_tree import run_process, warden
-    from paperclip.adapters.workspaces import access_of, agent_directory
+    from paperclip.adapters.supervision import run_process, warden
+    from paperclip.workspaces.directories import access_of, agent_directory
 
     agent, before = SimpleNamespace(id="agent", adapter_config={}), cpu_seconds()
     for _ in range(LAUNCHES):
@@ -37,12 +37,12 @@ def milliseconds_each():
 
 def main():
     set_up_django()
-    from paperclip.adapters import sandbox
+    from paperclip.sandbox import bubblewrap
 
     for mode in ("require", "off"):
-        os.environ[sandbox.VARIABLE] = mode
-        sandbox.support.cache_clear()
-        print(f"{sandbox.VARIABLE}={mode}: {milliseconds_each():.1f} ms of CPU a launch")
+        os.environ[bubblewrap.VARIABLE] = mode
+        bubblewrap.support.cache_clear()
+        print(f"{bubblewrap.VARIABLE}={mode}: {milliseconds_each():.1f} ms of CPU a launch")
 
 
 if __name__ == "__main__":

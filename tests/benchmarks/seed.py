@@ -8,10 +8,10 @@ from django.db import connection
 
 from agents.models import Activity, Run
 from goals.services import create_goal, create_project
+from paperclip.adapters.run_log import append_log
 from paperclip.costs.models import Cost
-from paperclip.heartbeats.logs import append_log
 from tasks.models import Comment, Dependency, Label, Task
-from tasks.search import words_of
+from tasks.queries.search import words_of
 from tests.world import BRIEF
 
 VERBS = ["Fix", "Ship", "Design", "Migrate", "Audit", "Document", "Speed up", "Translate", "Sửa lỗi", "Review"]

@@ -5,10 +5,10 @@ import pytest
 from django.db import connection
 
 from agents.models import Activity
-from agents.sweeps import attend_each
-from paperclip.costs.services import resume_funded_agents, stop_overspent_runs
+from paperclip.company.services.budgets import resume_funded_agents, stop_overspent_runs
 from paperclip.heartbeats import scheduler
 from paperclip.heartbeats.admission import Admitted, admit
+from paperclip.lib.jobs import attend_each
 from tests.costs.support import report, stream
 from tests.world import Api, ok, refused
 
@@ -224,7 +224,7 @@ def test_a_new_month_does_not_undo_a_pause_that_the_board_has_just_made(world, c
     ok(world.board.patch("/agents/backend", budgetMonthlyCents=1))
     spend(world, world.backend, 1)
     clock.advance(32 * 86400)
-    monkeypatch.setattr("paperclip.costs.services.attend_each", pause_first)
+    monkeypatch.setattr("paperclip.company.services.budgets.attend_each", pause_first)
     resume_funded_agents()
     assert world.fresh(world.backend).status == "paused"
 

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from paperclip.costs.ledger import share
-from paperclip.costs.reports import GROUPINGS, Total
+from paperclip.costs.queries import GROUPINGS, Total
 from paperclip.costs.usage import Usage
 from paperclip.heartbeats import scheduler
 from tests.costs.support import report, stream

@@ -7,10 +7,10 @@ import pytest
 
 from agents.actor import SYSTEM
 from agents.models import Activity, Wake
+from paperclip.company.services.agents import terminate_agent, update_agent
 from paperclip.demo.seed import seed_demo
 from paperclip.stack.errors import StackError
-from paperclip.staffing.services import terminate_agent, update_agent
-from tasks.warnings import company_warnings
+from tasks.queries.warnings import company_warnings
 from tests.end_to_end.company import Company, eventually
 from tests.stack.instance import PAPERCLIP, Instance, serving
 from tests.world import ok
@@ -20,8 +20,8 @@ OFFERED, FOR_THE_BOARD, FOR_THE_CTO, SENT_BACK, DELEGATING, ANNOUNCEMENT = (
 )
 # At speed the first timer falls due while the web server is starting, and agents that meet it down are put off.
 SEED_PAUSED = """
-from paperclip.stack import environment, prepare
-with environment.instance(demo=True), prepare.prepared():
+from paperclip.stack import environment, startup
+with environment.instance(demo=True), startup.migrated():
     from agents.models import Company
     from paperclip.demo.seed import seed_demo
     Company.objects.filter(id=seed_demo().id).update(status="paused")

@@ -14,7 +14,7 @@ def test_killing_the_worker_leaves_no_agent_and_the_task_is_finished_after_the_l
     with serving(tmp_path) as paperclip, founded(paperclip, tmp_path) as company:
         _, task, tree = start_stubborn_agent(company)
 
-        paperclip.find("roles worker").kill()
+        paperclip.find("roles.worker").kill()
 
         eventually(lambda: alive(tree), lambda left: not left, seconds=Run.LEASE.total_seconds() / 2)
         [orphaned] = company.runs()

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from paperclip.adapters.environment import INHERITED
+from paperclip.sandbox.environment import INHERITED
 from tests.end_to_end.company import eventually, moment, python
 from tests.end_to_end.stubborn import alive, start_stubborn_agent
 
@@ -102,7 +102,7 @@ def test_an_agent_sees_only_the_allowlisted_environment(paperclip, company):
         "PAPERCLIP_TASK_ID": task["id"],
         "PAPERCLIP_WAKE_REASON": "issue_assigned",
     }
-    server = paperclip.find("roles worker").environ()
+    server = paperclip.find("roles.worker").environ()
     for name in ("DATABASE_URL", "REDIS_URL", "PAPERCLIP_SECRET_KEY", "SERVER_ONLY"):
         assert name not in seen
         assert server[name] not in output

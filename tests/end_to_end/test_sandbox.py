@@ -11,7 +11,7 @@ from tests.stack.instance import serving
 def test_an_agent_reaches_the_api_and_nothing_behind_it(paperclip, company):
     if "Agents are sandboxed" not in paperclip.output:
         pytest.skip("Bubblewrap does not work here.")
-    worker, data = paperclip.find("roles worker"), paperclip.data_dir
+    worker, data = paperclip.find("roles.worker"), paperclip.data_dir
     sockets = [worker.environ()["DATABASE_URL"].partition("host=")[2] + "/.s.PGSQL.5432"]
     sockets += [worker.environ()["REDIS_URL"].removeprefix("unix://")]
     paths = [*sockets, str(data / "secret-key"), str(data / "encryption-key"), f"/proc/{worker.pid}/environ"]
@@ -30,7 +30,7 @@ def test_the_agent_of_a_frozen_worker_is_dead_before_its_lease_runs_out(tmp_path
     (workspace := tmp_path / "workspace").mkdir()
     with serving(tmp_path, PAPERCLIP_SANDBOX=mode) as paperclip, founded(paperclip, workspace) as company:
         _, task, tree = start_stubborn_agent(company)
-        worker = paperclip.find("roles worker")
+        worker = paperclip.find("roles.worker")
 
         worker.suspend()
         try:

@@ -5,8 +5,8 @@ from collections import Counter
 import redis
 from django.conf import settings
 
-from agents.queues import COMMON_QUEUE
 from paperclip.celery import app
+from paperclip.lib.queues import COMMON_QUEUE
 from tests.end_to_end.company import eventually, moment, python
 
 # It keeps a record of its own, so that work done twice would show even if the server missed it.
@@ -76,7 +76,7 @@ def queued_arguments(broker):
 
 
 def test_emptying_redis_loses_no_wake(paperclip, company):
-    agent, worker = company.hire(), paperclip.find("roles worker")
+    agent, worker = company.hire(), paperclip.find("roles.worker")
     with redis.Redis.from_url(worker.environ()["REDIS_URL"]) as broker:
         worker.suspend()
         try:

@@ -9,8 +9,8 @@ from paperclip.settings import *  # noqa: F403
 
 def remove_the_guards(**_):
     from agents.models import Run
-    from tasks import checkout
     from tasks.models import Task
+    from tasks.services import checkout
 
     def read_without_locking(actor, task_id):
         task = Task.objects.get(id=task_id)

@@ -18,9 +18,9 @@ from tests.end_to_end.stubborn import alive
 from tests.stack.instance import Instance
 
 COMMAND_LINES = {
-    "web": "roles web",
-    "worker": "roles worker",
-    "beat": "roles beat",
+    "web": "roles.web",
+    "worker": "roles.worker",
+    "beat": "roles.beat",
     "redis": "redis-server",
     "postgres": "postgres -D",
 }

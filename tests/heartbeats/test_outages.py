@@ -5,12 +5,13 @@ import httpx
 import pytest
 from celery import Celery
 
-from agents.queues import BACKLOG_LIMIT, COMMON_QUEUE
-from agents.wakes import broker
-from paperclip.heartbeats import jobs, outages, scheduler
+from agents.outcome import LEASE_LOST, SUCCESS, failure
+from paperclip.heartbeats import jobs, outcome, scheduler
 from paperclip.heartbeats.admission import admit
-from paperclip.heartbeats.outcome import LEASE_LOST, SUCCESS, failure
-from paperclip.heartbeats.plumbing import Scheduler
+from paperclip.heartbeats.api_monitor import ApiMonitor, api_monitor
+from paperclip.lib.celery_overrides import Scheduler
+from paperclip.lib.jobs import broker
+from paperclip.lib.queues import BACKLOG_LIMIT, COMMON_QUEUE
 from tests.world import ok
 
 CRASH = failure("adapter_failed", "It exited with code 1.")
@@ -20,19 +21,19 @@ HEALTHY = httpx.Response(200, json={})
 @pytest.fixture
 def health(monkeypatch):
     """Sets what /api/health answers, and has the worker look at it."""
-    for name, value in vars(outages.ApiMonitor()).items():
-        monkeypatch.setattr(outages.api_monitor, name, value)
+    for name, value in vars(ApiMonitor()).items():
+        monkeypatch.setattr(api_monitor, name, value)
 
     def answer(reply):
-        outages.api_monitor.client = httpx.Client(transport=httpx.MockTransport(lambda _: reply))
-        outages.api_monitor.look()
+        api_monitor.client = httpx.Client(transport=httpx.MockTransport(lambda _: reply))
+        api_monitor.look()
 
     return answer
 
 
 def test_lost_leases_count_against_nobody_until_the_agent_looks_like_their_cause(world):
     task = world.task(world.backend)
-    for _ in range(outages.MOST_EXCUSES + 1):
+    for _ in range(outcome.MOST_EXCUSES + 1):
         run = world.heartbeat(world.backend)
         ok(run.checkout(task))
         assert run.end(LEASE_LOST).error_code == "lease_lost"
@@ -61,9 +62,9 @@ def test_only_a_failure_during_an_outage_is_ours(health):
     before = time.monotonic()
     health(httpx.Response(502))
     health(HEALTHY)
-    assert outages.blame(CRASH, before).error_code == "outage"
-    assert outages.blame(SUCCESS, before) == SUCCESS
-    assert outages.blame(CRASH, time.monotonic()) == CRASH
+    assert outcome.blame(CRASH, before).error_code == "outage"
+    assert outcome.blame(SUCCESS, before) == SUCCESS
+    assert outcome.blame(CRASH, time.monotonic()) == CRASH
 
 
 def test_beat_stops_sending_while_no_worker_takes_its_jobs(settings):

@@ -1,11 +1,11 @@
 import pytest
 from click.testing import CliRunner
 
-from agents.queues import BACKLOG_LIMIT, COMMON_QUEUE, broker_queue
-from agents.wakes import broker
 from paperclip.cli.serve import worker
-from paperclip.heartbeats import queues, scheduler
+from paperclip.heartbeats import scheduler, worker_queues
 from paperclip.heartbeats.admission import admit, claim_queued
+from paperclip.lib.jobs import broker
+from paperclip.lib.queues import BACKLOG_LIMIT, COMMON_QUEUE, broker_queue
 from tests.admin.support import AGENTS, Admin, Page
 from tests.world import ok, refused
 
@@ -14,7 +14,7 @@ REPO = broker_queue("repo")
 
 @pytest.fixture
 def pinned(world):
-    broker().delete(REPO, COMMON_QUEUE, *(queues.MISSED_KEY.format(name) for name in ("", "repo")))
+    broker().delete(REPO, COMMON_QUEUE, *(worker_queues.MISSED_KEY.format(name) for name in ("", "repo")))
     ok(world.board.patch("/agents/backend", workerQueue="repo"))
     return world.fresh(world.backend)
 
@@ -79,11 +79,11 @@ def test_a_queue_with_no_worker_stops_growing(world, pinned, sent):
 
 def test_the_board_hears_once_of_a_queue_with_no_worker(world, pinned, clock, settings):
     def note_a_minute_later():
-        queues.answer_for_queues()
-        queues.report_stranded_agents()
+        worker_queues.answer_for_queues()
+        worker_queues.report_stranded_agents()
         clock.advance(61)
-        queues.answer_for_queues()
-        queues.report_stranded_agents()
+        worker_queues.answer_for_queues()
+        worker_queues.report_stranded_agents()
         return ok(world.board.get("/agents/backend"))["statusNote"]
 
     assert not note_a_minute_later()  # it has no work

@@ -4,9 +4,9 @@ from datetime import timedelta
 import pytest
 
 from agents.models import Run, RunStatus
+from agents.outcome import SHUTDOWN, SUCCESS, Outcome, failure
 from paperclip.heartbeats import scheduler
 from paperclip.heartbeats.admission import admit
-from paperclip.heartbeats.outcome import SHUTDOWN, SUCCESS, Outcome, failure
 from tests.world import Api, ok, refused
 
 CRASH = failure("adapter_failed", "It exited with code 1.")

@@ -11,9 +11,9 @@ pytestmark = [pytest.mark.install, pytest.mark.xdist_group("names")]
 
 INSPECT = """
 import sys
-from paperclip.stack import environment, roles
+from paperclip.stack import environment, startup
 with environment.instance():
-    roles.set_up_django()
+    startup.set_up_django()
     from django.apps import apps
     from django.conf import settings
     from paperclip.celery import app

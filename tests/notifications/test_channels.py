@@ -3,7 +3,7 @@
 import pytest
 from django.conf import settings
 
-from agents.activity import notify_board
+from agents.services.activity import notify_board
 from paperclip.notifications import transport
 from paperclip.notifications.models import Channel
 from tests.notifications.support import PASSWORD, PATH_TOKEN, Endpoint, add_channel, deliver_all

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from django.db import connection
 
-from agents.activity import notify_board
+from agents.services.activity import notify_board
 from paperclip.notifications import outbox
 from paperclip.notifications.models import Delivery
 from tests.notifications.support import add_channel, deliver_all

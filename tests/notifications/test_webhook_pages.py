@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from django.db import connections
 from playwright.sync_api import expect
 
-from paperclip.signing import is_signed
+from paperclip.lib.signing import is_signed
 from tests.browser import PHONE, axe_violations, open_page, page, scrolls_sideways  # noqa: F401
 from tests.notifications.support import PATH_TOKEN, deliver_all
 from tests.world import ok

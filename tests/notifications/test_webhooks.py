@@ -9,13 +9,13 @@ import re
 import pytest
 from django.db import transaction
 
-from agents.activity import notify_board
 from agents.models import Notice
+from agents.services.activity import notify_board
+from paperclip.lib.signing import is_signed
 from paperclip.notifications import digest
 from paperclip.notifications.models import Delivery
 from paperclip.notifications.webhooks import services, transport
-from paperclip.signing import is_signed
-from paperclip.transfer.task_import import import_tasks
+from paperclip.transfer.csv.importing import import_tasks
 from tasks.events import EVENT_TYPES
 from tests.admin.support import Admin
 from tests.notifications.support import PASSWORD, PATH_TOKEN, Endpoint, add_channel, deliver_all

@@ -6,9 +6,9 @@ from django.test import Client
 from django.urls import reverse
 
 from agents.models import Agent, AgentStatus
+from agents.outcome import failure
+from paperclip.adapters.run_log import append_log
 from paperclip.dashboard.urls import company_pages
-from paperclip.heartbeats.logs import append_log
-from paperclip.heartbeats.outcome import failure
 from tasks.models import Task
 from tests.costs.support import report
 from tests.requests import PAYLOADS, add_materials, add_routine, ask, request_approval

@@ -5,8 +5,8 @@ from django.contrib.auth.models import User
 from django.db import OperationalError
 from django.test import Client
 
-from agents.credentials import create_sign_in_link
 from agents.models import Company, Member
+from agents.services.credentials import create_sign_in_link
 from tests.pages.support import Member as SignedIn
 from tests.pages.support import addresses, crowd
 

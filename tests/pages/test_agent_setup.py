@@ -6,9 +6,11 @@ from django.utils import timezone
 from rest_framework import serializers
 
 from agents.models import Agent
-from agents.rest.serializers import Wire
-from paperclip.adapters.cooldowns import cool_down, rest_of
+from paperclip.adapters.cooldowns import cool_down
+from paperclip.adapters.registry import account_of
+from paperclip.adapters.services import rest_of
 from paperclip.dashboard.forms.adapters import setting_for
+from paperclip.lib.rest.serializers import Wire
 
 NO_STREAM = "does not report usage as it runs"
 
@@ -48,7 +50,7 @@ def test_testing_an_agent_says_what_is_missing(world, board, tmp_path):
 
 def test_a_cool_down_is_shown_and_can_be_lifted(board, tmp_path):
     agent = hire_claude(board, tmp_path)
-    cool_down(agent, "", "The quota is spent.", timezone.now() + timedelta(hours=2), answered=False)
+    cool_down(agent, account_of(agent), "", "The quota is spent.", timezone.now() + timedelta(hours=2), answered=False)
     assert "The quota is spent." in board.get(agent.get_absolute_url()).text
     assert "End the cool-down" not in board.submit(agent.get_absolute_url(), do="end_cool_down").text
     assert rest_of(agent) is None

@@ -6,7 +6,7 @@ import pytest
 
 from agents.models import Agent
 from paperclip.adapters.registry import ADAPTERS
-from paperclip.heartbeats.logs import append_log
+from paperclip.adapters.run_log import append_log
 from paperclip.heartbeats.scheduler import fire_timers
 from tests.pages.support import crowd
 from tests.world import Api, ok

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from agents.credentials import create_sign_in_link
+from agents.services.credentials import create_sign_in_link
 from tasks.models import Task
 from tests.browser import PHONE
 from tests.pages.support import url_of

@@ -2,8 +2,8 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from agents.models import Activity
+from paperclip.adapters.run_log import append_log
 from paperclip.dashboard.live import HEADER
-from paperclip.heartbeats.logs import append_log
 from tests.pages.support import crowd, html_addresses
 from tests.world import ok
 

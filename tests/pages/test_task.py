@@ -1,6 +1,6 @@
 import pytest
 
-from paperclip.dashboard.markup import to_html
+from paperclip.dashboard.markdown import to_html
 from tasks.models import Task
 from tests.pages.support import url_of
 from tests.world import BRIEF, ok

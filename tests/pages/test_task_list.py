@@ -79,7 +79,7 @@ def test_select_all_follows_the_filter_unless_it_has_grown(world, board):
 
 
 def test_exported_cells_cannot_become_formulas(world, board, monkeypatch):
-    monkeypatch.setattr("paperclip.dashboard.export.BATCH", 2)
+    monkeypatch.setattr("paperclip.transfer.csv.exporting.BATCH", 2)
     for title in ["=1+1", "+1", "-1", "@SUM(A1)", 'Đăng "nhập"; =1']:
         ok(world.board.create(world.backend, title=title))
     world.task(title="Filtered out")

@@ -5,8 +5,8 @@ from graphlib import TopologicalSorter
 
 from agents.models import Activity, Agent, Run, Wake
 from goals.models import Goal
-from tasks.inbox import action_of, inbox_of
 from tasks.models import Dependency, Task
+from tasks.queries.inbox import action_of, inbox_of
 from tests.tasks.test_lifecycle import TABLE
 
 CLOSED = ("done", "cancelled")

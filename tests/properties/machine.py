@@ -13,22 +13,22 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from agents.actor import Actor
-from agents.errors import Refusal
 from agents.models import Agent, Run, Wake
+from agents.outcome import SHUTDOWN, SUCCESS
 from goals.services import create_goal
+from paperclip.company.services import agents as staffing
 from paperclip.heartbeats import scheduler
 from paperclip.heartbeats.admission import Admitted, admit
-from paperclip.heartbeats.outcome import SHUTDOWN, SUCCESS
 from paperclip.heartbeats.services import cancel_run
 from paperclip.heartbeats.settling import settle
-from paperclip.staffing import services as staffing
-from tasks.checkout import checkout_task
-from tasks.creation import create_task
-from tasks.editing import update_task
-from tasks.escalation import escalate_overdue, escalate_task
-from tasks.goal_progress import update_goal
-from tasks.handover import release_task, take_over_and_finish
-from tasks.inbox import show_inbox
+from paperclip.lib.errors import Refusal
+from tasks.queries.inbox import show_inbox
+from tasks.services.checkout import checkout_task
+from tasks.services.creation import create_task
+from tasks.services.editing import update_task
+from tasks.services.escalation import escalate_overdue, escalate_task
+from tasks.services.goal_moves import update_goal
+from tasks.services.handover import release_task, take_over_and_finish
 from tests.properties.invariants import check_invariants
 from tests.properties.styles import CRASH
 from tests.tasks.test_lifecycle import TABLE

@@ -2,14 +2,14 @@
 
 from contextlib import suppress
 
-from agents.errors import Refusal
-from paperclip.heartbeats.outcome import failure
-from tasks.checkout import checkout_task
-from tasks.creation import create_task
-from tasks.editing import update_task
-from tasks.handover import release_task
-from tasks.inbox import action_of
+from agents.outcome import failure
+from paperclip.lib.errors import Refusal
 from tasks.models import Task
+from tasks.queries.inbox import action_of
+from tasks.services.checkout import checkout_task
+from tasks.services.creation import create_task
+from tasks.services.editing import update_task
+from tasks.services.handover import release_task
 
 CRASH = failure("exit_code", "It crashed.")
 WORK = ("continue", "resume", "start")

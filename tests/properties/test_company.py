@@ -10,15 +10,15 @@ from hypothesis.stateful import run_state_machine_as_test
 
 from agents.actor import Actor
 from agents.models import Agent, Run
+from agents.outcome import SHUTDOWN, SUCCESS
+from paperclip.company.services.agents import resume_agent
 from paperclip.heartbeats.admission import Admitted, admit
-from paperclip.heartbeats.outcome import SHUTDOWN, SUCCESS
 from paperclip.heartbeats.settling import settle
-from paperclip.staffing.services import resume_agent
-from tasks.checkout import checkout_task
-from tasks.editing import update_task
-from tasks.escalation import escalate_overdue
-from tasks.inbox import show_inbox
 from tasks.models import Task
+from tasks.queries.inbox import show_inbox
+from tasks.services.checkout import checkout_task
+from tasks.services.editing import update_task
+from tasks.services.escalation import escalate_overdue
 from tests.properties.machine import Company
 from tests.properties.styles import UNHELPFUL, helps, open_links
 

@@ -3,11 +3,11 @@ from functools import partial
 import pytest
 
 from agents.models import Run, Wake
+from agents.outcome import SHUTDOWN, SUCCESS, failure
 from paperclip.heartbeats import scheduler
 from paperclip.heartbeats.admission import Admitted, admit
-from paperclip.heartbeats.outcome import SHUTDOWN, SUCCESS, failure
 from paperclip.heartbeats.settling import settle
-from tasks.escalation import escalate_overdue
+from tasks.services.escalation import escalate_overdue
 from tests.world import ok
 
 ROUNDS = 10

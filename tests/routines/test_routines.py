@@ -8,7 +8,7 @@ import time_machine
 from django.db import connection
 from django.test import Client
 
-from paperclip import signing
+from paperclip.lib import signing
 from paperclip.routines.firing import fire_due
 from tasks.models import Task
 from tests.world import ok, refused

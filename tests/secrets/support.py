@@ -1,9 +1,9 @@
 from django.db import connection
 
 from agents.models import Run, Wake, WakeSource
+from paperclip.adapters.run_log import log_entries
 from paperclip.heartbeats import runner
 from paperclip.heartbeats.admission import admit
-from paperclip.heartbeats.logs import log_entries
 from tests.world import ok
 
 PLANTED = "sk-planted-9f8e7d6c5b4a"

@@ -61,7 +61,9 @@ def test_another_projects_celery_variables_are_ignored(paperclip, ready_database
 
 def test_a_workers_timeouts_are_not_startup_options_which_poolers_refuse(paperclip, ready_database):
     shows_timeouts = script("""
+        import django
         from django.db import connection
+        django.setup()
         with connection.cursor() as cursor:
             cursor.execute("SELECT name, setting FROM pg_settings WHERE source = 'session' AND name ~ 'timeout'")
             print(sorted(cursor.fetchall()), repr(connection.connection.info.options))

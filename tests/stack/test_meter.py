@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from paperclip.cli import meter
+from paperclip.cli import progress as meter
 from paperclip.stack.processes import wait_until
 
 

@@ -44,12 +44,12 @@ def test_up_serves_signs_in_and_stops_cleanly(tmp_path):
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
 def test_the_database_outlasts_the_worker_and_nothing_is_left(paperclip, number):
     paperclip.start()
-    worker, database = paperclip.find("roles worker"), paperclip.find("postgres -D")
+    worker, database = paperclip.find("roles.worker"), paperclip.find("postgres -D")
     worker.suspend()
 
     paperclip.process.send_signal(number)
     assert not wait_until(lambda: database not in paperclip.processes(), 3)
-    assert wait_until(lambda: bool(paperclip.find("roles web")) == (number == signal.SIGTERM), 15)
+    assert wait_until(lambda: bool(paperclip.find("roles.web")) == (number == signal.SIGTERM), 15)
     assert database in paperclip.processes()
     worker.resume()
 
@@ -79,7 +79,7 @@ def test_an_interrupted_first_start_leaves_nothing_and_can_be_repeated(paperclip
 
 @slow
 @pytest.mark.parametrize(
-    "victim", ["roles web", "roles worker", "roles beat", "postgres -D", "redis-server", "keeper postgres"]
+    "victim", ["roles.web", "roles.worker", "roles.beat", "postgres -D", "redis-server", "embedded_server postgres"]
 )
 def test_a_child_that_dies_is_started_again(paperclip, victim):
     dead = paperclip.start().find(victim)
@@ -116,8 +116,8 @@ def test_restarts_back_off(paperclip):
     paperclip.start()
     dead = None
     for delay in ("0.5", "1", "2"):
-        assert wait_until(lambda dead=dead: paperclip.find("roles beat") not in (None, dead), 60)
-        dead = paperclip.find("roles beat")
+        assert wait_until(lambda dead=dead: paperclip.find("roles.beat") not in (None, dead), 60)
+        dead = paperclip.find("roles.beat")
         dead.kill()
         paperclip.wait_for(f"Celery beat was killed by signal 9; starting it again in {delay} s")
 

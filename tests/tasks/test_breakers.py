@@ -1,6 +1,6 @@
 import pytest
 
-from paperclip.heartbeats.outcome import SHUTDOWN, SUCCESS, failure
+from agents.outcome import SHUTDOWN, SUCCESS, failure
 from tests.world import ok, refused
 
 CRASH = failure("adapter_failed", "It exited with code 1.")

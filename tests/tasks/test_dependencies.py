@@ -2,9 +2,9 @@ import uuid
 
 import pytest
 
-from agents.db.tree import MAX_DEPTH
-from agents.errors import Invalid
-from tasks.editing import update_task
+from paperclip.lib.db.tree import MAX_DEPTH
+from paperclip.lib.errors import Invalid
+from tasks.services.editing import update_task
 from tests.world import ok, refused
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tasks.escalation import escalate_overdue
+from tasks.services.escalation import escalate_overdue
 from tests.world import ok, refused
 
 

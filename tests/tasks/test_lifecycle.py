@@ -3,7 +3,7 @@ import itertools
 import pytest
 from django.contrib.auth.models import User
 
-from paperclip.staffing.members import invite_member, remove_member
+from paperclip.company.services.members import invite_member, remove_member
 from tasks.models import Status, Task
 from tests.world import ok, refused
 

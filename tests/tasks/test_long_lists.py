@@ -3,10 +3,10 @@
 import pytest
 from django.db import connection
 
-from agents.db.paging import are_many
-from tasks import search, visibility
-from tasks.inbox import INBOX_LIMIT
+from paperclip.lib.db.paging import are_many
 from tasks.models import Task
+from tasks.queries import search, visibility
+from tasks.queries.inbox import INBOX_LIMIT
 from tests.world import ok
 
 

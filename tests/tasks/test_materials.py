@@ -2,8 +2,8 @@ import pytest
 from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from tasks.materials.attachments import SIZE_LIMIT
 from tasks.models import Attachment
+from tasks.services.attachments import SIZE_LIMIT
 from tests.world import ok, refused
 
 

@@ -4,9 +4,9 @@ import zipfile
 import yaml
 
 from agents.models import Activity, Agent, Company
-from paperclip.transfer.arrival import Options
-from paperclip.transfer.files import read_archive
-from paperclip.transfer.importing import import_company
+from paperclip.transfer.importing.company import import_company
+from paperclip.transfer.importing.context import Options
+from paperclip.transfer.packages.files import read_archive
 from tasks.models import Task
 from tests.properties import invariants
 

@@ -4,10 +4,10 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from agents.errors import Refusal
 from agents.models import Company
-from paperclip.dashboard.export import csv_chunks
-from paperclip.transfer.task_import import import_tasks
+from paperclip.lib.errors import Refusal
+from paperclip.transfer.csv.exporting import csv_chunks
+from paperclip.transfer.csv.importing import import_tasks
 from tests.transfer.support import assert_rules_hold, row_counts, said
 from tests.world import ok
 

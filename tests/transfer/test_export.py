@@ -7,11 +7,13 @@ import pytest
 from django.core.files.base import ContentFile
 
 from paperclip.skills.services import create_skill
-from paperclip.transfer import api, markup, task_export, writer
-from paperclip.transfer.exporting import export_company
-from paperclip.transfer.files import read_archive
-from tasks.materials.attachments import attach_file
+from paperclip.transfer import api
+from paperclip.transfer.exporting import tasks, writer
+from paperclip.transfer.exporting.company import export_company
+from paperclip.transfer.packages import parsing
+from paperclip.transfer.packages.files import read_archive
 from tasks.models import Dependency, Task
+from tasks.services.attachments import attach_file
 from tests.transfer.support import assert_rules_hold, bring_in, managers, said
 from tests.transfer.test_csv import load
 from tests.world import id_of, ok, refused
@@ -96,7 +98,7 @@ def contents(company, archive):
 
 @pytest.mark.parametrize("batch", [1, 500])
 def test_an_export_imports_back_whole(world, monkeypatch, batch):
-    monkeypatch.setattr(task_export, "TASKS_PER_BATCH", batch)
+    monkeypatch.setattr(tasks, "TASKS_PER_BATCH", batch)
     furnish(world)
     archive = exported(world, world.company)
     report = bring_in(world, archive)
@@ -168,7 +170,7 @@ def test_a_secret_in_any_alphabet_is_taken_out_of_a_skills_files(world):
 
 
 def test_an_export_shows_progress_and_holds_one_batch_in_memory(world, monkeypatch):
-    monkeypatch.setattr(task_export, "TASKS_PER_BATCH", 5)
+    monkeypatch.setattr(tasks, "TASKS_PER_BATCH", 5)
     exported(world, world.company)  # whatever is loaded on first use
     load(world, "Title,Description\n" + f"Long,{'word ' * 10_000}\n" * 100)
     told = []
@@ -185,7 +187,7 @@ def test_an_export_shows_progress_and_holds_one_batch_in_memory(world, monkeypat
 def test_an_export_warns_if_its_settings_are_more_than_an_import_reads(world, monkeypatch):
     ok(world.board.say(world.task(), "Hello."))
     reply = ok(world.board.post("{C}/export"))
-    limit = len(list(markup.yaml.parse(reply["files"][".paperclip.yaml"])))
+    limit = len(list(parsing.yaml.parse(reply["files"][".paperclip.yaml"])))
     for allowed, warnings in ((limit + 10, 0), (limit - 10, 1)):
         monkeypatch.setitem(writer.IMPORT_LIMITS, "values", allowed)
         assert len(ok(world.board.post("{C}/export"))["warnings"]) == warnings

@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 import pytest
 
 from agents.models import Company, Notice, Wake
+from paperclip.company.services.agents import resume_agent
 from paperclip.secrets.keyring import Keyring
-from paperclip.staffing.services import resume_agent
-from tasks.search import matching
+from tasks.queries.search import matching
 from tests.transfer.support import assert_rules_hold, bring_in, managers, package, page, row_counts, said
 from tests.world import ok, refused
 

@@ -7,8 +7,8 @@ import zipfile
 import pytest
 from django.conf import settings
 
-from agents.errors import Refusal
-from paperclip.transfer import files
+from paperclip.lib.errors import Refusal
+from paperclip.transfer.packages import files
 from tests.transfer.support import bring_in, package, page, row_counts, zipped
 
 LAUGHS = "a0: &a0 [ha, ha]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(12))

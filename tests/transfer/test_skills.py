@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from paperclip.heartbeats.logs import log_entries
+from paperclip.adapters.run_log import log_entries
 from paperclip.heartbeats.runner import attend
 from paperclip.skills.services import create_skill, update_skill
 from tests.adapters.standin import StandIn, succeeds

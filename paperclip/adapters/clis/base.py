@@ -7,28 +7,28 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import ClassVar
 
-from agents.actor import lock_row
-from agents.db.locking import in_transaction
-from agents.errors import Invalid, Refusal
 from agents.models import Agent, RunStatus
-from agents.rest.serializers import Wire, parse
+from agents.outcome import Outcome, failure
+from agents.services.runs import stop_agent
 from paperclip.adapters import cooldowns
-from paperclip.adapters.agenda import prepare_agenda, restore_mentions
 from paperclip.adapters.base import Adapter, Finding
 from paperclip.adapters.clis.config import DEFAULT_SESSION_TOKENS, CliConfig
+from paperclip.adapters.clis.errors import Trouble
 from paperclip.adapters.clis.probes import Probe
 from paperclip.adapters.clis.reader import GAVE_UP, Launch, Reader
 from paperclip.adapters.clis.tally import Tally, digest
-from paperclip.adapters.clis.trouble import Trouble
 from paperclip.adapters.environment import run_environment
-from paperclip.adapters.mounts import Access
 from paperclip.adapters.process import DEFAULT_GRACE_SEC, DEFAULT_TIMEOUT_SEC, agent_environment, find_program
-from paperclip.adapters.process_tree import run_process
 from paperclip.adapters.prompt import build_prompt, read_instructions_file
-from paperclip.adapters.workspaces import access_of, agent_directory
-from paperclip.heartbeats.outcome import Outcome, failure
-from paperclip.heartbeats.pacing import stop_agent
-from paperclip.heartbeats.watch import Watch, release_connection
+from paperclip.adapters.run_context import Watch
+from paperclip.adapters.run_plan import prepare_agenda, restore_mentions
+from paperclip.adapters.supervision import run_process
+from paperclip.lib.db.connections import release_connection
+from paperclip.lib.db.locking import in_transaction, lock_row
+from paperclip.lib.errors import Invalid, Refusal
+from paperclip.lib.rest.serializers import Wire, parse
+from paperclip.sandbox.mounts import Access
+from paperclip.workspaces.directories import access_of, agent_directory
 
 MCP_COMMAND = (sys.executable, "-I", "-m", "paperclip.mcp")
 MCP_VARIABLES = ("PAPERCLIP_API_URL", "PAPERCLIP_API_KEY", "PAPERCLIP_RUN_ID")
@@ -102,7 +102,10 @@ class CliAdapter(Adapter):
     def run(self, watch: Watch) -> Outcome:
         config, env = parse(self.Config, watch.agent.adapter_config), run_environment(watch)
         watch.timeout_sec = config.get("timeout_sec") or DEFAULT_TIMEOUT_SEC
-        program, fallback = self.program(watch.agent, env), cooldowns.fallback_in_use(watch.agent)
+        program, fallback = (
+            self.program(watch.agent, env),
+            cooldowns.fallback_in_use(watch.agent, self.account_of(watch.agent)),
+        )
         reader = None
         try:
             agenda = prepare_agenda(watch)
@@ -180,7 +183,9 @@ class CliAdapter(Adapter):
             stop_at_once(agent, f"{reason} Then resume the agent. It said: {trouble.message}")
             return failure("login_refused", f"{reason} It said: {trouble.message}")
         if trouble.is_rate_limit:
-            until = cooldowns.cool_down(agent, fallback, trouble.message, trouble.reset, answered=reader.answered)
+            until = cooldowns.cool_down(
+                agent, self.account_of(agent), fallback, trouble.message, trouble.reset, answered=reader.answered
+            )
             error = f"The provider's limit was reached, until {until:%Y-%m-%d %H:%M:%S} UTC. {trouble.message}"
             return Outcome(RunStatus.INTERRUPTED, "rate_limited", error)
         return failure("provider_error" if reader.trouble else "adapter_failed", trouble.message)

@@ -8,12 +8,12 @@ from typing import Any
 from paperclip.adapters.base import Finding
 from paperclip.adapters.clis.base import MCP_COMMAND, CliAdapter
 from paperclip.adapters.clis.config import CliConfig, env_field, name_field, turns_field
+from paperclip.adapters.clis.errors import from_now
 from paperclip.adapters.clis.probes import Probe
 from paperclip.adapters.clis.reader import PLACEHOLDER_KEY, Event, Launch, Reader, option
 from paperclip.adapters.clis.tally import Tokens, micros, tokens
-from paperclip.adapters.clis.trouble import from_now
-from paperclip.adapters.process import list_field, switch_field
-from paperclip.adapters.workspaces import ignored_everywhere
+from paperclip.adapters.config_fields import list_field, switch_field
+from paperclip.workspaces.git import ignored_everywhere
 
 TOOLS = "Bash,Read,Edit,Write,Glob,Grep"
 LONGEST_RETRY_SEC = 20

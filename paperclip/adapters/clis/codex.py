@@ -6,11 +6,11 @@ from typing import Any
 from paperclip.adapters.base import Finding
 from paperclip.adapters.clis.base import MCP_COMMAND, MCP_VARIABLES, CliAdapter
 from paperclip.adapters.clis.config import CliConfig, env_field, name_field
+from paperclip.adapters.clis.errors import Trouble
 from paperclip.adapters.clis.probes import Probe
 from paperclip.adapters.clis.reader import Event, Launch, Reader, option
 from paperclip.adapters.clis.tally import Tokens, tokens
-from paperclip.adapters.clis.trouble import Trouble
-from paperclip.adapters.process import switch_field
+from paperclip.adapters.config_fields import switch_field
 
 API_URL = "https://api.openai.com/v1"
 

@@ -2,10 +2,11 @@ import copy
 
 from rest_framework import serializers
 
-from agents.rest.serializers import Wire
-from agents.text import BODY_LIMIT
+from paperclip.adapters.config_fields import list_field, number_field, switch_field, text_field
 from paperclip.adapters.environment import Environment
-from paperclip.adapters.process import ProcessConfig, list_field, number_field, switch_field, text_field
+from paperclip.adapters.process import ProcessConfig
+from paperclip.lib.rest.serializers import Wire
+from paperclip.lib.text import BODY_LIMIT
 
 DEFAULT_SESSION_TOKENS = 100_000
 

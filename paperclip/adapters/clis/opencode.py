@@ -3,15 +3,15 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from agents.errors import Invalid
 from agents.models import Agent
 from paperclip.adapters.base import Finding
 from paperclip.adapters.clis.base import MCP_COMMAND, CliAdapter
 from paperclip.adapters.clis.config import CliConfig, env_field, name_field
+from paperclip.adapters.clis.errors import Trouble, from_now
 from paperclip.adapters.clis.probes import UNSANDBOXED, Probe
 from paperclip.adapters.clis.reader import SHOWN_LENGTH, Event, Launch, Lines, Reader, option
 from paperclip.adapters.clis.tally import micros, tokens
-from paperclip.adapters.clis.trouble import Trouble, from_now
+from paperclip.lib.errors import Invalid
 
 NO_MODEL = "OpenCode needs a model, written as provider/model."
 # Under a known provider's name it would speak that provider's own protocol, and send that provider's login.

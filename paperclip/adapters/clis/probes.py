@@ -12,7 +12,7 @@ import httpx
 
 from paperclip.adapters.base import Finding
 from paperclip.adapters.clis.reader import storable
-from paperclip.adapters.warden import signal_group
+from paperclip.sandbox.watchdog import signal_group
 
 COMMAND_TIMEOUT_SEC, REQUEST_TIMEOUT_SEC = 30, 10
 OUTPUT_LIMIT = 2000

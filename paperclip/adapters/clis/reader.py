@@ -13,13 +13,13 @@ from typing import Any
 
 from django.utils import timezone
 
-from agents.rest.serializers import timestamp
-from paperclip.adapters.agenda import Agenda
+from agents.outcome import Outcome, failure
+from paperclip.adapters.clis.errors import Trouble
 from paperclip.adapters.clis.tally import Tally
-from paperclip.adapters.clis.trouble import Trouble
-from paperclip.adapters.process_tree import POLL_SEC, Listener
-from paperclip.heartbeats.outcome import Outcome, failure
-from paperclip.heartbeats.watch import Watch
+from paperclip.adapters.run_context import Watch
+from paperclip.adapters.run_plan import Agenda
+from paperclip.adapters.supervision import POLL_SEC, Listener
+from paperclip.lib.rest.serializers import timestamp
 
 LONGEST_LINE = 4 * 2**20
 SHOWN_LENGTH = 2000

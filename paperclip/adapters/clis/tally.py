@@ -9,11 +9,12 @@ from django.db import DatabaseError
 from django.utils import timezone
 
 from agents.models import Activity
-from agents.models.budget import MICROS_PER_DOLLAR
-from paperclip.adapters.agenda import Agenda, is_offer
 from paperclip.adapters.models import Conversation
+from paperclip.adapters.run_context import Watch
+from paperclip.adapters.run_plan import Agenda, is_offer
 from paperclip.costs.usage import TOKEN_KINDS, Usage
-from paperclip.heartbeats.watch import Watch, release_connection
+from paperclip.lib.db.connections import release_connection
+from paperclip.lib.money import MICROS_PER_DOLLAR
 
 logger = logging.getLogger(__name__)
 

@@ -2,7 +2,7 @@ import django.db.models.deletion
 import django.utils.timezone
 from django.db import migrations, models
 
-import agents.db.fields
+import paperclip.lib.db.fields
 
 
 class Migration(migrations.Migration):
@@ -23,14 +23,14 @@ class Migration(migrations.Migration):
                     models.CharField(blank=True, help_text="Empty where a usual model was refused.", max_length=200),
                 ),
                 ("until", models.DateTimeField()),
-                ("reason", agents.db.fields.Text()),
+                ("reason", paperclip.lib.db.fields.Text()),
                 (
                     "strikes",
                     models.PositiveIntegerField(default=0, help_text="Limits in a row with no answer between them."),
                 ),
                 (
                     "waiting_ids",
-                    agents.db.fields.IdList(
+                    paperclip.lib.db.fields.IdList(
                         base_field=models.UUIDField(),
                         blank=True,
                         default=list,

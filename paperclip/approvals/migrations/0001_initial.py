@@ -5,7 +5,7 @@ import pgtrigger.migrations
 from django.conf import settings
 from django.db import migrations, models
 
-import agents.db.fields
+import paperclip.lib.db.fields
 
 
 class Migration(migrations.Migration):
@@ -24,12 +24,12 @@ class Migration(migrations.Migration):
                 (
                     "id",
                     models.UUIDField(
-                        default=agents.db.fields.new_id, editable=False, primary_key=True, serialize=False
+                        default=paperclip.lib.db.fields.new_id, editable=False, primary_key=True, serialize=False
                     ),
                 ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
                 ("updated_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
-                ("title", agents.db.fields.Line(max_length=500)),
+                ("title", paperclip.lib.db.fields.Line(max_length=500)),
                 ("payload", models.JSONField(default=dict)),
                 ("decided_at", models.DateTimeField(null=True)),
                 (
@@ -62,7 +62,7 @@ class Migration(migrations.Migration):
                     "subject_id",
                     models.UUIDField(db_index=True, help_text="The agent to hire, or whose budget to set.", null=True),
                 ),
-                ("decision_note", agents.db.fields.Text(blank=True, max_length=100000)),
+                ("decision_note", paperclip.lib.db.fields.Text(blank=True, max_length=100000)),
                 (
                     "company",
                     models.ForeignKey(
@@ -107,11 +107,11 @@ class Migration(migrations.Migration):
                 (
                     "id",
                     models.UUIDField(
-                        default=agents.db.fields.new_id, editable=False, primary_key=True, serialize=False
+                        default=paperclip.lib.db.fields.new_id, editable=False, primary_key=True, serialize=False
                     ),
                 ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
-                ("body", agents.db.fields.Text(max_length=200000)),
+                ("body", paperclip.lib.db.fields.Text(max_length=200000)),
                 (
                     "agent",
                     models.ForeignKey(
@@ -156,12 +156,12 @@ class Migration(migrations.Migration):
                 (
                     "id",
                     models.UUIDField(
-                        default=agents.db.fields.new_id, editable=False, primary_key=True, serialize=False
+                        default=paperclip.lib.db.fields.new_id, editable=False, primary_key=True, serialize=False
                     ),
                 ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
                 ("updated_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
-                ("title", agents.db.fields.Line(max_length=500)),
+                ("title", paperclip.lib.db.fields.Line(max_length=500)),
                 ("payload", models.JSONField(default=dict)),
                 ("decided_at", models.DateTimeField(null=True)),
                 (
@@ -191,7 +191,7 @@ class Migration(migrations.Migration):
                         max_length=20,
                     ),
                 ),
-                ("summary", agents.db.fields.Text(blank=True, max_length=2000)),
+                ("summary", paperclip.lib.db.fields.Text(blank=True, max_length=2000)),
                 ("result", models.JSONField(null=True)),
                 (
                     "company",

@@ -4,7 +4,7 @@ import pgtrigger.compiler
 import pgtrigger.migrations
 from django.db import migrations, models
 
-import agents.db.fields
+import paperclip.lib.db.fields
 
 
 class Migration(migrations.Migration):
@@ -32,7 +32,7 @@ class Migration(migrations.Migration):
                 ),
                 (
                     "project_ids",
-                    agents.db.fields.IdList(
+                    paperclip.lib.db.fields.IdList(
                         base_field=models.UUIDField(), blank=True, default=list, editable=False, size=None
                     ),
                 ),
@@ -60,15 +60,15 @@ class Migration(migrations.Migration):
                 (
                     "id",
                     models.UUIDField(
-                        default=agents.db.fields.new_id, editable=False, primary_key=True, serialize=False
+                        default=paperclip.lib.db.fields.new_id, editable=False, primary_key=True, serialize=False
                     ),
                 ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
-                ("billing_code", agents.db.fields.Line(blank=True, max_length=200)),
+                ("billing_code", paperclip.lib.db.fields.Line(blank=True, max_length=200)),
                 ("occurred_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("provider", agents.db.fields.Line(max_length=100)),
-                ("biller", agents.db.fields.Line(max_length=100)),
-                ("model", agents.db.fields.Line(max_length=200)),
+                ("provider", paperclip.lib.db.fields.Line(max_length=100)),
+                ("biller", paperclip.lib.db.fields.Line(max_length=100)),
+                ("model", paperclip.lib.db.fields.Line(max_length=200)),
                 ("input_tokens", models.PositiveBigIntegerField(default=0)),
                 ("cached_input_tokens", models.PositiveBigIntegerField(default=0)),
                 ("cache_write_tokens", models.PositiveBigIntegerField(default=0)),

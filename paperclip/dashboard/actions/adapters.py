@@ -1,5 +1,4 @@
-from paperclip.adapters.cooldowns import end_cool_down
-from paperclip.adapters.diagnosis import diagnose_agent
+from paperclip.adapters.services import diagnose_agent, end_cool_down
 from paperclip.dashboard.actions.base import Action
 
 

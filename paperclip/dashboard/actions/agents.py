@@ -4,12 +4,12 @@ from typing import ClassVar
 from django import forms
 from django.contrib import messages
 
-from agents.credentials import create_agent_key, revoke_agent_key
-from agents.errors import NotFound
 from agents.models import Agent, AgentKey, Run
+from agents.services.credentials import create_agent_key, revoke_agent_key
+from paperclip.company.services.agents import approve_hire, pause_agent, resume_agent, terminate_agent
 from paperclip.dashboard.actions.base import Action
 from paperclip.heartbeats.services import cancel_run, wake_now
-from paperclip.staffing.services import approve_hire, pause_agent, resume_agent, terminate_agent
+from paperclip.lib.errors import NotFound
 
 
 class AgentAction(Action):

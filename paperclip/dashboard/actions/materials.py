@@ -2,17 +2,17 @@
 
 import uuid
 
-from agents.db.locking import in_transaction, lock_company
-from agents.errors import Invalid, NotFound
 from paperclip.dashboard.actions.base import Action
 from paperclip.dashboard.actions.tasks import Ids
 from paperclip.dashboard.forms.base import column
-from tasks.editing import update_task
-from tasks.materials.attachments import attach_file, remove_attachment
-from tasks.materials.documents import remove_document, restore_revision
-from tasks.materials.labels import create_label
+from paperclip.lib.db.locking import in_transaction, lock_company
+from paperclip.lib.errors import Invalid, NotFound
 from tasks.models import Document, Label, Revision, Task
-from tasks.store import lock_task
+from tasks.queries.lookup import lock_task
+from tasks.services.attachments import attach_file, remove_attachment
+from tasks.services.documents import remove_document, restore_revision
+from tasks.services.editing import update_task
+from tasks.services.labels import create_label
 
 
 class Attach(Action):

@@ -3,9 +3,9 @@ from django.contrib.auth.forms import UsernameField
 from django.contrib.auth.validators import UnicodeUsernameValidator
 
 from agents.actor import person_name
-from agents.credentials import create_board_token, revoke_board_token
+from agents.services.credentials import create_board_token, revoke_board_token
+from paperclip.company.services.members import invite_again, invite_member, remove_member
 from paperclip.dashboard.actions.base import Action
-from paperclip.staffing.members import invite_again, invite_member, remove_member
 
 
 class Invite(Action):

@@ -4,15 +4,16 @@ from typing import Any
 
 from django import forms
 
-from agents.db.locking import in_transaction
-from agents.errors import Conflict, Invalid
-from agents.text import BODY_LIMIT
-from paperclip.approvals import questions
 from paperclip.approvals.models import Approval, ApprovalStatus, Question, QuestionKind
-from paperclip.approvals.services import comment_on_approval, decide_approval, lock_approval
+from paperclip.approvals.services import questions
+from paperclip.approvals.services.approvals import comment_on_approval, lock_approval
+from paperclip.company.services.approval_decisions import decide_approval
 from paperclip.dashboard.actions.base import Action
 from paperclip.dashboard.forms.base import Prose
 from paperclip.dashboard.requests import option_groups, terms_of
+from paperclip.lib.db.locking import in_transaction
+from paperclip.lib.errors import Conflict, Invalid
+from paperclip.lib.text import BODY_LIMIT
 
 DECISIONS = (ApprovalStatus.APPROVED, ApprovalStatus.REJECTED, ApprovalStatus.REVISION_REQUESTED)
 LONGEST_ANSWER = 4000

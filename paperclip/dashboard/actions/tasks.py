@@ -5,17 +5,17 @@ from django import forms
 from django.contrib import messages
 from django.template.defaultfilters import pluralize
 
-from agents.db.locking import in_transaction
-from agents.errors import Conflict, Invalid, Refusal
 from paperclip.dashboard.actions.base import Action
 from paperclip.dashboard.filters import NONE, TaskFilter
-from tasks.assignment import assignment_fields
-from tasks.checkout import checkout_task
-from tasks.editing import post_comment, require_unchanged, update_task, update_unless_so
-from tasks.escalation import escalate_task
-from tasks.handover import take_over_and_finish
+from paperclip.lib.db.locking import in_transaction
+from paperclip.lib.errors import Conflict, Invalid, Refusal
+from tasks.forms import assignment_fields
 from tasks.models import Priority, Status, Task
-from tasks.store import lock_task
+from tasks.queries.lookup import lock_task, require_unchanged
+from tasks.services.checkout import checkout_task
+from tasks.services.editing import post_comment, update_task, update_unless_so
+from tasks.services.escalation import escalate_task
+from tasks.services.handover import take_over_and_finish
 
 MOST_AT_ONCE, REFUSALS_SHOWN = 500, 3
 

@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from django.utils import dateformat, timezone
 
 from paperclip.costs.models import DAY, Cost
-from paperclip.costs.reports import SUMS, Total
+from paperclip.costs.queries import SUMS, Total
 from paperclip.dashboard.costs.filters import Span
 from paperclip.dashboard.costs.spend import combined
 

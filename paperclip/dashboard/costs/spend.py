@@ -9,9 +9,9 @@ from django.db.models import QuerySet
 
 from agents.models import Agent, AgentStatus, Run
 from agents.models.budget import month_start
-from paperclip.costs.budgets import Scope
+from goals.queries import Scope
 from paperclip.costs.models import Cost, Meter
-from paperclip.costs.reports import Total, grouped, total
+from paperclip.costs.queries import Total, grouped, total
 from paperclip.costs.usage import Basis, Usage
 from paperclip.dashboard.viewer import Viewer
 

@@ -7,12 +7,13 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from agents.models.budget import MICROS_PER_DOLLAR
 from paperclip.costs.models import Cost
-from paperclip.costs.reports import Total, grouped, of_dearest_tasks
-from paperclip.dashboard.export import BATCH, as_csv, cell
+from paperclip.costs.queries import Total, grouped, of_dearest_tasks
 from paperclip.dashboard.filters import NONE
 from paperclip.dashboard.viewer import Viewer
+from paperclip.lib.money import MICROS_PER_DOLLAR
+from paperclip.lib.spreadsheets import as_csv, cell
+from paperclip.transfer.csv.exporting import BATCH
 
 MOST_ROWS = 25
 CSV_AMOUNTS = ["Billed (USD)", "Estimated (USD)"]

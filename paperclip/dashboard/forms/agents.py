@@ -4,12 +4,12 @@ from django import forms
 from rest_framework.exceptions import ValidationError
 
 from agents.models import Agent
-from agents.schedule import LONGEST_INTERVAL_SEC
 from paperclip.adapters.environment import redacted
 from paperclip.adapters.registry import ADAPTERS
+from paperclip.company.services.agents import SCHEDULE_FIELDS, hire_agent, update_agent
 from paperclip.dashboard.forms.adapters import Setting, SettingsGroup, setting_for
 from paperclip.dashboard.forms.base import EditForm, Prose, Reference, TimeZone, column
-from paperclip.staffing.services import SCHEDULE_FIELDS, hire_agent, update_agent
+from paperclip.lib.schedule import LONGEST_INTERVAL_SEC
 
 
 class AgentForm(EditForm):

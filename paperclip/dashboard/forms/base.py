@@ -13,10 +13,11 @@ from django.http import QueryDict
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
-from agents.admin_base import forms as admin_forms
-from agents.errors import Refusal
-from agents.text import BODY_LIMIT, excerpt
 from paperclip.dashboard.viewer import Choices, Viewer
+from paperclip.lib import forms as shared_forms
+from paperclip.lib.errors import Refusal
+from paperclip.lib.forms import comparable
+from paperclip.lib.text import BODY_LIMIT, excerpt
 
 
 class Prose(forms.CharField):
@@ -101,7 +102,7 @@ class CompanyForm(ServiceForm):
 
 
 def fingerprint(value: Any) -> str:
-    return admin_forms.fingerprint(admin_forms.comparable(value, multiline=True))
+    return shared_forms.fingerprint(comparable(value, multiline=True))
 
 
 class EditForm(CompanyForm):

@@ -1,9 +1,10 @@
 from typing import Any
 
-from agents.admin_base.forms import Dollars, in_dollars, in_micros
 from agents.models import Agent
-from paperclip.costs.services import set_budget
+from paperclip.company.services.budgets import set_budget
 from paperclip.dashboard.forms.base import EditForm, column
+from paperclip.lib.forms import Dollars
+from paperclip.lib.money import in_dollars, in_micros
 
 
 class BudgetForm(EditForm):

@@ -4,9 +4,9 @@ from django import forms
 from django.contrib.auth.models import User
 
 from agents.actor import Actor
-from agents.board import create_company, update_company
 from agents.models import Company
 from agents.models.company import BREAKER_LIMITS
+from paperclip.company.services.companies import create_company, update_company
 from paperclip.dashboard.forms.base import EditForm, Prose, ServiceForm, TimeZone, TimeZoneSelect, column
 
 LIMIT_LABELS = {

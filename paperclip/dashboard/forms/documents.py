@@ -2,11 +2,12 @@ from typing import Any
 
 from django import forms
 
-from agents.errors import Conflict
 from paperclip.dashboard.forms.base import CompanyForm, Prose, column
 from paperclip.dashboard.viewer import Viewer
-from tasks.materials.documents import documents_of, put_document
+from paperclip.lib.errors import Conflict
 from tasks.models import Document, Revision, Task
+from tasks.queries.materials import documents_of
+from tasks.services.documents import put_document
 
 
 class DocumentForm(CompanyForm):

@@ -1,7 +1,7 @@
 from goals.models import Goal, GoalLevel, GoalStatus
 from goals.services import create_goal
 from paperclip.dashboard.forms.base import EditForm, Prose, Reference, column
-from tasks.goal_progress import update_goal
+from tasks.services.goal_moves import update_goal
 
 
 class GoalForm(EditForm):

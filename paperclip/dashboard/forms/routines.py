@@ -3,10 +3,10 @@ from typing import Any
 from django import forms
 
 from paperclip.dashboard.forms.base import EditForm, Prose, Reference, column
+from paperclip.routines.forms import VariableLines, as_lines, from_lines
 from paperclip.routines.models import Routine
 from paperclip.routines.services import create_routine, update_routine
-from paperclip.routines.variables import VariableLines, as_lines, from_lines
-from tasks.store import task_id_of
+from tasks.queries.lookup import task_id_of
 
 
 class RoutineForm(EditForm):

@@ -4,19 +4,17 @@ from typing import Any
 
 from django import forms
 
-from agents.errors import NotFound
-from agents.text import BODY_LIMIT
-from goals.services import default_goal_id
+from goals.queries import default_goal_id
 from paperclip.dashboard.forms.base import EditForm, Prose, Reference, column
-from tasks.assignment import assignment_fields
-from tasks.creation import create_task
-from tasks.dependencies import MOST_BLOCKERS
-from tasks.editing import update_task
-from tasks.models import Task
-from tasks.review import policy_of
-from tasks.store import task_id_of
-from tasks.waiting import blockers_of
-from tasks.warnings import Advice, is_vague, task_warnings
+from paperclip.lib.errors import NotFound
+from paperclip.lib.text import BODY_LIMIT
+from tasks.forms import assignment_fields
+from tasks.models import MOST_BLOCKERS, Task, policy_of
+from tasks.queries.links import blockers_of
+from tasks.queries.lookup import task_id_of
+from tasks.queries.warnings import Advice, is_vague, task_warnings
+from tasks.services.creation import create_task
+from tasks.services.editing import update_task
 
 BRIEF_PARTS = {"context": "Context", "result": "Expected result", "check": "How to check"}
 

@@ -4,14 +4,14 @@ from django.http import HttpRequest
 from agents.actor import Actor
 from agents.models import Company
 from paperclip.dashboard.forms.base import ServiceForm
-from paperclip.progress import Progress, unwatched
-from paperclip.transfer.arrival import Options
-from paperclip.transfer.files import MB, PACKAGE_LIMIT, read_archive
-from paperclip.transfer.importing import import_company
+from paperclip.lib.progress import Progress, unwatched
+from paperclip.transfer.csv.importing import import_tasks
+from paperclip.transfer.csv.reading import MOST_ROWS, SHEET_LIMIT
+from paperclip.transfer.importing.company import import_company
+from paperclip.transfer.importing.context import Options
+from paperclip.transfer.packages.files import MB, PACKAGE_LIMIT, read_archive
 from paperclip.transfer.progress import publisher
 from paperclip.transfer.report import Report
-from paperclip.transfer.sheets import MOST_ROWS, SHEET_LIMIT
-from paperclip.transfer.task_import import import_tasks
 
 
 def upload(label: str, help_text: str, accept: str, limit: int) -> forms.FileField:

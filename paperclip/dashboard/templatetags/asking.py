@@ -7,8 +7,8 @@ from django.template import Context
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
+from paperclip.approvals.facts import LEADING, in_words
 from paperclip.approvals.models import Approval, Question, Request
-from paperclip.approvals.reading import LEADING, in_words
 from paperclip.dashboard.actions.base import Action
 from paperclip.dashboard.requests import OptionGroup, option_groups
 from paperclip.dashboard.templatetags.display import icon, name

@@ -14,10 +14,11 @@ from django.utils.safestring import SafeString, mark_safe
 
 from agents.actor import person_name
 from agents.models import Agent, Company, Run
-from agents.text import excerpt
-from paperclip.dashboard import charts, markup
-from tasks.goal_progress import Progress
+from paperclip.dashboard import charts
+from paperclip.dashboard import markdown as markup
+from paperclip.lib.text import excerpt
 from tasks.models import Priority, Status
+from tasks.queries.goal_progress import Progress
 
 register = template.Library()
 
@@ -110,10 +111,7 @@ def when(moment: datetime | None, style: str = "ago") -> SafeString:
 
 @register.filter
 def duration(run: Run) -> str:
-    if not (run.started_at and run.finished_at):
-        return ""
-    seconds = (run.finished_at - run.started_at).total_seconds()
-    return f"{seconds:.1f}s" if seconds < 60 else f"{seconds // 60:.0f}m {seconds % 60 // 1:.0f}s"
+    return run.duration_text
 
 
 @register.filter

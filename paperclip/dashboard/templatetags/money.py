@@ -1,11 +1,11 @@
 from django import template
 
 from agents.models import Run
-from paperclip.costs import usage
-from paperclip.costs.reports import Total
+from paperclip.costs.queries import Total
+from paperclip.lib.money import dollars
 
 register = template.Library()
-register.filter("dollars", usage.dollars)
+register.filter("dollars", dollars)
 
 
 @register.filter

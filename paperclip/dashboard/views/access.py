@@ -11,12 +11,12 @@ from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 
 from agents.actor import Actor
-from agents.credentials import redeem_sign_in_link
-from agents.errors import TooMany
 from agents.models import CompanyStatus
-from agents.rate_limits import SIGN_INS_BY_ADDRESS, SIGN_INS_BY_NAME
+from agents.services.credentials import redeem_sign_in_link
 from paperclip.dashboard.models import Visit
 from paperclip.dashboard.viewer import companies_of, signed_in_user
+from paperclip.lib.errors import TooMany
+from paperclip.lib.rate_limits import SIGN_INS_BY_ADDRESS, SIGN_INS_BY_NAME
 
 CAME_BY_LINK = "came_by_link"
 

@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 from django.core.paginator import Paginator
 from django.http import HttpResponse
 
-from agents.directory import find
-from agents.errors import NotFound
 from agents.models import Agent, AgentStatus
-from paperclip.adapters.cooldowns import fallback_in_use, rest_of
-from paperclip.adapters.registry import ADAPTERS
+from agents.queries import find
+from paperclip.adapters.cooldowns import fallback_in_use
+from paperclip.adapters.registry import ADAPTERS, account_of
+from paperclip.adapters.services import rest_of
 from paperclip.dashboard.costs.spend import budget_of
 from paperclip.dashboard.forms.agents import AgentForm
 from paperclip.dashboard.grouping import BY_URGENCY
@@ -16,6 +16,7 @@ from paperclip.dashboard.pages import company_page, saved
 from paperclip.dashboard.rows import Desk, desks, some
 from paperclip.dashboard.viewer import ACTIVE, Viewer
 from paperclip.dashboard.views.runs import with_tasks
+from paperclip.lib.errors import NotFound
 from tasks.models.task import LIST_ORDER
 
 RUNS_PER_PAGE = 20
@@ -62,7 +63,7 @@ def agent_page(viewer: Viewer, ref: str) -> HttpResponse:
         reports=[one for one in colleagues if one.reports_to_id == agent.id and one.status != AgentStatus.TERMINATED],
         adapter=ADAPTERS.get(agent.adapter_type),
         rest=rest_of(agent),
-        fallback=fallback_in_use(agent),
+        fallback=fallback_in_use(agent, account_of(agent)),
         budget=budget_of(viewer, agent),
         work=some(viewer, tasks),
         page=page,

@@ -4,8 +4,8 @@ from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 
+from paperclip.approvals.facts import facts_of
 from paperclip.approvals.models import Approval, ApprovalStatus
-from paperclip.approvals.reading import facts_of
 from paperclip.dashboard.pages import company_page
 from paperclip.dashboard.requests import for_rows
 from paperclip.dashboard.viewer import Viewer

@@ -4,17 +4,16 @@ from django.contrib import messages
 from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 
-from agents.errors import NotFound
-from paperclip.costs.reports import avoided_launches
-from paperclip.costs.services import budget_scope
+from goals.queries import budget_scope
+from paperclip.costs.queries import avoided_launches
 from paperclip.dashboard.costs import spend
 from paperclip.dashboard.costs.chart import chart_of, totals_by_day
 from paperclip.dashboard.costs.filters import SpendFilter
 from paperclip.dashboard.costs.tables import REPORTS, Report
-from paperclip.dashboard.export import download
 from paperclip.dashboard.forms.budgets import BudgetForm
-from paperclip.dashboard.pages import company_page
+from paperclip.dashboard.pages import company_page, download
 from paperclip.dashboard.viewer import Viewer
+from paperclip.lib.errors import NotFound
 
 
 def asked_report(viewer: Viewer) -> Report:

@@ -2,11 +2,11 @@ from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
-from agents.errors import NotFound
 from paperclip.dashboard.forms.documents import DocumentForm
 from paperclip.dashboard.pages import company_page
 from paperclip.dashboard.viewer import Viewer
 from paperclip.dashboard.views.task import find_task
+from paperclip.lib.errors import NotFound
 
 REVISIONS_PER_PAGE = 20
 

@@ -3,16 +3,16 @@ import uuid
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 
-from goals.services import serving_goal, with_sub_goals
-from paperclip.costs.reports import total
+from goals.queries import serving_goal, with_sub_goals
+from paperclip.costs.queries import total
 from paperclip.dashboard import charts
 from paperclip.dashboard.forms.goals import GoalForm
 from paperclip.dashboard.pages import company_page, saved
 from paperclip.dashboard.rows import stuck_rows
 from paperclip.dashboard.viewer import Viewer
-from tasks.goal_progress import progress_of
 from tasks.models import Status
 from tasks.models.task import LIST_ORDER
+from tasks.queries.goal_progress import progress_of
 
 MOST_UNDER_WAY = 10
 

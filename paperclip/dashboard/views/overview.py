@@ -9,11 +9,10 @@ from django.db.models import Count, F, Q, QuerySet
 from django.http import HttpResponse
 from django.utils import timezone
 
-from agents.errors import NotFound
 from agents.models import Activity, AgentStatus
 from goals.models import GoalStatus
-from goals.services import with_sub_goals
-from paperclip.costs.reports import avoided_launches, total
+from goals.queries import with_sub_goals
+from paperclip.costs.queries import avoided_launches, total
 from paperclip.dashboard import charts, history, live
 from paperclip.dashboard.costs import spend
 from paperclip.dashboard.filters import NONE, GoalFilter
@@ -22,9 +21,10 @@ from paperclip.dashboard.pages import company_page
 from paperclip.dashboard.requests import waiting_requests
 from paperclip.dashboard.rows import Some, desks, some, stuck_rows
 from paperclip.dashboard.viewer import WAITS_ON_A_REQUEST, Viewer
-from tasks.goal_progress import Progress, progress_of
+from paperclip.lib.errors import NotFound
 from tasks.models import Comment, Status, Task, WaitReason
-from tasks.warnings import company_warnings
+from tasks.queries.goal_progress import Progress, progress_of
+from tasks.queries.warnings import company_warnings
 
 MOST_CHANGES = 8
 FIRST_LOOK_BACK = timedelta(days=1)

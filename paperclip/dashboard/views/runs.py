@@ -8,11 +8,11 @@ from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
 from agents.models import Activity, Run
+from paperclip.adapters.run_log import log_entries, log_size
 from paperclip.dashboard import history
 from paperclip.dashboard.costs.spend import spent_by
 from paperclip.dashboard.pages import company_page
 from paperclip.dashboard.viewer import Viewer
-from paperclip.heartbeats.logs import log_entries, log_size
 
 TAIL = 100_000
 MOST_EVENTS = 200

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from django.http import HttpResponse
 from django.urls import reverse
 
-from agents.text import fold
 from paperclip.dashboard.pages import company_page
 from paperclip.dashboard.viewer import Viewer
+from paperclip.lib.text import fold
 from tasks.models import Task
-from tasks.search import newest_matches, terms
+from tasks.queries.search import newest_matches, terms
 
 PAGES = [
     ("overview", "Overview", ""),

@@ -5,10 +5,10 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
 from agents.models import AgentStatus
-from agents.rest.serializers import extended
 from paperclip.dashboard.forms.secrets import SecretForm
 from paperclip.dashboard.pages import company_page
 from paperclip.dashboard.viewer import Viewer
+from paperclip.lib.rest.serializers import extended
 from paperclip.secrets.services import secrets_of, users_by_secret
 
 

@@ -5,20 +5,21 @@ from dataclasses import dataclass
 from django.http import HttpResponse
 from django.shortcuts import redirect
 
-from agents.errors import NotFound
-from paperclip.costs.reports import total
+from paperclip.costs.queries import total
 from paperclip.dashboard import history
 from paperclip.dashboard.forms.tasks import EditTask, NewTask
 from paperclip.dashboard.grouping import BY_URGENCY
 from paperclip.dashboard.materials import kept_with
 from paperclip.dashboard.pages import company_page, saved
 from paperclip.dashboard.viewer import Viewer
-from tasks.chain_of_command import escalation_path
+from paperclip.lib.errors import NotFound
 from tasks.models import Priority, Status, Task
-from tasks.moves import open_moves, person_must_explain
-from tasks.store import read_task
-from tasks.waiting import blockers_of, open_work, waiters_of
-from tasks.warnings import task_warnings
+from tasks.permissions import person_must_explain
+from tasks.queries.chain_of_command import escalation_path
+from tasks.queries.links import blockers_of, open_work, waiters_of
+from tasks.queries.lookup import read_task
+from tasks.queries.warnings import task_warnings
+from tasks.services.moves import open_moves
 
 MOST_LINKED = 50
 MOVE_LABELS = {

@@ -5,10 +5,10 @@ from django.http import HttpResponse, HttpResponseBase
 
 from paperclip.dashboard import grouping
 from paperclip.dashboard.actions.tasks import MOST_AT_ONCE
-from paperclip.dashboard.export import csv_chunks, download
 from paperclip.dashboard.filters import TaskFilter
-from paperclip.dashboard.pages import company_page
+from paperclip.dashboard.pages import company_page, download
 from paperclip.dashboard.viewer import Viewer
+from paperclip.transfer.csv.exporting import csv_chunks
 from tasks.models import Priority, Status
 
 PAGE_SIZE, CARDS_PER_COLUMN = 50, 15

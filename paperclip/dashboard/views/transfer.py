@@ -8,11 +8,11 @@ from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseBas
 from django.shortcuts import render
 
 from agents.actor import Actor
-from agents.errors import Refusal
 from paperclip.dashboard.forms.transfer import PackageUpload, SheetUpload, progress_key
 from paperclip.dashboard.pages import company_page
 from paperclip.dashboard.viewer import Viewer, signed_in_user
-from paperclip.transfer.exporting import export_company
+from paperclip.lib.errors import Refusal
+from paperclip.transfer.exporting.company import export_company
 from paperclip.transfer.progress import latest
 
 

@@ -3,7 +3,7 @@ import django.db.models.deletion
 import django.utils.timezone
 from django.db import migrations, models
 
-import agents.db.fields
+import paperclip.lib.db.fields
 import paperclip.secrets.encryption
 
 
@@ -21,19 +21,19 @@ class Migration(migrations.Migration):
                 (
                     "id",
                     models.UUIDField(
-                        default=agents.db.fields.new_id, editable=False, primary_key=True, serialize=False
+                        default=paperclip.lib.db.fields.new_id, editable=False, primary_key=True, serialize=False
                     ),
                 ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
                 ("updated_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
-                ("name", agents.db.fields.Line(max_length=100)),
+                ("name", paperclip.lib.db.fields.Line(max_length=100)),
                 (
                     "url",
                     paperclip.secrets.encryption.EncryptedText(
                         editable=False, help_text="It holds credentials. Never show it."
                     ),
                 ),
-                ("service", agents.db.fields.Line(editable=False, max_length=100)),
+                ("service", paperclip.lib.db.fields.Line(editable=False, max_length=100)),
                 ("enabled", models.BooleanField(default=True)),
                 ("removed_at", models.DateTimeField(editable=False, null=True)),
                 (
@@ -52,7 +52,7 @@ class Migration(migrations.Migration):
                 ("failures", models.PositiveIntegerField(default=0, editable=False, help_text="In a row.")),
                 ("failing_since", models.DateTimeField(editable=False, null=True)),
                 ("resting_until", models.DateTimeField(editable=False, null=True)),
-                ("last_error", agents.db.fields.Text(blank=True, editable=False)),
+                ("last_error", paperclip.lib.db.fields.Text(blank=True, editable=False)),
                 ("last_sent_at", models.DateTimeField(editable=False, null=True)),
                 (
                     "company",
@@ -78,7 +78,7 @@ class Migration(migrations.Migration):
                 (
                     "id",
                     models.UUIDField(
-                        default=agents.db.fields.new_id, editable=False, primary_key=True, serialize=False
+                        default=paperclip.lib.db.fields.new_id, editable=False, primary_key=True, serialize=False
                     ),
                 ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
@@ -97,7 +97,7 @@ class Migration(migrations.Migration):
                 ),
                 ("attempts", models.PositiveIntegerField(default=0)),
                 ("next_attempt_at", models.DateTimeField(default=django.utils.timezone.now, null=True)),
-                ("last_error", agents.db.fields.Text(blank=True)),
+                ("last_error", paperclip.lib.db.fields.Text(blank=True)),
                 ("sent_at", models.DateTimeField(null=True)),
                 (
                     "channel",

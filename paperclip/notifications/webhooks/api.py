@@ -3,8 +3,8 @@ import uuid
 from django.db.models import QuerySet
 from rest_framework import serializers
 
-from agents.rest.routing import COMPANY, Call, api
-from agents.rest.serializers import ModelWire, Ok
+from agents.api.routing import COMPANY, Call, api
+from paperclip.lib.rest.serializers import ModelWire, Ok
 from paperclip.notifications.api import ChannelSerializer, DeliveryFilter, DeliverySerializer
 from paperclip.notifications.models import URL_LIMIT, Delivery, Webhook
 from paperclip.notifications.webhooks import services

@@ -8,13 +8,13 @@ from typing import Any
 from django.db.models import QuerySet
 from django.views.decorators.debug import sensitive_variables
 
-from agents.activity import record
 from agents.actor import Actor, operation
-from agents.errors import Invalid
 from agents.models import Company
+from agents.services.activity import record
+from paperclip.lib.errors import Invalid
+from paperclip.lib.http_client import host_of, is_web_address
 from paperclip.notifications import outbox, services
 from paperclip.notifications.models import Delivery, Webhook
-from paperclip.outbound import host_of, is_web_address
 from tasks.events import EVENT_TYPES
 
 MOST_WEBHOOKS = 20

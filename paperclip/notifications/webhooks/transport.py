@@ -2,12 +2,12 @@
 
 import asyncio
 
-from agents.rest.json import dumps
+from paperclip.lib.http_client import JSON_HEADERS, Unreachable, exchange
+from paperclip.lib.rest.json import dumps
+from paperclip.lib.signing import signed_headers
 from paperclip.notifications.models import Delivery
 from paperclip.notifications.outbox import Undelivered
-from paperclip.outbound import JSON_HEADERS, Unreachable, exchange
 from paperclip.secrets.encryption import Unreadable
-from paperclip.signing import signed_headers
 
 TIMEOUT_SEC = 10
 

@@ -4,8 +4,8 @@ import pgtrigger.compiler
 import pgtrigger.migrations
 from django.db import migrations, models
 
-import agents.db.fields
-import agents.schedule
+import paperclip.lib.db.fields
+import paperclip.lib.schedule
 import paperclip.secrets.encryption
 
 
@@ -25,13 +25,13 @@ class Migration(migrations.Migration):
                 (
                     "id",
                     models.UUIDField(
-                        default=agents.db.fields.new_id, editable=False, primary_key=True, serialize=False
+                        default=paperclip.lib.db.fields.new_id, editable=False, primary_key=True, serialize=False
                     ),
                 ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
                 ("updated_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
-                ("title", agents.db.fields.Line(max_length=500)),
-                ("description", agents.db.fields.Text(blank=True, max_length=200000)),
+                ("title", paperclip.lib.db.fields.Line(max_length=500)),
+                ("description", paperclip.lib.db.fields.Text(blank=True, max_length=200000)),
                 (
                     "priority",
                     models.CharField(
@@ -140,7 +140,7 @@ class Migration(migrations.Migration):
                 (
                     "id",
                     models.UUIDField(
-                        default=agents.db.fields.new_id, editable=False, primary_key=True, serialize=False
+                        default=paperclip.lib.db.fields.new_id, editable=False, primary_key=True, serialize=False
                     ),
                 ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
@@ -159,7 +159,7 @@ class Migration(migrations.Migration):
                         max_length=20,
                     ),
                 ),
-                ("error", agents.db.fields.Text(blank=True)),
+                ("error", paperclip.lib.db.fields.Text(blank=True)),
                 (
                     "task",
                     models.ForeignKey(
@@ -187,7 +187,7 @@ class Migration(migrations.Migration):
                 (
                     "id",
                     models.UUIDField(
-                        default=agents.db.fields.new_id, editable=False, primary_key=True, serialize=False
+                        default=paperclip.lib.db.fields.new_id, editable=False, primary_key=True, serialize=False
                     ),
                 ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
@@ -198,15 +198,17 @@ class Migration(migrations.Migration):
                         choices=[("schedule", "Schedule"), ("webhook", "Webhook"), ("api", "On demand")], max_length=20
                     ),
                 ),
-                ("label", agents.db.fields.Line(blank=True, max_length=120)),
+                ("label", paperclip.lib.db.fields.Line(blank=True, max_length=120)),
                 ("enabled", models.BooleanField(default=True)),
                 (
                     "cron_expression",
-                    models.CharField(blank=True, max_length=200, validators=[agents.schedule.validate_cron]),
+                    models.CharField(blank=True, max_length=200, validators=[paperclip.lib.schedule.validate_cron]),
                 ),
                 (
                     "timezone",
-                    models.CharField(default="UTC", max_length=64, validators=[agents.db.fields.validate_timezone]),
+                    models.CharField(
+                        default="UTC", max_length=64, validators=[paperclip.lib.db.fields.validate_timezone]
+                    ),
                 ),
                 (
                     "signing_mode",

@@ -2,7 +2,7 @@ import django.db.models.deletion
 import django.utils.timezone
 from django.db import migrations, models
 
-import agents.db.fields
+import paperclip.lib.db.fields
 import paperclip.secrets.encryption
 
 
@@ -20,14 +20,14 @@ class Migration(migrations.Migration):
                 (
                     "id",
                     models.UUIDField(
-                        default=agents.db.fields.new_id, editable=False, primary_key=True, serialize=False
+                        default=paperclip.lib.db.fields.new_id, editable=False, primary_key=True, serialize=False
                     ),
                 ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
                 ("updated_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
-                ("name", agents.db.fields.Line(max_length=100)),
+                ("name", paperclip.lib.db.fields.Line(max_length=100)),
                 ("key", models.CharField(editable=False, max_length=100)),
-                ("description", agents.db.fields.Text(blank=True, max_length=2000)),
+                ("description", paperclip.lib.db.fields.Text(blank=True, max_length=2000)),
                 ("latest_version", models.PositiveIntegerField(default=1, editable=False)),
                 (
                     "company",
@@ -46,7 +46,7 @@ class Migration(migrations.Migration):
                 (
                     "id",
                     models.UUIDField(
-                        default=agents.db.fields.new_id, editable=False, primary_key=True, serialize=False
+                        default=paperclip.lib.db.fields.new_id, editable=False, primary_key=True, serialize=False
                     ),
                 ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),

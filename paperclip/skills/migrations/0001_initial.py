@@ -2,7 +2,7 @@ import django.db.models.deletion
 import django.utils.timezone
 from django.db import migrations, models
 
-import agents.db.fields
+import paperclip.lib.db.fields
 
 
 class Migration(migrations.Migration):
@@ -19,20 +19,20 @@ class Migration(migrations.Migration):
                 (
                     "id",
                     models.UUIDField(
-                        default=agents.db.fields.new_id, editable=False, primary_key=True, serialize=False
+                        default=paperclip.lib.db.fields.new_id, editable=False, primary_key=True, serialize=False
                     ),
                 ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
                 ("updated_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
-                ("name", agents.db.fields.Line(max_length=200)),
+                ("name", paperclip.lib.db.fields.Line(max_length=200)),
                 ("url_key", models.CharField(editable=False, max_length=100)),
                 (
                     "description",
-                    agents.db.fields.Text(
+                    paperclip.lib.db.fields.Text(
                         blank=True, help_text="When to use it. Its agents see this on every run.", max_length=2000
                     ),
                 ),
-                ("body", agents.db.fields.Text(blank=True, max_length=200000, verbose_name="instructions")),
+                ("body", paperclip.lib.db.fields.Text(blank=True, max_length=200000, verbose_name="instructions")),
                 (
                     "header",
                     models.JSONField(

@@ -1,0 +1,3 @@
+from agents.admin import activity, keys
+
+__all__ = ["activity", "keys"]

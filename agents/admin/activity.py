@@ -1,0 +1,50 @@
+import json
+
+from django.contrib import admin
+from django.utils.html import format_html
+from django.utils.text import camel_case_to_spaces
+
+from agents.admin.base import BoardAdmin
+from agents.admin.filters import BY_AGENT, BY_COMPANY
+from agents.models import Activity
+from paperclip.lib.admin.cells import link, time_column
+from paperclip.lib.admin.paginators import LogPaginator
+from paperclip.lib.text import excerpt
+
+
+def describe_activity(entry: Activity) -> str:
+    if entry.from_status:
+        return f"{entry.from_status} → {entry.to_status}".replace("_", " ")
+    if entry.action.endswith(".updated") and (changes := entry.details.get("changes")):
+        return "changed " + ", ".join(camel_case_to_spaces(name).removesuffix(" id") for name in changes)
+    return entry.action.partition(".")[2].replace("_", " ")
+
+
+@admin.register(Activity)
+class ActivityAdmin(BoardAdmin):
+    summary = "Who did what, when, and in which run."
+    paginator = LogPaginator
+    ordering = ["-id"]
+    sortable_by = ()
+    linked_lookups = ("entity_id", "run")
+    list_display = ["at", "actor_name", "event", "subject", "remark"]
+    list_filter = [BY_COMPANY, BY_AGENT]
+    fields = ["at", "company", "actor_name", "event", "subject", "note", "run", "particulars"]
+
+    at = time_column("created_at", "when", sortable=False)
+
+    @admin.display(description="did")
+    def event(self, entry: Activity) -> str:
+        return describe_activity(entry)
+
+    @admin.display(description="to")
+    def subject(self, entry: Activity) -> str:
+        return link(f"{self.url('changelist')}?entity_id={entry.entity_id}", excerpt(entry.entity_name, 80))
+
+    @admin.display(description="note", empty_value="")
+    def remark(self, entry: Activity) -> str:
+        return excerpt(entry.note, 120)
+
+    @admin.display(description="details")
+    def particulars(self, entry: Activity) -> str:
+        return format_html("<pre>{}</pre>", json.dumps(entry.details, indent=2, ensure_ascii=False))

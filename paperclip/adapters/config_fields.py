@@ -1,0 +1,20 @@
+from rest_framework import serializers
+
+
+def text_field(label: str, help_text: str, max_length: int = 4096) -> serializers.CharField:
+    return serializers.CharField(
+        label=label, help_text=help_text, required=False, allow_blank=True, max_length=max_length
+    )
+
+
+def list_field(label: str, help_text: str) -> serializers.ListField:
+    item = serializers.CharField(allow_blank=True, trim_whitespace=False)
+    return serializers.ListField(label=label, help_text=help_text, required=False, child=item)
+
+
+def number_field(label: str, help_text: str, least: int, most: int) -> serializers.IntegerField:
+    return serializers.IntegerField(label=label, help_text=help_text, required=False, min_value=least, max_value=most)
+
+
+def switch_field(label: str, help_text: str) -> serializers.BooleanField:
+    return serializers.BooleanField(label=label, help_text=help_text, required=False)

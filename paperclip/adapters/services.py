@@ -1,0 +1,61 @@
+import dataclasses
+import uuid
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from django.utils import timezone
+
+from agents.actor import Actor, operation
+from agents.models import Agent
+from agents.services.activity import record
+from paperclip.adapters.base import Finding
+from paperclip.adapters.cooldowns import Rest, limit_to_wait_for, turn_of
+from paperclip.adapters.models import CoolDown
+from paperclip.adapters.registry import account_of, adapter_for
+from paperclip.lib.errors import Refusal
+from paperclip.secrets.keyring import Keyring
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    findings: list[Finding]
+
+    @property
+    def status(self) -> str:
+        levels = {finding.level for finding in self.findings}
+        return "fail" if "error" in levels else "warn" if "warning" in levels else "pass"
+
+
+def diagnose_agent(*, actor: Actor, agent_id: uuid.UUID) -> Diagnosis:
+    """It runs programs and calls the provider, so it can take seconds. Call it outside any transaction."""
+    agent = actor.get(Agent, agent_id)
+    actor.require_board("test an agent")
+    mask = Keyring(agent).mask("")
+    return Diagnosis([dataclasses.replace(found, message=mask.apply(found.message)) for found in examine(agent)])
+
+
+def examine(agent: Agent) -> Iterator[Finding]:
+    try:
+        yield from adapter_for(agent.adapter_type).examine(agent)
+    except Refusal as refusal:
+        yield Finding(refusal.code, "error", refusal.message)
+    if not agent.can_run:
+        state = agent.get_status_display().lower()
+        yield Finding("not_runnable", "warning", f"It will not be woken while its status is “{state}”.")
+    if rest := rest_of(agent):
+        yield Finding("cooling_down", "warning", f"It rests until {rest.until:%Y-%m-%d %H:%M} UTC. {rest.reason}")
+
+
+def rest_of(agent: Agent) -> Rest | None:
+    """For showing. Admission asks `wait_in_line`."""
+    limit = limit_to_wait_for(agent, account_of(agent))
+    return Rest(turn_of(agent, limit), limit.reason) if limit else None
+
+
+@operation
+def end_cool_down(*, actor: Actor, agent_id: uuid.UUID) -> None:
+    """For when the Board has raised the limit at the provider."""
+    agent = actor.get(Agent, agent_id)
+    actor.require_board("end a cool-down")
+    if CoolDown.objects.filter(account=account_of(agent)).update(until=timezone.now(), strikes=0):
+        record(actor, "agent.cool_down_ended", agent)

@@ -1,0 +1,151 @@
+"""Runs a command so that it, and everything that it starts, dies with its run, its lease or the worker."""
+
+import codecs
+import contextlib
+import dataclasses
+import os
+import selectors
+import signal
+import subprocess
+import time
+from pathlib import Path
+from typing import IO
+
+from agents.models import Run, RunStatus
+from agents.outcome import LEASE_LOST, Outcome, failure
+from paperclip.adapters.run_context import Watch
+from paperclip.lib.jobs import shutting_down
+from paperclip.sandbox import bubblewrap
+from paperclip.sandbox.mounts import Access
+from paperclip.sandbox.process_tree import Command, GroupTree, NotStarted, SandboxTree, Tree
+from paperclip.sandbox.watchdog import NO_GROUP, Warden
+
+POLL_SEC = 0.25
+SHUTDOWN_GRACE_SEC = 3
+READ_SIZE = 64 * 1024
+# After the last renewal. A worker that still runs gives up sooner, by itself.
+KILLED_AFTER_SEC = Run.LEASE.total_seconds() - 3
+
+warden = Warden()
+
+
+class Listener:
+    """Takes a process's output, and may ask for the process to be stopped. This one logs it as it comes."""
+
+    def __init__(self, watch: Watch) -> None:
+        self.watch = watch
+
+    def write(self, stream: str, text: str) -> None:
+        self.watch.log.write(stream, text)
+
+    def check(self) -> Outcome | None:
+        return self.watch.check()
+
+
+class Output:
+    """Passes a process's output on, decoding characters that span two reads."""
+
+    def __init__(self, process: subprocess.Popen[bytes], listener: Listener) -> None:
+        self.listener = listener
+        self.pipes = selectors.PollSelector()
+        for stream in ("stdout", "stderr"):
+            decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
+            self.pipes.register(getattr(process, stream), selectors.EVENT_READ, (stream, decoder))
+
+    @property
+    def is_open(self) -> bool:
+        return bool(self.pipes.get_map())
+
+    def copy(self, timeout: float) -> bool:
+        """Says whether there was anything."""
+        ready = self.pipes.select(timeout)
+        for pipe, _ in ready:
+            data, (stream, decoder) = os.read(pipe.fd, READ_SIZE), pipe.data
+            self.listener.write(stream, decoder.decode(data, final=not data))
+            if not data:
+                self.pipes.unregister(pipe.fileobj)
+        return bool(ready)
+
+    def drain(self) -> None:
+        deadline = time.monotonic() + 1
+        while self.is_open and self.copy(0) and time.monotonic() < deadline:
+            pass
+
+
+class Leash:
+    """Tells the warden of each renewal. It knows of the run before the agent starts, so a crash leaves no orphan."""
+
+    def __init__(self, watch: Watch) -> None:
+        self.watch, self.run_id = watch, str(watch.run.id)
+        self.group, self.until = NO_GROUP, 0.0
+
+    def extend(self, group: int) -> None:
+        until = self.watch.renewed + KILLED_AFTER_SEC
+        if (group, until) != (self.group, self.until):
+            self.group, self.until = group, until
+            warden.allow(self.run_id, group, until)
+
+    @property
+    def has_run_out(self) -> bool:
+        return time.monotonic() >= self.until
+
+
+def run_process(
+    watch: Watch,
+    command: list[str],
+    *,
+    cwd: Path,
+    env: dict[str, str],
+    grace_sec: float,
+    access: Access,
+    stdin: IO[bytes] | int = subprocess.DEVNULL,
+    listener: Listener | None = None,
+) -> Outcome:
+    if reason := bubblewrap.refusal():
+        return failure("sandbox_unavailable", reason)
+    leash, kind = Leash(watch), SandboxTree if bubblewrap.support().bwrap else GroupTree
+    leash.extend(NO_GROUP)
+    try:
+        tree = kind(Command(leash.run_id, command, cwd, env, stdin, access))
+        with contextlib.closing(tree):
+            output = Output(tree.process, listener or Listener(watch))
+            stop = supervise(tree, output, leash, grace_sec)
+            tree.kill()
+            output.drain()
+        returncode = tree.returncode()
+    except NotStarted as error:
+        return failure("launch_failed", f"Could not start it: {error}")
+    finally:
+        warden.release(leash.run_id)
+    return outcome_of(returncode, LEASE_LOST if leash.has_run_out and returncode == -signal.SIGKILL else stop)
+
+
+def supervise(tree: Tree, output: Output, leash: Leash, grace_sec: float) -> Outcome | None:
+    """Until all of it has ended, or its grace has. Returns why the command was stopped, if it was."""
+    stop, asked_at = None, None
+    while True:
+        leash.extend(tree.process.pid)
+        if output.is_open:
+            output.copy(POLL_SEC)
+        else:
+            tree.wait(POLL_SEC)
+        if tree.is_gone():
+            return stop
+        has_ended, reason = tree.has_ended(), output.listener.check()
+        stop = stop if has_ended else reason
+        if asked_at is None and (reason or has_ended):
+            asked_at = time.monotonic()
+            tree.terminate()
+        grace = min(grace_sec, SHUTDOWN_GRACE_SEC) if shutting_down.is_set() else grace_sec
+        if reason is LEASE_LOST or (asked_at is not None and time.monotonic() - asked_at >= grace):
+            return stop
+
+
+def outcome_of(returncode: int, stop: Outcome | None) -> Outcome:
+    if returncode < 0:
+        name = next((known.name for known in signal.Signals if known == -returncode), str(-returncode))
+        return dataclasses.replace(stop or failure("adapter_failed", f"It was killed by {name}."), signal=name)
+    ended = (
+        failure("adapter_failed", f"It exited with code {returncode}.") if returncode else Outcome(RunStatus.SUCCEEDED)
+    )
+    return dataclasses.replace(stop or ended, exit_code=returncode)

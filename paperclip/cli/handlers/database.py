@@ -1,0 +1,13 @@
+"""Starts Django for a command, whether or not the server is running."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from paperclip.stack import environment, startup
+
+
+@contextmanager
+def opened(*, demo: bool) -> Iterator[None]:
+    """Inside it, handlers that use the models can be loaded."""
+    with environment.instance(demo=demo), startup.migrated():
+        yield

@@ -1,0 +1,113 @@
+"""`paperclip doctor`: try each part, and say what happened. It repairs and migrates nothing."""
+
+import os
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Literal
+
+import click
+from django.conf import settings
+
+from paperclip.cli import handlers
+from paperclip.lib import disk
+from paperclip.stack import environment, logs, startup
+from paperclip.stack.datadir import DataDir
+from paperclip.stack.errors import StackError
+
+Level = Literal["ok", "warning", "error", "skipped"]
+Findings = Iterator[tuple[Level, str]]
+COLOURS = {"ok": "green", "warning": "yellow", "error": "red", "skipped": None}
+LOW_DISK = 2**30
+
+
+@dataclass(frozen=True)
+class Patient:
+    data: DataDir
+    # By name: why an embedded service did not start.
+    failed_services: dict[str, Exception]
+    # With embedded services and no role running here, a silent web server or worker is no fault.
+    should_be_running: bool
+
+    def require(self, service: str) -> None:
+        if error := self.failed_services.get(service):
+            raise error
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    # It yields what it found. Whatever it raises is shown as its error.
+    attempt: Callable[[Patient], Findings]
+    needs: tuple[str, ...] = ()
+
+
+def admit(stack: ExitStack, *, demo: bool) -> Patient:
+    """Like `environment.instance`, but a service that will not start is a finding."""
+    data = environment.open_data_dir(demo=demo)
+    environment.follow_server(data)
+    services, failed = environment.services_to_embed(data), dict[str, Exception]()
+    for service in services:
+        try:
+            stack.enter_context(service.use())
+        except (StackError, OSError) as error:
+            failed[service.name] = error
+    environment.complete(data, services)
+    is_elsewhere = not environment.uses_embedded_database(data)
+    return Patient(data, failed, is_elsewhere or environment.is_running(data) or environment.has_lone_roles(data))
+
+
+def attempt(check: Check, patient: Patient) -> Findings:
+    try:
+        yield from check.attempt(patient)
+    except Exception as error:
+        yield "error", str(error) if isinstance(error, StackError) else f"{type(error).__name__}: {error}"
+
+
+def examine(patient: Patient, checks: list[Check]) -> Iterator[tuple[str, Level, str]]:
+    unproven: set[str] = set()
+    for check in checks:
+        if lacking := [name for name in check.needs if name in unproven]:
+            unproven.add(check.name)
+            yield check.name, "skipped", f"It needs: {', '.join(lacking)}."
+            continue
+        for level, message in attempt(check, patient):
+            if level in ("error", "skipped"):
+                unproven.add(check.name)
+            yield check.name, level, " ".join(message.split())
+
+
+def configuration(patient: Patient) -> Findings:
+    startup.load_settings()
+    yield "ok", f"The data directory is {patient.data.path}."
+    if settings.DEBUG:
+        yield "warning", "PAPERCLIP_DEBUG is on, so error pages show the server's internals."
+
+
+def disk_space(patient: Patient) -> Findings:
+    with tempfile.TemporaryFile(dir=patient.data.run) as file:
+        file.write(bytes(4096))
+        file.flush()
+        os.fsync(file.fileno())
+    free = disk.free_bytes(patient.data.path)
+    yield "error" if free < disk.FULL_BELOW else "warning" if free < LOW_DISK else "ok", f"{free // 2**20:,} MB free."
+
+
+def examine_all(patient: Patient) -> Iterator[tuple[str, Level, str]]:
+    first = list(examine(patient, [Check("settings", configuration), Check("disk", disk_space)]))
+    yield from first
+    if any(name == "settings" and level == "error" for name, level, _ in first):
+        yield "the rest", "skipped", "It needs: settings."
+    else:
+        yield from examine(patient, handlers.doctor_checks.CHECKS)
+
+
+def report(*, demo: bool) -> bool:
+    """Prints each finding as it comes. Returns whether there was no error."""
+    has_failed = False
+    with ExitStack() as stack:
+        for name, level, message in examine_all(admit(stack, demo=demo)):
+            click.echo(f"{click.style(f'{level:8}', fg=COLOURS[level])}{name:12}{logs.scrub(message)}")
+            has_failed |= level == "error"
+    return not has_failed

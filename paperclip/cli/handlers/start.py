@@ -1,0 +1,17 @@
+"""The steps of a start that need the models."""
+
+from agents.services.credentials import create_sign_in_link, ensure_owner
+from paperclip.demo.seed import seed_demo
+from paperclip.sandbox import bubblewrap
+from paperclip.stack.processes import say
+
+
+def run_steps(steps: list[str]) -> None:
+    owner = ensure_owner()
+    if "sandbox" in steps:
+        for level, message in bubblewrap.examine():
+            say(message, "INFO" if level == "ok" else "WARNING")
+    if "seed" in steps:
+        seed_demo()
+    if "link" in steps:
+        print(create_sign_in_link(owner))

@@ -1,0 +1,24 @@
+"""What the supervisor does before it starts a role. It is a process of its own, so Django's memory is given back.
+
+It prints a sign-in link or, with exit code REFUSED, the reason why Paperclip cannot start.
+"""
+
+import sys
+
+from paperclip.cli import handlers
+from paperclip.stack import startup
+from paperclip.stack.errors import REFUSED, StackError
+
+
+def main(steps: list[str]) -> int:
+    try:
+        with startup.migrated():
+            handlers.start.run_steps(steps)
+    except StackError as error:
+        print(error)
+        return REFUSED
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,38 @@
+import uuid
+
+from agents.actor import Actor, operation
+from agents.models import Agent
+from goals.queries import budget_scope
+from paperclip.approvals.models import Approval, ApprovalStatus, ApprovalType
+from paperclip.approvals.services.approvals import conclude, lock_approval, require_undecided
+from paperclip.company.services.agents import approve_hire, terminate_agent
+from paperclip.company.services.budgets import set_budget
+from paperclip.lib.db.locking import lock_row
+from paperclip.lib.errors import Invalid
+from paperclip.lib.money import MICROS_PER_CENT
+
+
+@operation
+def decide_approval(*, actor: Actor, approval_id: uuid.UUID, status: ApprovalStatus, note: str = "") -> Approval:
+    """Repeating a decision changes nothing, and reversing one is refused."""
+    approval = lock_approval(actor, approval_id)
+    actor.require_board("decide on an approval")
+    if approval.status == status:
+        return approval
+    require_undecided(approval)
+    if status == ApprovalStatus.REVISION_REQUESTED and not (note.strip() and approval.requested_by_agent_id):
+        raise Invalid("note_required", "Only an agent's request can be revised. Say in a note what should change.")
+    subject_id, approved = approval.subject_id, status == ApprovalStatus.APPROVED
+    if subject_id and approval.type == ApprovalType.HIRE and status != ApprovalStatus.REVISION_REQUESTED:
+        # Either of these concludes the approval.
+        (approve_hire if approved else terminate_agent)(actor=actor, agent_id=subject_id, note=note)
+        return actor.get(Approval, approval_id)
+    if subject_id and approved:
+        scope = budget_scope(approval.company_id, subject_id)
+        if isinstance(scope, Agent):
+            lock_row(Agent, scope.id)  # before any task: the lock order
+        conclude(approval, actor, status, note)
+        set_budget(actor=actor, scope=scope, budget_monthly_micros=approval.payload["amount"] * MICROS_PER_CENT)
+    else:
+        conclude(approval, actor, status, note)
+    return approval

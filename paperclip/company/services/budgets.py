@@ -1,0 +1,116 @@
+"""What people and agents can ask about money: reporting a cost, and setting a budget."""
+
+import uuid
+from datetime import date
+from typing import Any
+
+from django.db.models import Exists, OuterRef, QuerySet
+
+from agents.actor import SYSTEM, Actor, operation
+from agents.models import LIVE_STATUSES, Agent, AgentStatus, PauseReason, Run
+from agents.models.budget import BUDGET_FIELDS, exhausted, this_month
+from agents.services.activity import save_and_record
+from agents.services.wakes import wake
+from goals import services as projects
+from goals.models import Project
+from goals.queries import Scope
+from paperclip.company.services import companies
+from paperclip.company.services.agents import resume_agent, update_agent
+from paperclip.costs.budgets import enforce
+from paperclip.costs.metering import out_of_budget
+from paperclip.heartbeats.settling import settle
+from paperclip.lib.db.compiled import compiled
+from paperclip.lib.db.locking import in_transaction, lock_company, lock_row
+from paperclip.lib.errors import Invalid
+from paperclip.lib.jobs import attend_each
+from tasks.models import Task
+from tasks.permissions import takers
+
+
+@operation
+def set_budget(*, actor: Actor, scope: Scope, **limits: int) -> Scope:
+    """`limits` are `budget_monthly_micros`, `budget_monthly_tokens` and, for an agent, `run_cap_micros`."""
+    actor.claim(scope, "budget")
+    actor.require_board("set budgets")
+    if isinstance(scope, Agent):
+        return update_agent(actor=actor, agent_id=scope.id, **limits)
+    locked: Scope = lock_row(type(scope), scope.id)
+    was_exhausted = locked.is_exhausted
+    locked.set(**limits)
+    save_and_record(actor, f"{locked._meta.model_name}.updated", locked, limits)
+    enforce(locked)
+    if isinstance(locked, Project) and was_exhausted and not locked.is_exhausted:
+        ready = locked.tasks.filter(ready=True).select_related("assignee_agent").defer("description")
+        for agent in {agent for task in ready for agent in takers(task)}:
+            wake(agent, "budget_raised", by=actor)
+    return locked
+
+
+@operation
+def update_company_and_budget(*, actor: Actor, company_id: uuid.UUID, **fields: Any) -> Scope:
+    """For a form or a body that has the budget among its other fields."""
+    limits = take_limits(fields)
+    company = companies.update_company(actor=actor, company_id=company_id, **fields)
+    return set_budget(actor=actor, scope=company, **limits) if limits else company
+
+
+@operation
+def update_project_and_budget(*, actor: Actor, project_id: uuid.UUID, **fields: Any) -> Scope:
+    """As `update_company_and_budget`."""
+    limits = take_limits(fields)
+    project = projects.update_project(actor=actor, project_id=project_id, **fields)
+    return set_budget(actor=actor, scope=project, **limits) if limits else project
+
+
+def take_limits(fields: dict[str, Any]) -> dict[str, int]:
+    return {name: fields.pop(name) for name in BUDGET_FIELDS if name in fields}
+
+
+@operation
+def resolve_incident(*, actor: Actor, scope: Scope, action: str, amount: int = 0) -> Scope:
+    """A raise that would leave it stopped is refused, and undone."""
+    actor.require_board("set budgets")
+    if action == "keep_paused":
+        return scope
+    scope = set_budget(actor=actor, scope=scope, budget_monthly_micros=amount)
+    if not scope.remaining_micros:
+        raise Invalid("amount_too_low", "Give an amount, in cents, above what has been spent this month.")
+    if scope.is_exhausted:
+        raise Invalid("token_limit_reached", f"{scope} has run out of tokens. Raise its budgetMonthlyTokens first.")
+    return scope
+
+
+@compiled
+def overspent_runs(month: date) -> QuerySet[Run]:
+    in_spent_project = Task.objects.filter(
+        exhausted(month, "project__"), ready=True, assignee_agent=OuterRef("agent"), checkout_run=OuterRef("id")
+    )
+    spent = exhausted(month, "agent__") | exhausted(month, "company__") | Exists(in_spent_project)
+    return Run.objects.filter(spent, lease_expires_at__isnull=False, status__in=LIVE_STATUSES)
+
+
+def stop_overspent_runs() -> None:
+    """Catches what a run's own stream cannot: costs reported through the API, by others, or a lowered budget."""
+    attend_each(overspent_runs(this_month()), stop_if_overspent)
+
+
+def stop_if_overspent(run: Run) -> None:
+    projects = Project.objects.filter(tasks__checkout_run=run, tasks__assignee_agent=run.agent, tasks__ready=True)
+    scopes: list[Scope] = [run.agent, run.company, *projects]
+    if spent := next((scope for scope in scopes if scope.is_exhausted), None):
+        settle(run, out_of_budget(spent), process_gone=False)
+
+
+def resume_funded_agents() -> None:
+    """A new month lifts last month's pauses."""
+    paused = Agent.objects.filter(status=AgentStatus.PAUSED, pause_reason=PauseReason.BUDGET)
+    funded = [agent for agent in paused if not agent.is_exhausted]
+    attend_each(funded, lift_budget_pause)
+
+
+@in_transaction
+def lift_budget_pause(agent: Agent) -> None:
+    lock_company(agent.company_id)
+    agent = lock_row(Agent, agent.id)  # the Board may have paused it since it was read
+    if agent.status == AgentStatus.PAUSED and agent.pause_reason == PauseReason.BUDGET and not agent.is_exhausted:
+        resume_agent(actor=SYSTEM, agent_id=agent.id)

@@ -1,0 +1,66 @@
+import logging
+import math
+import threading
+import time
+from contextlib import suppress
+
+import httpx
+from django.conf import settings
+from redis import RedisError
+
+from paperclip.heartbeats.worker_queues import answer_for_queues
+from paperclip.lib.jobs import shutting_down
+
+logger = logging.getLogger(__name__)
+COMPLAIN_EVERY_SEC = 30
+
+
+class ApiMonitor:
+    """Whether agents on this machine can use the API. Until a worker starts it, it assumes so."""
+
+    def __init__(self) -> None:
+        self.client: httpx.Client | None = None
+        self.is_down = self.has_answered = False
+        self.last_outage = -math.inf
+
+    def start(self) -> None:
+        # It sends no credential, and agents may trust a certificate authority that we do not know.
+        self.client = httpx.Client(timeout=5, trust_env=False, verify=False, headers={"Connection": "close"})
+        self.is_down = True
+
+    def look(self) -> None:
+        if self.client is None:
+            return
+        try:
+            reply = self.client.get(f"{settings.API_URL}/api/health")
+            # Agents need no Redis, without which the reply is also 503.
+            self.is_down = reply.is_server_error and not reply.json()["checks"]["database"]
+        except (httpx.HTTPError, ValueError, LookupError, TypeError):
+            self.is_down = True
+        if not self.is_down:
+            self.has_answered = True
+        elif self.has_answered:
+            self.last_outage = time.monotonic()
+
+
+api_monitor = ApiMonitor()
+
+
+def stand_by() -> None:
+    """For the life of a worker: answer for its queues, as long as agents here could reach the API."""
+    complained = time.monotonic()
+    while not shutting_down.is_set():
+        api_monitor.look()
+        if not api_monitor.is_down:
+            complained = time.monotonic()
+            with suppress(RedisError):
+                answer_for_queues()
+        elif time.monotonic() - complained > COMPLAIN_EVERY_SEC:
+            complained = time.monotonic()
+            logger.error("No agent is launched here until %s (PAPERCLIP_API_URL) answers.", settings.API_URL)
+        shutting_down.wait(0.25 if api_monitor.is_down else 1)
+
+
+def start_standing_by() -> None:
+    api_monitor.start()
+    threading.Thread(target=stand_by, name="stand-by", daemon=True).start()

@@ -1,0 +1,56 @@
+"""Notices when an agent has work and no worker is there to launch it."""
+
+import uuid
+from datetime import timedelta
+
+from django.conf import settings
+from django.db.models import Q
+from django.utils import timezone
+
+from agents.models import Agent, AgentStatus, CompanyStatus, Wake
+from agents.services.activity import notify_board
+from paperclip.lib.db.locking import in_transaction, lock_row
+from paperclip.lib.jobs import broker
+from tasks.queries.inbox import inbox_of
+
+# Holds when a queue was first missed. Its workers keep deleting it, so an emptied Redis raises no false alarm.
+MISSED_KEY = "paperclip:queue-missed:{}"
+PATIENCE = timedelta(seconds=60)
+
+
+def answer_for_queues() -> None:
+    broker().delete(*(MISSED_KEY.format(name) for name in ("", *settings.WORKER_QUEUES)))
+
+
+def is_unserved(queue: str) -> bool:
+    key, now = MISSED_KEY.format(queue), timezone.now().timestamp()
+    broker().set(key, now, nx=True)
+    return now - float(broker().get(key) or now) >= PATIENCE.total_seconds()
+
+
+def report_stranded_agents() -> None:
+    idle = Agent.objects.filter(status=AgentStatus.IDLE, company__status=CompanyStatus.ACTIVE)
+    woken = Q(id__in=Wake.objects.values("agent_id")) & ~Q(adapter_type="external")
+    agents = list(idle.filter(woken | ~Q(status_note="")).values_list("id", "worker_queue", "status_note"))
+    unserved = {queue for queue in {queue for _, queue, _ in agents} if is_unserved(queue)}
+    for agent_id, queue, note in agents:
+        if note != (due := stranded_note(queue) if queue in unserved else ""):
+            set_note(agent_id, due)
+
+
+def stranded_note(queue: str) -> str:
+    if not queue:
+        return "No worker can reach the API, so nothing is launched. Check PAPERCLIP_API_URL on the workers."
+    return f"No worker serves its queue. Start `paperclip worker --queue {queue}` where it can reach the API."
+
+
+@in_transaction
+def set_note(agent_id: uuid.UUID, note: str) -> None:
+    """The note stays until a worker is back, so the Board is told once."""
+    agent = lock_row(Agent, agent_id)
+    if agent.status != AgentStatus.IDLE or agent.status_note == note or (note and not inbox_of(agent)):
+        return
+    agent.status_note = note
+    agent.save_changes()
+    if note:
+        notify_board(agent, "agent_stranded", f"{agent} has work but no worker", note)

@@ -1,0 +1,49 @@
+import uuid
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import uuid_utils.compat
+from django.contrib.postgres.fields import ArrayField
+from django.core.exceptions import ValidationError
+from django.db import models
+
+from paperclip.lib.text import normalise
+
+
+def new_id() -> uuid.UUID:
+    """Time-ordered, so that inserts land at the end of every index."""
+    return uuid_utils.compat.uuid7()
+
+
+class Normalised:
+    """Stores text as NFC, so that text that looks the same is the same."""
+
+    attname: str
+
+    def pre_save(self, model_instance: models.Model, add: bool) -> str:
+        value = normalise(getattr(model_instance, self.attname))
+        setattr(model_instance, self.attname, value)
+        return value
+
+
+class Line(Normalised, models.CharField[str, str]):
+    pass
+
+
+class Text(Normalised, models.TextField[str, str]):
+    pass
+
+
+class IdList(ArrayField[list[uuid.UUID], list[uuid.UUID]]):
+    """Replace its value, never change it in place: `save_changes` compares with what was loaded."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        defaults: dict[str, Any] = {"base_field": models.UUIDField(), "default": list, "blank": True, "editable": False}
+        super().__init__(**defaults | kwargs)
+
+
+def validate_timezone(name: str) -> None:
+    try:
+        ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise ValidationError(f"“{name}” is not a time zone. Use a name such as Europe/Paris.") from None

@@ -1,0 +1,70 @@
+"""What all jobs share."""
+
+import functools
+import logging
+import threading
+import uuid
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+import redis
+from celery import current_app
+from celery.app.task import Task
+from django.conf import settings
+from django.db import OperationalError, transaction
+from django.db.models import Model
+from kombu.exceptions import OperationalError as BrokerError
+
+from paperclip.lib.queues import BACKLOG_LIMIT, broker_queue
+
+logger = logging.getLogger(__name__)
+
+underway: dict[str, threading.Lock] = {}
+M = TypeVar("M", bound=Model)
+shutting_down = threading.Event()
+
+
+class Job(Task):  # type: ignore[type-arg]
+    def __call__(self, *args: Any, **kwargs: Any) -> None:
+        """One of beat's jobs never overlaps itself in a worker: behind a slow database they would take every thread."""
+        turn = threading.Lock() if args or kwargs else underway.setdefault(self.name, threading.Lock())
+        if not turn.acquire(blocking=False):
+            return
+        try:
+            super().__call__(*args, **kwargs)
+        except OperationalError as error:
+            logger.error("The database failed %s, which a later tick makes up for: %s", self.name, error)
+        finally:
+            turn.release()
+
+
+def attend_each(rows: Iterable[M], attend: Callable[[M], object]) -> list[M]:
+    """One bad row must not hold up those behind it. Returns the rows that failed."""
+    failed = []
+    for row in rows:
+        try:
+            attend(row)
+        except Exception:
+            logger.exception("Could not attend to %s %s", row._meta.verbose_name, row.pk)
+            failed.append(row)
+    return failed
+
+
+@functools.cache
+def broker() -> redis.Redis:
+    return redis.Redis.from_url(settings.REDIS_URL, socket_timeout=2, socket_connect_timeout=2)
+
+
+def send_job(name: str, row_id: uuid.UUID, worker_queue: str = "") -> None:
+    """Send after the commit. The row is the truth, so a lost message costs one tick and nothing more."""
+
+    def send() -> None:
+        queue = broker_queue(worker_queue)
+        try:
+            # Ticks would go on filling a queue that has no worker. They stop by themselves if the common one has none.
+            if not worker_queue or broker().llen(queue) < BACKLOG_LIMIT:
+                current_app.send_task(name, args=[str(row_id)], queue=queue, ignore_result=True)
+        except (BrokerError, redis.RedisError) as error:
+            logger.warning("The broker did not take %s: %s", name, error)
+
+    transaction.on_commit(send, robust=True)

@@ -1,0 +1,172 @@
+"""Serializers are written in snake_case and speak camelCase. Each class is built once and reused."""
+
+import functools
+from collections.abc import Callable
+from datetime import datetime
+from operator import attrgetter
+from typing import Any, ClassVar, TypeVar
+
+from django.contrib.auth.models import User
+from django.db import models
+from rest_framework import serializers
+from rest_framework.fields import Field, empty
+
+from paperclip.lib.errors import Invalid
+from paperclip.lib.money import MICROS_PER_CENT, cents
+from paperclip.lib.text import camel
+
+T = TypeVar("T")
+ENTITY_FIELDS = ["id", "company_id", "created_at", "updated_at"]
+
+
+def timestamp(value: datetime | None) -> str | None:
+    return value.isoformat(timespec="milliseconds")[:23] + "Z" if value else None
+
+
+class Timestamp(serializers.DateTimeField):
+    def to_representation(self, value: datetime) -> Any:
+        return timestamp(value)
+
+
+class OptionalText(serializers.CharField):
+    """Stored as an empty string, and null on the wire."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        kwargs.update(allow_null=True, allow_blank=True, required=False)
+        super().__init__(**kwargs)
+
+    def run_validation(self, data: Any = empty) -> Any:
+        return super().run_validation(data) or ""
+
+    def to_representation(self, value: str) -> Any:
+        return value or None
+
+
+class UserId(serializers.RegexField):
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(r"^[0-9]{1,9}$", **kwargs)
+
+
+class Cents(serializers.IntegerField):
+    """Millionths of a dollar in the database, cents on the wire."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(min_value=0, max_value=10**12, **kwargs)
+
+    def run_validation(self, data: Any = empty) -> Any:
+        cents = super().run_validation(data)
+        return None if cents is None else cents * MICROS_PER_CENT
+
+    def to_representation(self, value: int) -> int:
+        return cents(value)
+
+
+# The renderer takes these values as they are.
+VERBATIM = (
+    serializers.BooleanField,
+    serializers.CharField,
+    serializers.IntegerField,
+    serializers.JSONField,
+    serializers.ReadOnlyField,
+    serializers.UUIDField,
+)
+Step = tuple[str, Callable[[Any], Any], Callable[[Any], Any] | None]
+
+
+class Wire(serializers.Serializer[Any]):
+    def get_fields(self) -> dict[str, Field[Any, Any, Any, Any]]:
+        fields = {}
+        for name, field in super().get_fields().items():
+            if isinstance(field, serializers.SerializerMethodField):
+                field.method_name = field.method_name or f"get_{name}"
+            elif field.source is None and camel(name) != name:
+                field.source = name
+            fields[camel(name)] = field
+        return fields
+
+    @functools.cached_property
+    def steps(self) -> list[Step]:
+        return [
+            (
+                key,
+                attrgetter(str(field.source)) if field.source != "*" else lambda row: row,
+                None if type(field) in VERBATIM else field.to_representation,
+            )
+            for key, field in self.fields.items()
+            if not field.write_only
+        ]
+
+    def to_representation(self, instance: Any) -> dict[str, Any]:
+        """As DRF's, but with each field's lookup worked out once. A dict is taken as already rendered."""
+        if isinstance(instance, dict):
+            return instance
+        data = {}
+        for key, read, convert in self.steps:
+            value = read(instance)
+            data[key] = value if convert is None or value is None else convert(value)
+        return data
+
+
+class ModelWire(Wire, serializers.ModelSerializer[Any]):
+    """Names such as `goal_id` stay plain ids: services look them up within the company."""
+
+    serializer_field_mapping: ClassVar[dict[Any, Any]] = {
+        **serializers.ModelSerializer.serializer_field_mapping,
+        models.DateTimeField: Timestamp,
+    }
+
+    def build_field(self, field_name: str, info: Any, model_class: Any, nested_depth: int) -> Any:
+        relation = info.forward_relations.get(field_name.removesuffix("_id"))
+        if relation and not relation.to_many:
+            optional = relation.model_field.null
+            return UserId if relation.related_model is User else serializers.UUIDField, {
+                "allow_null": optional,
+                "required": not optional,
+            }
+        kind, options = super().build_field(field_name, info, model_class, nested_depth)
+        if kind is serializers.CharField and options.get("allow_blank"):
+            return OptionalText, options
+        return kind, options
+
+    def get_validators(self) -> list[Any]:
+        return []  # uniqueness is for the services, under their locks
+
+
+@functools.cache
+def shared(serializer: type[Wire], partial: bool = False) -> Wire:
+    instance = serializer(partial=partial)
+    instance.steps  # noqa: B018  (bind the fields before threads share it)
+    return instance
+
+
+def render(serializer: type[Wire], row: Any) -> dict[str, Any]:
+    return shared(serializer).to_representation(row)
+
+
+def parse(serializer: type[Wire], data: Any, partial: bool = False) -> dict[str, Any]:
+    values: dict[str, Any] = shared(serializer, partial).run_validation(data)
+    return values
+
+
+def extended(row: T, **extras: Any) -> T:
+    """The row, with attributes that only one reply needs."""
+    vars(row).update(extras)
+    return row
+
+
+class Ok(Wire):
+    ok = serializers.BooleanField()
+
+
+class Error(Wire):
+    error = serializers.CharField(help_text="What went wrong, and what to do next.")
+    code = serializers.CharField()
+    details = serializers.JSONField()
+    retry = serializers.BooleanField(required=False, help_text="False when asking again cannot help.")
+
+
+def refuse_unsupported(data: Any, names: tuple[str, ...]) -> None:
+    """Ignoring one of these would leave the caller believing that something had been done."""
+    for name in names:
+        if isinstance(data, dict) and data.get(name):
+            raise Invalid("unsupported_field", f"{name} is not supported. Leave it out.")

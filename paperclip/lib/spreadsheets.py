@@ -1,0 +1,20 @@
+import csv
+import io
+from datetime import datetime
+
+# Spreadsheets in East Asian locales take the full-width forms too.
+FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
+
+
+def cell(value: str | list[str] | datetime | None) -> str:
+    if isinstance(value, datetime):
+        return value.isoformat(timespec="seconds")
+    text = ", ".join(value) if isinstance(value, list) else value or ""
+    bare = text.lstrip("'")  # an apostrophe of its own gets one more, so that an import can tell the two apart
+    return f"'{text}" if bare.startswith(("\t", "\r")) or bare.lstrip().startswith(FORMULA_STARTS) else text
+
+
+def as_csv(rows: list[list[str]]) -> str:
+    # Every cell is quoted, or a spreadsheet that splits on semicolons could find a formula inside one.
+    csv.writer(out := io.StringIO(), quoting=csv.QUOTE_ALL).writerows(rows)
+    return out.getvalue()

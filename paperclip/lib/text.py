@@ -1,0 +1,55 @@
+import functools
+import re
+import unicodedata
+import uuid
+from typing import Literal
+
+from django.utils.text import slugify
+
+TITLE_LIMIT = 500
+BODY_LIMIT = 200_000
+
+ACCENTS = re.compile(r"[\u0300-\u036f]")
+# These letters carry their mark in the glyph, so decomposing leaves them as they are.
+STROKED_LETTERS = str.maketrans("đøłħ", "dolh")
+
+
+@functools.cache
+def long_runs_of_marks() -> re.Pattern[str]:
+    marks = (char for char in map(chr, range(0x20000)) if unicodedata.combining(unicodedata.normalize("NFD", char)[0]))
+    mark = f"[{''.join(marks)}]"
+    return re.compile(f"{mark}{{30}}(?={mark})")
+
+
+def normalise(text: str, form: Literal["NFC", "NFD"] = "NFC") -> str:
+    """Sorting a run of combining marks takes quadratic time, so long ones are broken up as Unicode prescribes."""
+    if text.isascii():
+        return text
+    return unicodedata.normalize(form, long_runs_of_marks().sub("\\g<0>\N{COMBINING GRAPHEME JOINER}", text))
+
+
+def fold(text: str) -> str:
+    """The text without case or accents."""
+    bare = ACCENTS.sub("", normalise(text.casefold(), "NFD"))
+    return normalise(bare).translate(STROKED_LETTERS)
+
+
+def slug(name: str) -> str:
+    return slugify(fold(name))[:80].strip("-")
+
+
+def excerpt(text: str, length: int = 500) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def camel(name: str) -> str:
+    """A Python name as it is spelled on the wire."""
+    first, *rest = name.split("_")
+    return first + "".join(word.capitalize() for word in rest)
+
+
+def as_uuid(ref: str | uuid.UUID) -> uuid.UUID | None:
+    try:
+        return ref if isinstance(ref, uuid.UUID) else uuid.UUID(ref)
+    except ValueError:
+        return None

@@ -1,0 +1,19 @@
+from typing import Any
+
+from django.apps import AppConfig, apps
+from django.db.models.signals import pre_migrate
+
+from paperclip.maintenance.automatic_backups import back_up_before_migration
+
+
+def back_up_first(plan: list[Any], **details: Any) -> None:
+    if plan:
+        back_up_before_migration()
+
+
+class MaintenanceConfig(AppConfig):
+    name = "paperclip.maintenance"
+
+    def ready(self) -> None:
+        # A signal, so that `manage.py migrate` is covered too. Django sends it once for each app.
+        pre_migrate.connect(back_up_first, sender=apps.get_app_config("agents"))

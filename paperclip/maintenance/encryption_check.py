@@ -1,0 +1,24 @@
+"""Whether the encryption key in use is the one that sealed what the database holds."""
+
+import re
+from collections.abc import Iterator
+
+from django.apps import apps
+from django.db.models import TextField
+from django.db.models.functions import Cast
+
+from paperclip.secrets.encryption import SEALED, EncryptedText, Unreadable, unseal
+
+WRONG_KEY = "Set PAPERCLIP_ENCRYPTION_KEY to the key that sealed them, or enter them again."
+SEALED_IN_JSON = re.compile(rf'"({SEALED}[\w=-]+)"')
+
+
+def try_sealed_values() -> Iterator[bool]:
+    """For each, whether it opens."""
+    for model in apps.get_models():
+        for field in model._meta.fields:
+            if isinstance(field, EncryptedText):
+                values = model._default_manager.values_list(field.name, flat=True)
+                yield from (not isinstance(value, Unreadable) for value in values if value)
+    for config in apps.get_model("agents", "Agent").objects.values_list(Cast("adapter_config", TextField()), flat=True):
+        yield from (unseal(value) is not None for value in SEALED_IN_JSON.findall(config))

@@ -1,1 +1,0 @@
-"""Looking after an instance: backups, expiry of logs, diagnosis and metrics."""

@@ -1,0 +1,196 @@
+"""A command and everything that it starts: in a sandbox, or else as a process group."""
+
+import contextlib
+import errno
+import os
+import re
+import signal
+import subprocess
+import time
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+import psutil
+
+from paperclip.sandbox import bubblewrap
+from paperclip.sandbox.mounts import Access
+from paperclip.sandbox.watchdog import signal_run, strays
+from paperclip.stack.processes import wait_until
+
+KILL_SEC = 2
+LOOK_AGAIN_SEC = 0.05
+REPORT_SIZE = 4096
+# The exit codes by which a shell says that it could not run a command.
+EXEC_ERRORS = {126: errno.EACCES, 127: errno.ENOENT}
+
+
+class NotStarted(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Command:
+    run_id: str
+    words: list[str]
+    cwd: Path
+    env: dict[str, str]
+    stdin: IO[bytes] | int
+    access: Access
+
+
+class Tree(ABC):
+    process: subprocess.Popen[bytes]  # it leads a process group, whose death is the tree's
+
+    def __init__(self, command: Command) -> None:
+        self.command = command
+        try:
+            self.process = self.start(stdin=command.stdin, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+        except OSError as error:
+            raise NotStarted(f"{error.strerror}: {error.filename or command.words[0]}") from error
+
+    @abstractmethod
+    def start(self, **streams: Any) -> subprocess.Popen[bytes]: ...
+
+    @abstractmethod
+    def has_ended(self) -> bool:
+        """The command itself, whatever it left behind."""
+
+    @abstractmethod
+    def is_gone(self) -> bool: ...
+
+    @abstractmethod
+    def terminate(self) -> None: ...
+
+    @abstractmethod
+    def kill(self) -> None: ...
+
+    @abstractmethod
+    def returncode(self) -> int:
+        """The command's, once the tree is gone. Negative for a signal."""
+
+    def wait(self, seconds: float) -> None:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self.process.wait(seconds)
+
+    def close(self) -> None:
+        with self.process:
+            self.kill()
+
+
+class GroupTree(Tree):
+    """It loses a process that both leaves the group and drops the run's id from its environment."""
+
+    is_over = False
+
+    def start(self, **streams: Any) -> subprocess.Popen[bytes]:
+        return subprocess.Popen(
+            self.command.words, cwd=self.command.cwd, env=self.command.env, process_group=0, **streams
+        )
+
+    def has_ended(self) -> bool:
+        return self.process.poll() is not None
+
+    def has_members(self) -> bool:
+        try:
+            os.killpg(self.process.pid, 0)
+        except OSError:
+            return False
+        # Zombies are members too, and in a container nobody may ever collect them.
+        for pid in psutil.pids():
+            with contextlib.suppress(OSError, psutil.Error):
+                if os.getpgid(pid) == self.process.pid and psutil.Process(pid).status() != psutil.STATUS_ZOMBIE:
+                    return True
+        return False
+
+    def is_gone(self) -> bool:
+        self.is_over = self.has_ended() and not (self.has_members() or strays(self.command.run_id, self.process.pid))
+        return self.is_over
+
+    def wait(self, seconds: float) -> None:
+        if self.process.returncode is None:
+            super().wait(seconds)
+        else:
+            time.sleep(LOOK_AGAIN_SEC)
+
+    def terminate(self) -> None:
+        signal_run(self.command.run_id, self.process.pid, signal.SIGTERM)
+
+    def kill(self) -> None:
+        deadline = time.monotonic() + KILL_SEC
+        while not self.is_over and time.monotonic() < deadline:
+            signal_run(self.command.run_id, self.process.pid, signal.SIGKILL)
+            self.process.kill()
+            self.wait(KILL_SEC)
+            self.is_gone()
+
+    def returncode(self) -> int:
+        return self.process.returncode
+
+
+class SandboxTree(Tree):
+    """Bubblewrap dies with the thread that started it, so that thread must stay until the tree is gone."""
+
+    said = b""  # by sandbox.INIT
+
+    def start(self, **streams: Any) -> subprocess.Popen[bytes]:
+        command, bwrap = self.command, bubblewrap.support().bwrap
+        with bubblewrap.options_file(bwrap, command.cwd, command.env, command.access) as options:
+            self.report, writer = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
+            try:
+                line = bubblewrap.command_line(bwrap, options, writer, command.words)
+                return subprocess.Popen(line, cwd="/", env={}, pass_fds=[options, writer], process_group=0, **streams)
+            except BaseException:
+                os.close(self.report)
+                raise
+            finally:
+                os.close(writer)
+
+    def exit_status(self) -> int | None:
+        ending = re.search(rb"^ended (\d+)\n", self.said, re.MULTILINE)
+        return int(ending[1]) if ending else None
+
+    def has_ended(self) -> bool:
+        with contextlib.suppress(BlockingIOError):
+            self.said = (self.said + os.read(self.report, REPORT_SIZE))[:REPORT_SIZE]
+        return self.exit_status() is not None
+
+    def is_gone(self) -> bool:
+        return self.process.poll() is not None
+
+    def signal_members(self, number: signal.Signals, *, recursive: bool) -> None:
+        for member in psutil.Process(self.process.pid).children(recursive):
+            with contextlib.suppress(psutil.Error):
+                member.send_signal(number)
+
+    def terminate(self) -> None:
+        # A signal that came before the command's process existed would be lost.
+        wait_until(lambda: self.has_ended() or self.said or self.is_gone(), KILL_SEC)
+        if self.has_ended():
+            self.wait(LOOK_AGAIN_SEC)  # mostly it is just ending, which spares a search of all processes
+        if not self.is_gone():
+            self.signal_members(signal.SIGTERM, recursive=True)
+
+    def kill(self) -> None:
+        if not self.is_gone():
+            # Through the first process, since bubblewrap then ends only when all the others have.
+            self.signal_members(signal.SIGKILL, recursive=False)
+            self.wait(KILL_SEC)
+            self.process.kill()
+
+    def close(self) -> None:
+        super().close()
+        self.has_ended()
+        os.close(self.report)
+
+    def returncode(self) -> int:
+        status, lines = self.exit_status(), self.said.splitlines()
+        if not lines and self.process.returncode == 1:
+            raise NotStarted("its sandbox could not be made. The log says why.")
+        if status is None:
+            return -signal.SIGKILL
+        if b"unstarted" in lines:
+            raise NotStarted(f"{os.strerror(EXEC_ERRORS.get(status, errno.ENOEXEC))}: {self.command.words[0]}")
+        was_announced = len(lines) > 2
+        return 128 - status if status > 128 and was_announced else status

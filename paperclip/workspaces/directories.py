@@ -1,0 +1,49 @@
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+from django.conf import settings
+
+from agents.models import Agent
+from paperclip.sandbox.mounts import Access
+from paperclip.workspaces.git import WorkspaceError
+
+
+@dataclass(frozen=True)
+class Place:
+    directory: Path
+    branch: str = ""
+    # What a commit there writes to, besides the directory. Not the repository's hooks or settings.
+    git_paths: tuple[Path, ...] = ()
+
+
+def existing(path: str, whose: str) -> Path:
+    directory = Path(path).expanduser()
+    if not directory.is_dir():
+        raise WorkspaceError(f"The working directory of {whose}, {directory}, does not exist.")
+    return directory.resolve()
+
+
+def own_directory(agent: Agent) -> Path:
+    return settings.DATA_DIR / "workspaces" / str(agent.id)
+
+
+def agent_directory(agent: Agent) -> Path:
+    if chosen := agent.adapter_config.get("cwd"):
+        return existing(chosen, agent.name)
+    own = own_directory(agent)
+    own.mkdir(parents=True, exist_ok=True)
+    return own
+
+
+def worktrees_root() -> Path:
+    return settings.DATA_DIR / "worktrees"
+
+
+def access_of(agent: Agent, *others: Path, skills: Path | None, places: Collection[Place] = ()) -> Access:
+    """What its sandbox shows of the data directory."""
+    root = worktrees_root()
+    # Whole worktrees, since an agent could make a link of a project's folder in one.
+    trees = [root.joinpath(*place.directory.relative_to(root).parts[:2]) for place in places if place.branch]
+    directories = [path for place in places for path in (place.directory, *place.git_paths)]
+    return Access((own_directory(agent), *trees, *others), (skills,) if skills else (), tuple(directories))

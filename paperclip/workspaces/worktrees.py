@@ -1,0 +1,80 @@
+"""Where an agent works: its own directory, its project's, or a git worktree for one task."""
+
+import contextlib
+import hashlib
+import logging
+from datetime import timedelta
+from pathlib import Path
+
+from django.utils import timezone
+
+from goals.models import Project
+from paperclip.stack import locks
+from paperclip.workspaces.directories import Place, existing, worktrees_root
+from paperclip.workspaces.git import WorkspaceError, git, is_versioned, resolves
+from tasks.models import CLOSED, Task
+
+logger = logging.getLogger(__name__)
+
+KEPT_AFTER_CLOSING = timedelta(days=1)
+
+
+def branch_of(identifier: str) -> str:
+    return f"paperclip/{identifier}"
+
+
+def task_place(project: Project, identifier: str, parent_identifier: str | None) -> Place:
+    """Makes the task's worktree if need be, and otherwise leaves it exactly as it is. Asks no database."""
+    home = existing(project.workspace_path, f"project {project}")
+    if not is_versioned(home):
+        return Place(home)
+    # By repository, not by project: a task may change projects, and a project its directory.
+    repository = git(home, "rev-parse", "--path-format=absolute", "--git-common-dir")
+    tree = worktrees_root() / hashlib.sha256(repository.encode()).hexdigest()[:12] / identifier
+    tree.parent.mkdir(parents=True, exist_ok=True)
+    with locks.take(tree.parent / ".lock", locks.EXCLUSIVE):
+        if not (tree / ".git").exists():
+            inherits = parent_identifier and resolves(home, branch_of(parent_identifier))
+            add_worktree(home, tree, branch_of(str(parent_identifier)) if inherits else project.workspace_ref or "HEAD")
+    own = Path(git(tree, "rev-parse", "--absolute-git-dir"))
+    # An agent can rewrite the worktree's pointer, which must not widen its next sandbox.
+    if own.parent != Path(repository, "worktrees").resolve():
+        raise WorkspaceError(f"{tree} is no longer a worktree of {home}. Move it away, and a new one is made.")
+    shared = [Path(repository, name) for name in ("objects", "refs", "logs")]
+    return Place(tree / git(home, "rev-parse", "--show-prefix"), branch_of(identifier), (own, *shared))
+
+
+def add_worktree(repository: Path, tree: Path, base: str) -> None:
+    branch = branch_of(tree.name)
+    if not resolves(repository, f"refs/heads/{branch}"):
+        if not resolves(repository, f"{base}^{{commit}}"):
+            raise WorkspaceError(f"The repository at {repository} has no commit “{base}” to start a branch from.")
+        git(repository, "branch", "--no-track", "--end-of-options", branch, base)
+    if not tree.exists():
+        with contextlib.suppress(WorkspaceError):
+            git(repository, "worktree", "remove", str(tree))  # git still lists one that was deleted by hand
+    git(repository, "worktree", "add", str(tree), branch)
+
+
+def remove_spent_worktrees() -> None:
+    """Those of closed tasks that hold nothing but what their branch has. Branches stay."""
+    trees = list(worktrees_root().glob("*/*/"))
+    closed = Task.objects.filter(
+        identifier__in=[tree.name for tree in trees],
+        status__in=CLOSED,
+        updated_at__lt=timezone.now() - KEPT_AFTER_CLOSING,
+    )
+    spent = set(closed.values_list("identifier", flat=True))
+    for tree in (tree for tree in trees if tree.name in spent):
+        try:
+            with locks.take(tree.parent / ".lock", locks.EXCLUSIVE):
+                if holds_nothing(tree):
+                    git(tree, "worktree", "remove", str(tree))
+        except WorkspaceError as error:
+            logger.warning("Kept the worktree of %s: %s", tree.name, error)
+
+
+def holds_nothing(tree: Path) -> bool:
+    """Git itself would discard ignored files, and commits that are on no branch."""
+    changes = git(tree, "status", "--porcelain", "--untracked-files=normal", "--ignored")
+    return not changes and bool(git(tree, "branch", "--show-current"))

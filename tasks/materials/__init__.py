@@ -1,1 +1,0 @@
-"""What is kept with a task: documents, attachments, work products and labels."""

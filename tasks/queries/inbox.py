@@ -1,0 +1,100 @@
+"""What an agent can act on now, in the order to take it. The scheduler asks the same question."""
+
+import uuid
+from datetime import date
+from typing import TYPE_CHECKING, Any
+
+from django.contrib.postgres.expressions import ArraySubquery
+from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, When
+
+from agents.actor import Actor
+from agents.models import Agent
+from agents.models.budget import exhausted, this_month
+from goals.models import Project
+from paperclip.lib.db.compiled import AnyOf, Unseen, compiled
+from tasks.models import ESCALATED, OPEN, Dependency, Mention, Status, Task, WaitReason
+from tasks.models.task import HELP_ORDER, WORK_ORDER
+
+INBOX_LIMIT = 100
+ACTIONS = ("continue", "unblock", "review", "resume", "start", "reply")
+TAKING_ACTIONS = ("continue", "resume", "start")  # those that begin with a checkout
+SHOWN_COLUMNS = [
+    *["identifier", "title", "status", "priority", "project_id", "goal_id", "parent_id", "updated_at"],
+    *["assignee_agent_id", "checkout_run_id", "blocked_reason"],
+]
+
+if TYPE_CHECKING:
+
+    class InboxItem(Task):
+        action_rank: int
+        mentioned: bool
+        open_blocker_ids: list[uuid.UUID]
+
+else:
+    InboxItem = Task
+
+
+def action_of(item: InboxItem) -> str:
+    return ACTIONS[item.action_rank]
+
+
+def claims_on(agent_id: Any, company_id: Any) -> tuple[Q, Q, Q]:
+    """Tasks that are assigned, offered and escalated to it. Each has a small index, whatever the history."""
+    return (
+        Q(ready=True, assignee_agent_id=agent_id, company_id=company_id),
+        Q(AnyOf(agent_id, F("offered_to_ids")), ready=True, assignee_agent=None, company_id=company_id),
+        Q(waiting_agent_id=agent_id, waiting_reason__in=ESCALATED, company_id=company_id),
+    )
+
+
+def unseen_mentions(agent_id: Any) -> QuerySet[Mention]:
+    return Mention.objects.filter(agent_id=agent_id, shown_to_run=None)
+
+
+def has_empty_inbox() -> Q:
+    """For many agents at once. It knows nothing of projects' budgets, which can empty an inbox too."""
+    sources = [Task.objects.filter(claim) for claim in claims_on(OuterRef("id"), OuterRef("company_id"))]
+    return Q(*(~Exists(rows) for rows in (*sources, unseen_mentions(OuterRef("id")))))
+
+
+@compiled
+def items(agent_id: Any, company_id: Any, month: date) -> QuerySet[Task]:
+    agent_id, company_id = Unseen(agent_id), Unseen(company_id)
+    spent_projects = Project.objects.filter(exhausted(month), company_id=company_id)
+    funded = Q(~Exists(spent_projects.filter(id=OuterRef("project_id"))))
+    assigned, offered, escalated = claims_on(agent_id, company_id)
+    assigned, offered, mentions = assigned & funded, offered & funded, unseen_mentions(agent_id)
+    # Their indexes are in this order, so a long queue costs no more than a full inbox.
+    sources = [
+        Task.objects.filter(source).order_by(*order).values("id")[:INBOX_LIMIT]
+        for source, order in [(assigned, WORK_ORDER), (offered, WORK_ORDER), (escalated, HELP_ORDER)]
+    ]
+    when = {
+        "continue": assigned & Q(status=Status.IN_PROGRESS),
+        "unblock": escalated & ~Q(waiting_reason=WaitReason.REVIEW),
+        "review": escalated,
+        "resume": (assigned | offered) & Q(status=Status.BLOCKED),
+        "start": assigned | offered,
+    }
+    rank = Case(*[When(test, then=ACTIONS.index(name)) for name, test in when.items()], default=ACTIONS.index("reply"))
+    blockers = Dependency.objects.filter(task_id=OuterRef("id"), blocker__status__in=OPEN).values("blocker_id")
+    return (
+        Task.objects.filter(AnyOf(F("id"), ArraySubquery(mentions.values("task_id").union(*sources, all=True))))
+        .annotate(action_rank=rank, mentioned=Exists(mentions.filter(task_id=OuterRef("id"))))
+        .annotate(open_blocker_ids=ArraySubquery(blockers))
+        .only(*SHOWN_COLUMNS)
+        .order_by("action_rank", "priority_rank", "created_at")[:INBOX_LIMIT]
+    )
+
+
+def inbox_of(agent: Agent) -> list[InboxItem]:
+    return items(agent.id, agent.company_id, this_month())  # type: ignore[return-value]
+
+
+def show_inbox(actor: Actor) -> list[InboxItem]:
+    """The inbox, as shown to the agent itself: a live run uses up the mentions in it."""
+    agent = actor.require_agent()
+    inbox = inbox_of(agent)
+    if actor.run and actor.run.may_write and (seen := [item.id for item in inbox if item.mentioned]):
+        unseen_mentions(agent.id).filter(task_id__in=seen).update(shown_to_run=actor.run)
+    return inbox

@@ -1,0 +1,66 @@
+"""Loading, locking and saving tasks. Saving tells whoever must act next, so no caller can forget to."""
+
+import uuid
+from collections.abc import Mapping
+from typing import Any
+
+from django.db.models import QuerySet
+
+from agents.actor import SYSTEM, Actor
+from paperclip.lib.db.compiled import compiled
+from paperclip.lib.db.locking import lock_company
+from paperclip.lib.errors import Conflict, NotFound
+from paperclip.lib.text import as_uuid
+from tasks.models import Task
+from tasks.permissions import require_reader
+
+
+@compiled
+def task_with_id(task_id: uuid.UUID) -> QuerySet[Task]:
+    return Task.objects.filter(id=task_id).select_related("goal")
+
+
+@compiled
+def locked_task(task_id: uuid.UUID) -> QuerySet[Task]:
+    return Task.objects.filter(id=task_id).select_related("company").select_for_update(no_key=True, of=("self",))
+
+
+def task_id_of(actor: Actor, ref: str) -> uuid.UUID:
+    """The id behind an id or an identifier such as acme-12."""
+    task_id = as_uuid(ref)
+    if task_id is None and ref.isascii() and ref.isprintable():
+        named = actor.scope(Task.objects.filter(identifier=ref.upper()))
+        task_id = named.values_list("id", flat=True).first()
+    if task_id is None:
+        raise NotFound("task")
+    return task_id
+
+
+def claim(actor: Actor, found: Task | None) -> Task:
+    task = actor.claim(found, "task")
+    if actor.agent and task.assignee_agent_id == actor.agent.id:
+        task.assignee_agent = actor.agent  # spares a query
+    return task
+
+
+def read_task(actor: Actor, ref: str) -> Task:
+    task = claim(actor, task_with_id.first(task_id_of(actor, ref)))
+    require_reader(actor, task)
+    return task
+
+
+def lock_task(actor: Actor, task_id: uuid.UUID) -> Task:
+    """The first task of an operation. Decide on this copy: any other may be stale."""
+    return claim(actor, locked_task.first(task_id))
+
+
+def lock_another(company_id: uuid.UUID, task_id: uuid.UUID) -> Task:
+    lock_company(company_id)
+    return lock_task(SYSTEM, task_id)
+
+
+def require_unchanged(task: Task, expected: Mapping[str, Any]) -> None:
+    for name, value in expected.items():
+        if getattr(task, name) != value:
+            what = Task._meta.get_field(name).verbose_name  # type: ignore[union-attr]
+            raise Conflict("stale", f"The {what} of {task.identifier} has changed since you loaded it. Look again.")

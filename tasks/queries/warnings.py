@@ -1,0 +1,129 @@
+"""Checks for the five usual mistakes. They advise, and never refuse a task."""
+
+import uuid
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from django.db.models import Count, Q, QuerySet
+from django.utils import timezone
+
+from agents.models import Company
+from paperclip.lib.db.compiled import compiled
+from tasks.models import OPEN, Priority, Status, Task, WaitReason
+from tasks.models.task import LIST_ORDER
+
+SHORTEST_BRIEF = 60
+BLOCKED_TOO_LONG = 4  # times the company's `escalate_after`
+PRIORITY_SAMPLE, FEWEST_TO_JUDGE, CROWDED_SHARE = 50, 10, 0.8
+EXAMPLES = 5
+
+
+@dataclass(frozen=True)
+class Advice:
+    code: str
+    message: str
+    count: int = 1
+    tasks: list[Task] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Check:
+    """One test, for a task in hand and for tasks in the database."""
+
+    code: str
+    message: str
+    applies: Callable[[Task], bool]
+    where: Callable[[Company], Q]
+
+
+def is_vague(description: str) -> bool:
+    """Headings and bare labels, as left by an unfilled template, say nothing."""
+    lines = (line.strip() for line in description[:5000].splitlines())
+    return sum(len(line) for line in lines if not line.startswith("#") and not line.endswith(":")) < SHORTEST_BRIEF
+
+
+def long_ago(company: Company) -> datetime:
+    return timezone.now() - company.escalate_after * BLOCKED_TOO_LONG
+
+
+CHECKS = [
+    Check(
+        "vague_brief",
+        "Too short a brief to act on. Give the context, the expected result and how to check it.",
+        lambda task: task.brief_is_vague,
+        lambda company: Q(brief_is_vague=True),
+    ),
+    Check(
+        "no_assignee",
+        "Nobody is assigned. Agents never browse, so work waits until it is assigned or offered.",
+        lambda task: not task.is_somebodys,
+        lambda company: Q(assignee_agent=None, assignee_user=None, offered_to_ids=[]),
+    ),
+    Check(
+        "blocked_too_long",
+        "Blocked for a long time. Answer, reassign or cancel.",
+        lambda task: (
+            task.blocked_at is not None
+            and task.waiting_reason != WaitReason.TASKS
+            and task.blocked_at < long_ago(task.company)
+        ),
+        lambda company: (
+            Q(status=Status.BLOCKED, blocked_at__lt=long_ago(company)) & ~Q(waiting_reason=WaitReason.TASKS)
+        ),
+    ),
+    Check(
+        "checkout_bypassed",
+        "Someone tried to start work without a checkout. Check the agent's instructions.",
+        lambda task: task.bypass_attempts > 0,
+        lambda company: Q(bypass_attempts__gt=0),
+    ),
+]
+
+
+@compiled
+def newest_tasks(company_id: uuid.UUID) -> QuerySet[Task]:
+    return Task.objects.filter(company_id=company_id).only("priority", "status").order_by("-number")[:PRIORITY_SAMPLE]
+
+
+def priority_advice(counts: Counter[str], about: str | None = None) -> list[Advice]:
+    total = counts.total()
+    if total < FEWEST_TO_JUDGE:
+        return []
+    [(priority, count)] = counts.most_common(1)
+    if count < total * CROWDED_SHARE or about not in (None, priority):
+        return []
+    message = f"{count} of {total} open tasks are {priority}, so priority says nothing. Spread them out."
+    return [Advice("flat_priorities", message, count)]
+
+
+def task_warnings(task: Task, *, priority_set: bool) -> list[Advice]:
+    if task.is_closed:
+        return []
+    advice = [Advice(check.code, check.message) for check in CHECKS if check.applies(task)]
+    if priority_set:
+        recent = Counter(other.priority for other in newest_tasks(task.company_id) if not other.is_closed)
+        advice += priority_advice(recent, about=task.priority)
+    return advice
+
+
+def company_warnings(company: Company, tasks: QuerySet[Task] | None = None) -> list[Advice]:
+    """Each mistake once, with how many open tasks show it and a few of them. `tasks` narrows the search."""
+    open_tasks = (company.tasks.all() if tasks is None else tasks).filter(status__in=OPEN)
+    totals = open_tasks.aggregate(
+        **{check.code: Count("status", filter=check.where(company)) for check in CHECKS},
+        **{priority: Count("status", filter=Q(priority=priority)) for priority in Priority.values},
+    )
+    examples = open_tasks.defer("description").order_by(*LIST_ORDER)
+    advice = [
+        Advice(
+            check.code,
+            check.message,
+            totals[check.code],
+            list(examples.filter(check.where(company))[:EXAMPLES]),
+        )
+        for check in CHECKS
+        if totals[check.code]
+    ]
+    return advice + priority_advice(Counter({priority: totals[priority] for priority in Priority.values}))

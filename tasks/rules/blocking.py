@@ -1,0 +1,97 @@
+"""Blocking a locked task, and what a comment does to one that is stuck."""
+
+from typing import Any
+
+from agents.actor import Actor
+from agents.models import Agent
+from agents.queries import employed_agent
+from paperclip.lib.errors import Conflict, Invalid
+from tasks.models import AWAITING_BOARD, STOPPABLE, Comment, Status, Task, WaitReason
+from tasks.permissions import answers_for, is_assignee, takers
+from tasks.queries.chain_of_command import first_owner
+from tasks.queries.links import open_work
+from tasks.rules.breakers import check_run_count, count_block
+from tasks.rules.comments import ask_to_reply
+from tasks.rules.lifecycle import Why, move
+from tasks.rules.waiting import give_new_context, raise_block, wait_on_assignee, wait_on_tasks, waits_on_tasks
+
+
+def block(task: Task, actor: Actor, why: Why, descriptor: dict[str, Any] | None = None) -> None:
+    if actor.agent and task.status == Status.TODO:
+        task.runs_without_progress += 1  # no checkout has counted this run
+    move(task, Status.BLOCKED, actor, why)
+    task.set(blocked_run_id=actor.run_id, unblock_descriptor=descriptor)
+    route_block(task, actor, why, descriptor)
+
+
+def route_block(task: Task, actor: Actor, why: Why, descriptor: dict[str, Any] | None = None) -> None:
+    """With open subtasks or blockers it waits on those, unless the descriptor says someone must act."""
+    if task.open_requests:
+        raise_block(task, AWAITING_BOARD, None)
+        check_run_count(task)
+    elif not descriptor and (work := open_work(task)):
+        wait_on_tasks(task, work)
+        check_run_count(task)
+    else:
+        ask_for_help(task, actor, why, (descriptor or {}).get("owner"))
+
+
+def ask_for_help(task: Task, actor: Actor, why: Why, owner: Any = None) -> None:
+    raise_block(task, why, None if owner == "board" else first_owner(task, named_owner(task, owner)))
+    count_block(task, by_person=actor.user is not None)
+
+
+def named_owner(task: Task, owner: dict[str, Any] | None) -> Agent | None:
+    if owner is None:
+        return None
+    agent = employed_agent(task.company_id, owner["agentId"])
+    if any(taker.includes(agent) for taker in takers(task)):
+        raise Invalid("invalid_owner", "A task cannot wait on its own assignee or their reports. Leave the owner out.")
+    return agent
+
+
+def take_as_context(task: Task, actor: Actor, comment: Comment) -> None:
+    """A comment that came with no move.
+
+    From the party that the task waits on, it is an answer, and the task goes back to its assignee.
+    From anyone else it lets the assignee try again, while the escalation keeps its deadline.
+    """
+    stuck = task.waiting_reason in (WaitReason.BLOCKED, WaitReason.STALLED)
+    if (actor.agent and is_assignee(actor, task)) or not task.is_somebodys:
+        return
+    if stuck and answers_for(actor, task):
+        if actor.agent and task.waiting_reason == WaitReason.STALLED:
+            task.returns += 1  # or answers that change nothing would keep it from the Board for ever
+        task.set(breaker="", waiting_reason=WaitReason.WORK)
+        wait_on_assignee(task)
+    elif task.breaker:
+        return
+    elif task.status == Status.BLOCKED and not stuck and not task.ready:
+        wait_on_assignee(task)
+    elif task.status == Status.BLOCKED and not waits_on_tasks(task) and not open_work(task).blockers:
+        give_new_context(task)
+    if task.assignee_agent and task.status in STOPPABLE and not task.ready:
+        ask_to_reply(task, task.assignee_agent, actor, comment)  # it cannot start, but it can answer
+
+
+def require_something_new(task: Task, actor: Actor) -> None:
+    """An assignee does not get to say again, run after run, that it is still blocked."""
+    if not (actor.agent and is_assignee(actor, task)) or task.status != Status.BLOCKED:
+        return
+    if task.ready:
+        task.blocked_run_id = actor.run_id  # unless this run checks it out, the new context is spent
+    elif task.blocked_run_id != actor.run_id and not was_asked(task, actor):
+        raise no_new_context(task)
+
+
+def was_asked(task: Task, actor: Actor) -> bool:
+    mentions = task.mentions.filter(agent=actor.agent)
+    return (mentions.filter(shown_to_run=None) | mentions.filter(shown_to_run_id=actor.run_id)).exists()
+
+
+def no_new_context(task: Task) -> Conflict:
+    return Conflict(
+        "no_new_context",
+        f"{task.identifier} is blocked and nothing has changed. Leave it: you will be woken when something does.",
+        retry=False,
+    )

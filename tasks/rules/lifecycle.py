@@ -1,0 +1,51 @@
+"""The table of statuses, and the one function that changes a task's status."""
+
+from typing import Any
+
+from django.utils import timezone
+
+from agents.actor import Actor
+from agents.services.activity import record
+from paperclip.lib.errors import Invalid
+from tasks.models import NEXT_STATUSES, Comment, Status, Task
+
+# What came with a change: someone's comment, or a generated note.
+Why = Comment | str
+
+
+def text_of(why: Why) -> str:
+    return why if isinstance(why, str) else why.body
+
+
+def require_transition(task: Task, to: str) -> None:
+    permitted = NEXT_STATUSES[task.status]
+    if to not in permitted:
+        raise Invalid(
+            "invalid_transition",
+            f"{task.identifier} is {task.status} and cannot become {to}. It can become: {', '.join(permitted)}.",
+            permitted=permitted,
+        )
+
+
+def log(task: Task, actor: Actor, action: str, why: Why = "", **columns: Any) -> None:
+    comment_id = None if isinstance(why, str) else why.id
+    record(actor, f"issue.{action}", task, note=text_of(why), comment_id=comment_id, **columns)
+
+
+def move(task: Task, to: Status, actor: Actor, why: Why, action: str = "updated") -> None:
+    """Change the status of a locked task and record it. The caller says who it waits on next, and saves."""
+    require_transition(task, to)
+    changes = {"status": {"from": task.status, "to": to}}
+    log(task, actor, action, why, from_status=task.status, to_status=to, details={"changes": changes})
+    now = timezone.now()
+    task.set(
+        status=to.value,
+        checkout_run_id=None,
+        agent_wakes=0,
+        completed_at=now if to == Status.DONE else None,
+        cancelled_at=now if to == Status.CANCELLED else None,
+        blocked_at=now if to == Status.BLOCKED else None,
+        blocked_run_id=None,
+        blocked_reason="",
+        unblock_descriptor=None,
+    )

@@ -1,0 +1,168 @@
+"""A change of status that someone asks for: who may make it, what they must say, and what follows."""
+
+from typing import Any
+
+from agents.actor import Actor
+from agents.models import UNEMPLOYED, Agent
+from agents.queries import board_of
+from agents.services.activity import describe_changes
+from paperclip.lib.db.compiled import by_ids
+from paperclip.lib.db.locking import keep_staff, lock_company
+from paperclip.lib.errors import Conflict, Forbidden, Invalid
+from tasks import permissions
+from tasks.models import ASSIGNMENT_FIELDS, OPEN, STOPPABLE, Assignment, Comment, Status, Task
+from tasks.permissions import may_cancel
+from tasks.queries.chain_of_command import present_owner
+from tasks.queries.lookup import lock_another
+from tasks.rules import finishing, review
+from tasks.rules.blocking import block
+from tasks.rules.breakers import count_return, stop_and_escalate
+from tasks.rules.comments import add_system_comment, own_latest_comment
+from tasks.rules.dependencies import require_open_parent, update_waiters
+from tasks.rules.lifecycle import Why, log, move, require_transition, text_of
+from tasks.rules.saving import save_task
+from tasks.rules.waiting import wait_in_backlog, wait_on_assignee, wait_on_nobody
+
+
+class CheckoutRequired(Invalid):
+    def __init__(self) -> None:
+        super().__init__("checkout_required", "Only checkout starts a task. Call POST /api/issues/{id}/checkout.")
+
+
+def meant_status(task: Task, actor: Actor, asked: str) -> Status | None:
+    """The move that a request for this status stands for; None where the task is there already."""
+    if asked != Status.IN_PROGRESS:
+        return None if asked == task.status else Status(asked)
+    if review.is_reviewer(actor, task):
+        return Status.TODO
+    if task.status == Status.IN_PROGRESS and (not actor.agent or permissions.is_holder(actor, task)):
+        return None
+    raise CheckoutRequired
+
+
+def require_may_move(task: Task, actor: Actor, to: Status) -> None:
+    require_transition(task, to)
+    if to == Status.CANCELLED:
+        permissions.require_canceller(actor, task)
+    elif task.is_closed:
+        actor.require_board("reopen a task")
+    elif task.status == Status.IN_REVIEW:
+        if not review.is_reviewer(actor, task):
+            raise Forbidden("not_reviewer", f"Only its reviewer decides on {task.identifier}, and never its author.")
+    elif to in (Status.DONE, Status.IN_REVIEW):
+        if not permissions.is_holder(actor, task):
+            raise Conflict(
+                "not_holder", f"Only its holder finishes {task.identifier}. Check it out first.", retry=False
+            )
+    elif actor.agent:
+        require_may_steer(task, actor, to)
+
+
+def require_may_steer(task: Task, actor: Actor, to: Status) -> None:
+    permissions.require_not_halted(actor, task)
+    if not (task.status == Status.BLOCKED and to == Status.TODO and permissions.answers_for(actor, task)):
+        permissions.require_editor(actor, task)
+    if to == Status.BACKLOG:
+        permissions.require_not_assignee(actor, task, "park its task in the backlog")
+    elif permissions.is_assignee(actor, task) and task.status == Status.BLOCKED:
+        raise Forbidden("assignee_restricted", "An assignee leaves blocked by checkout, once there is new context.")
+    elif permissions.has_had(actor, task) and task.status == Status.BACKLOG and not parked_it(actor, task):
+        raise Forbidden("assignee_restricted", "An assignee cannot take its task out of the backlog. Ask your manager.")
+
+
+def parked_it(actor: Actor, task: Task) -> bool:
+    return permissions.is_creator(actor, task) and not was_parked(task)
+
+
+def was_parked(task: Task) -> bool:
+    """It was moved to the backlog, as opposed to made there."""
+    return task.status == Status.BACKLOG and task.waiting_since != task.created_at
+
+
+def explanation(task: Task, actor: Actor, comment: Comment | None, note: str, *, required: bool = False) -> Why:
+    """What to store with a change. Agents must always speak; people only where it is `required`."""
+    why = comment or (own_latest_comment(task, actor) if actor.agent else None if required else note)
+    if why is None:
+        raise Invalid("comment_required", "Say why, or what was done, in a comment.")
+    return why
+
+
+def make_move(task: Task, actor: Actor, to: Status, why: Why, descriptor: dict[str, Any] | None = None) -> None:
+    """Make a permitted move on a locked task."""
+    came_back = to == Status.TODO and (task.status in (Status.IN_PROGRESS, Status.IN_REVIEW) or was_parked(task))
+    if task.is_closed:
+        prepare_to_reopen(task, actor)
+    if to == Status.TODO and not task.is_somebodys:
+        raise nobodys()
+    task.breaker = ""
+    if to == Status.CANCELLED:
+        cancel(task, actor, why)
+    elif task.status == Status.IN_REVIEW:
+        (finishing.approve if to == Status.DONE else review.request_changes)(task, actor, why)
+    elif to in (Status.DONE, Status.IN_REVIEW):
+        finishing.finish(task, actor, why, wants_review=to == Status.IN_REVIEW)
+    elif to == Status.BLOCKED:
+        block(task, actor, why, descriptor)
+    else:
+        move(task, to, actor, why)
+        (wait_in_backlog if to == Status.BACKLOG else wait_on_assignee)(task)
+    if came_back and actor.agent:
+        count_return(task)
+
+
+def prepare_to_reopen(task: Task, actor: Actor) -> None:
+    """Whoever had it may have left since it closed."""
+    require_open_parent(task)
+    keep_staff(task.company_id)
+    if not task.changes().keys() & ASSIGNMENT_FIELDS and (heir := heir_of(task, actor)):
+        heir.apply_to(task)
+        changes = describe_changes(task, ASSIGNMENT_FIELDS)
+        log(task, actor, "updated", "It was reopened with nobody to go back to.", details={"changes": changes})
+
+
+def heir_of(task: Task, reopener: Actor) -> Assignment | None:
+    """Who gets a closed task that cannot go back as it is. It could not be reassigned while it was closed."""
+    if task.assignee_user_id:
+        is_member = board_of(task.company_id).filter(id=task.assignee_user_id).exists()
+        return None if is_member else Assignment(user=reopener.user)
+    # Read again, under the staff lock.
+    agents = by_ids(Agent, [agent.id for agent in permissions.takers(task)])
+    employed = [agent for agent in agents if agent.status not in UNEMPLOYED]
+    if employed:
+        return None if employed == agents else Assignment(offered=employed)
+    manager = agents[0].reports_to if task.assignee_agent_id else None
+    return Assignment(agent=manager) if manager else Assignment(user=reopener.user)
+
+
+def nobodys() -> Invalid:
+    return Invalid("assignee_required", "A task to do needs an assignee or an offer. Give one, or use the backlog.")
+
+
+def cancel(task: Task, actor: Actor, why: Why) -> None:
+    move(task, Status.CANCELLED, actor, why)
+    wait_on_nobody(task)
+
+
+def cancel_descendants(root: Task, actor: Actor, why: Why) -> None:
+    """After `root` is cancelled and saved. What the actor may not cancel goes to its assignee's manager."""
+    if not root.has_links:
+        return
+    lock_company(root.company_id)
+    reason = f"{root.identifier} was cancelled: {text_of(why)}"
+    open_ids = root.descendants().filter(status__in=OPEN).order_by("number").values_list("id", flat=True)
+    cancelled = []
+    for task_id in list(open_ids):
+        task = lock_another(root.company_id, task_id)
+        if task.is_closed:
+            continue
+        if may_cancel(actor, task):
+            cancel(task, actor, reason)
+            cancelled.append(task)
+        elif task.status in STOPPABLE:
+            stop_and_escalate(task, f"Decide whether this is still needed. {reason}", present_owner(task))
+        else:
+            add_system_comment(task, f"This may no longer be needed. {reason}")
+        save_task(task, actor)
+    # Only now, so that tasks on their way out are not first resumed or escalated.
+    for task in cancelled:
+        update_waiters(task, actor)

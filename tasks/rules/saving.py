@@ -1,0 +1,77 @@
+"""Waking or notifying whoever a task now waits on. It reads what differs from the stored task."""
+
+from agents.actor import Actor
+from agents.models import PauseReason
+from agents.services.activity import notify_board
+from agents.services.wakes import wake
+from paperclip.lib.db.writing import insert
+from tasks.events import announce_changes
+from tasks.models import AWAITING_BOARD, Comment, Party, Status, Task, WaitReason
+from tasks.permissions import takers
+from tasks.queries.search import brief_entry
+
+NOTICE_TITLES: dict[str, str] = {
+    WaitReason.BLOCKED: "Blocked",
+    WaitReason.REVIEW: "Review needed",
+    WaitReason.STALLED: "Stalled",
+}
+OWNER_WAKE_REASONS: dict[str, str] = {
+    WaitReason.BLOCKED: "issue_escalated",
+    WaitReason.REVIEW: "execution_review_requested",
+    WaitReason.STALLED: "issue_stalled",
+}
+
+
+def tell_next_party(task: Task, actor: Actor, comment: Comment | None, wake_reason: str) -> None:
+    comment_id = comment.id if comment else None
+    if reason := assignee_wake_reason(task, commented=comment is not None):
+        for agent in takers(task):
+            wake(agent, wake_reason or reason, by=actor, task_id=task.id, comment_id=comment_id)
+    if task.is_escalated and task.waiting_since != task.stored("waiting_since"):
+        if task.waiting_agent:
+            wake(task.waiting_agent, OWNER_WAKE_REASONS[task.waiting_reason], by=actor, task_id=task.id)
+        elif is_news_to_board(task):
+            why = task.blocked_reason or (comment.body if comment else "")
+            notify_board(task, task.waiting_reason, f"{NOTICE_TITLES[task.waiting_reason]}: {task}", why)
+    if actor.agent and task.assignee_user_id not in (None, task.stored("assignee_user_id")):
+        notify_board(task, "assigned", f"{actor.name} assigned {task} to {task.assignee_user}")
+
+
+def is_news_to_board(task: Task) -> bool:
+    if task.blocked_reason == AWAITING_BOARD:
+        return False  # the request has a notice of its own
+    if task.waiting_reason == WaitReason.STALLED and any(
+        one.pause_reason == PauseReason.IMPORT for one in takers(task)
+    ):
+        return False  # a whole imported company stalls at once, so the daily reminder speaks for all of it
+    return bool(task.stored("waiting_on") != Party.BOARD or task.stored("waiting_reason") != task.waiting_reason)
+
+
+def assignee_wake_reason(task: Task, *, commented: bool) -> str | None:
+    if not task.ready:
+        return None
+    if task.checkout_run_id is None:
+        if any(getattr(task, name) != task.stored(name) for name in ("assignee_agent_id", "offered_to_ids")):
+            return "issue_assigned"
+        if task.stored("status") == Status.IN_REVIEW:
+            return "execution_changes_requested"
+        if task.status != task.stored("status") or not (task.stored("ready") or commented):
+            return "issue_status_changed"
+    return "issue_commented" if commented else None
+
+
+def save_task(task: Task, actor: Actor, comment: Comment | None = None, wake_reason: str = "") -> None:
+    """`comment` is what the actor said with the change; it is news to the assignee."""
+    tell_next_party(task, actor, comment, wake_reason)
+    announce_changes(task, actor, comment)
+    if task._state.adding:
+        task.insert()
+    else:
+        task.save_changes()
+
+
+def index_brief(task: Task, *, new: bool) -> None:
+    if new:
+        insert(brief_entry(task))
+    else:
+        brief_entry(task).save()

@@ -1,0 +1,155 @@
+"""What clients send about tasks."""
+
+from typing import Any
+
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers
+
+from paperclip.lib.rest.serializers import ModelWire, OptionalText, UserId, Wire, refuse_unsupported
+from paperclip.lib.text import BODY_LIMIT, as_uuid
+from tasks.models import MOST_BLOCKERS, MOST_LABELS, MOST_OFFERED, Status, Task, policy_of
+
+UNSUPPORTED = ("hiddenAt", "interrupt", "initialPlan")
+
+
+def with_resume_as_reopen(data: Any) -> Any:
+    """The Node Paperclip's clients have two words for it."""
+    return data | {"reopen": True} if isinstance(data, dict) and data.get("resume") is True else data
+
+
+def comment_field() -> OptionalText:
+    return OptionalText(max_length=BODY_LIMIT)
+
+
+class Participant(Wire):
+    type = serializers.ChoiceField(["agent", "user"])
+    agent_id = serializers.UUIDField(required=False, allow_null=True)
+    user_id = UserId(required=False, allow_null=True)
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        kind = attrs.get("type")
+        if not attrs.get(f"{kind}_id"):
+            raise serializers.ValidationError("Give type “agent” with an agentId, or “user” with a userId.")
+        return {"type": kind, "agentId": None, "userId": None, f"{kind}Id": str(attrs[f"{kind}_id"])}
+
+
+class Stage(Wire):
+    type = serializers.ChoiceField(["review", "approval"], default="review")
+    participants = serializers.ListField(child=Participant(), required=False, max_length=20)
+
+
+class Policy(Wire):
+    stages = serializers.ListField(child=Stage(), required=False, max_length=10)
+
+    def to_internal_value(self, data: Any) -> Any:
+        refuse_unsupported(data, ("monitor",))
+        return policy_of(super().to_internal_value(data).get("stages", []))
+
+
+@extend_schema_field(
+    {"oneOf": [{"enum": ["board"]}, {"type": "object", "properties": {"agentId": {"type": "string"}}}]}
+)
+class Owner(serializers.Field[Any, Any, Any, Any]):
+    def to_internal_value(self, data: Any) -> Any:
+        if data == "board" or (isinstance(data, dict) and data.get("userId")):
+            return "board"
+        if isinstance(data, dict) and (agent_id := as_uuid(str(data.get("agentId")))):
+            return {"agentId": str(agent_id)}
+        raise serializers.ValidationError("Give “board”, or an object with an agentId.")
+
+
+class UnblockDescriptor(Wire):
+    owner = Owner(required=False)
+    action = serializers.CharField(required=False, max_length=2000)
+
+
+class TaskBody(ModelWire):
+    assignee_agent_id = OptionalText(max_length=100, help_text="An id or a URL key.")
+    offered_to_agent_ids = serializers.ListField(
+        source="offered_to_ids",
+        child=serializers.CharField(max_length=100),
+        required=False,
+        max_length=MOST_OFFERED,
+    )
+    blocked_by_issue_ids = serializers.ListField(
+        source="blocker_ids", child=serializers.UUIDField(), required=False, max_length=MOST_BLOCKERS
+    )
+    label_ids = serializers.ListField(child=serializers.UUIDField(), required=False, max_length=MOST_LABELS)
+    execution_policy = Policy(required=False, allow_null=True)
+
+    class Meta:
+        model = Task
+        fields = [
+            *[
+                "title",
+                "description",
+                "status",
+                "priority",
+                "project_id",
+                "goal_id",
+                "parent_id",
+                "billing_code",
+            ],
+            *["assignee_agent_id", "assignee_user_id", "offered_to_agent_ids"],
+            *["blocked_by_issue_ids", "execution_policy", "label_ids"],
+        ]
+
+    def to_internal_value(self, data: Any) -> Any:
+        refuse_unsupported(data, UNSUPPORTED)
+        values = super().to_internal_value(data)
+        if values.get("execution_policy") and not values["execution_policy"]["stages"]:
+            values["execution_policy"] = None
+        return values
+
+
+class SubtaskBody(TaskBody):
+    acceptance_criteria = serializers.ListField(
+        child=serializers.CharField(max_length=2000), required=False, max_length=50
+    )
+    block_parent_until_done = serializers.BooleanField(source="blocks_parent", required=False)
+
+    class Meta:
+        model = Task
+        fields = [*TaskBody.Meta.fields, "acceptance_criteria", "block_parent_until_done"]
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if criteria := attrs.pop("acceptance_criteria", None):
+            checklist = "\n".join(f"- {criterion}" for criterion in criteria)
+            attrs["description"] = f"{attrs.get('description', '')}\n\n## Acceptance criteria\n\n{checklist}".strip()
+            if len(attrs["description"]) > BODY_LIMIT:
+                raise serializers.ValidationError(
+                    f"With its criteria, the description is over {BODY_LIMIT} characters."
+                )
+        return attrs
+
+
+class TaskPatch(TaskBody):
+    comment = comment_field()
+    reopen = serializers.BooleanField(required=False)
+    unblock_descriptor = UnblockDescriptor(required=False, allow_null=True)
+
+    class Meta:
+        model = Task
+        fields = [*TaskBody.Meta.fields, "comment", "reopen", "unblock_descriptor"]
+
+    def to_internal_value(self, data: Any) -> Any:
+        return super().to_internal_value(with_resume_as_reopen(data))
+
+
+class CheckoutBody(Wire):
+    agent_id = serializers.UUIDField(required=False)
+    expected_statuses = serializers.ListField(child=serializers.ChoiceField(Status.values), required=False)
+
+
+class Reason(Wire):
+    comment = comment_field()
+
+
+class CommentBody(Wire):
+    body = serializers.CharField(max_length=BODY_LIMIT)
+    attachment_ids = serializers.ListField(child=serializers.UUIDField(), required=False, max_length=20)
+    reopen = serializers.BooleanField(required=False, help_text="The Board reopens a closed task with this comment.")
+
+    def to_internal_value(self, data: Any) -> Any:
+        refuse_unsupported(data, UNSUPPORTED)
+        return super().to_internal_value(with_resume_as_reopen(data))

@@ -1,0 +1,215 @@
+"""Updating a task: one request may edit, reassign, comment and move, all or nothing."""
+
+import uuid
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from agents.actor import Actor, operation
+from agents.models import Agent
+from agents.services.activity import describe_changes
+from paperclip.lib.db.locking import in_transaction
+from paperclip.lib.errors import Invalid
+from tasks import permissions
+from tasks.models import ASSIGNMENT_FIELDS, CLOSED, STOPPABLE, Assignment, Comment, Status, Task
+from tasks.queries.lookup import lock_another, lock_task, require_unchanged
+from tasks.rules import assignment, moves
+from tasks.rules.blocking import require_something_new, take_as_context
+from tasks.rules.breakers import count_agent_wake, count_return, reset_breakers
+from tasks.rules.comments import add_comment, deliver_mentions
+from tasks.rules.dependencies import realign_goals, reconsider, require_open_parent, set_blockers, update_waiters
+from tasks.rules.details import DETAIL_FIELDS, set_details
+from tasks.rules.lifecycle import Why, log
+from tasks.rules.moves import cancel_descendants
+from tasks.rules.review import set_policy
+from tasks.rules.saving import index_brief, save_task
+from tasks.services.attachments import attach_to_comment
+
+EDITABLE_FIELDS = (*DETAIL_FIELDS, "execution_policy")
+SHOWN_FIELDS = tuple(name for name in (*EDITABLE_FIELDS, *ASSIGNMENT_FIELDS) if name != "description")
+NOT_FOR_ASSIGNEES = {
+    "execution_policy": "change its task's review policy",
+    "parent_id": "change its task's parent",
+    "goal_id": "change its task's goal",
+    "project_id": "change its task's project",
+    "billing_code": "change its task's billing code",
+}
+
+
+@dataclass
+class Said:
+    comment: Comment | None = None
+    mentioned: list[Agent] = field(default_factory=list)
+
+
+@dataclass
+class Update:
+    task: Task
+    changes: dict[str, Any]
+    comment: Comment | None
+
+
+def update_task(*, actor: Actor, task_id: uuid.UUID, **request: Any) -> Update:
+    """See `apply_update` for what can be asked. An attempt to skip checkout is refused, yet recorded."""
+    try:
+        return apply_update(actor=actor, task_id=task_id, **request)
+    except moves.CheckoutRequired:
+        record_bypass_attempt(actor=actor, task_id=task_id)
+        raise
+
+
+def update_unless_so(*, actor: Actor, task_id: uuid.UUID, comment: str = "", **fields: Any) -> None:
+    """For a batch: a task that is already as asked gets no comment. An earlier one may have made it so."""
+    task = actor.get(Task, task_id)
+    if not fields or any(str(getattr(task, name)) != str(value) for name, value in fields.items()):
+        update_task(actor=actor, task_id=task_id, comment=comment, **fields)
+
+
+@in_transaction
+def post_comment(
+    *, actor: Actor, task_id: uuid.UUID, body: str, reopen: bool = False, attachment_ids: Sequence[uuid.UUID] = ()
+) -> Comment:
+    comment = update_task(actor=actor, task_id=task_id, comment=body, reopen=reopen).comment
+    if comment is None:
+        raise Invalid("comment_required", "A comment cannot be empty.")
+    if attachment_ids:
+        attach_to_comment(comment, attachment_ids)
+    return comment
+
+
+@operation
+def record_bypass_attempt(*, actor: Actor, task_id: uuid.UUID) -> None:
+    task = lock_task(actor, task_id)
+    task.bypass_attempts += 1
+    log(task, actor, "checkout_bypass_refused", "Tried to start it without a checkout.")
+    task.save_changes()
+
+
+@operation
+def apply_update(
+    *,
+    actor: Actor,
+    task_id: uuid.UUID,
+    status: str | None = None,
+    comment: str = "",
+    reopen: bool = False,
+    unblock_descriptor: dict[str, Any] | None = None,
+    expected: Mapping[str, Any] | None = None,
+    **fields: Any,
+) -> Update:
+    """`fields` are EDITABLE_FIELDS, ASSIGNMENT_FIELDS and `blocker_ids`.
+
+    `expected` holds the values that a form was filled from: if the task has moved on, nothing changes.
+    """
+    task = lock_task(actor, task_id)
+    permissions.require_reader(actor, task)
+    require_unchanged(task, expected or {})
+    new_owner = assignment.requested_assignment(task, fields)
+    to = planned_move(task, actor, Status.TODO if reopen and task.is_closed else status, new_owner)
+    hands_up = new_owner is not None and assignment.hands_up(task, actor, new_owner)
+    came_back = new_owner is not None and assignment.goes_back(task, actor, new_owner)
+    returns = task.returns
+
+    said = say(task, actor, comment, leaving=bool(to or new_owner)) if comment.strip() else Said()
+    why: Why = said.comment or ""
+    if to or hands_up:
+        note = f"Moved to “{to.label}” by {actor.name}." if to else ""
+        required = to is not None and permissions.person_must_explain(task, to)
+        why = moves.explanation(task, actor, said.comment, note, required=required)
+    changes, relinked = edit(task, actor, fields, new_owner)
+    if changes or (said.comment and not to):
+        action = "updated" if changes else "comment_added"
+        log(task, actor, action, "" if to else why, details={"changes": changes} if changes else {})
+
+    if to:
+        moves.make_move(task, actor, to, why, unblock_descriptor)
+        if hands_up and to == Status.BLOCKED and not (task.breaker or unblock_descriptor):
+            assignment.reroute(task)  # the manager has it now, so there is no need to ask the next one up
+    else:
+        stay(task, actor, said, reassigned=new_owner is not None, relinked=relinked)
+    if came_back and task.returns == returns:
+        count_return(task)
+    return Update(task, changes | conclude(task, actor, said, why), said.comment)
+
+
+def planned_move(task: Task, actor: Actor, asked: str | None, new_owner: Assignment | None) -> Status | None:
+    """The move that was asked for, or that a reassignment implies. It is checked before anything changes."""
+    to = moves.meant_status(task, actor, asked) if asked else None
+    if new_owner is not None:
+        if to in (Status.DONE, Status.IN_REVIEW) or (actor.agent and task.status == Status.IN_REVIEW and not to):
+            raise Invalid("stays_assigned", "Finished work stays assigned to its author. Leave the assignee out.")
+        if task.is_closed and to is None:
+            raise Invalid("task_closed", f"{task.identifier} is {task.status}. Reopen it to reassign it.")
+        starts = task.status == Status.BACKLOG and asked is None and not new_owner.is_nobody
+        if to is None and (starts or task.status == Status.IN_PROGRESS):
+            to = Status.TODO
+        if new_owner.is_nobody and task.status == Status.TODO and to is None:
+            raise moves.nobodys()
+    if to:
+        moves.require_may_move(task, actor, to)
+    return to
+
+
+def say(task: Task, actor: Actor, body: str, *, leaving: bool) -> Said:
+    """`leaving` means that the comment explains a move or a handover, so it is no repeat."""
+    if not leaving:
+        require_something_new(task, actor)
+    if actor.user:
+        reset_breakers(task)
+    comment = add_comment(task, actor, body)
+    return Said(comment, deliver_mentions(task, actor, comment))
+
+
+def edit(task: Task, actor: Actor, fields: dict[str, Any], new_owner: Assignment | None) -> tuple[dict[str, Any], bool]:
+    """Apply the fields. Returns what changed, and whether the blockers did."""
+    edits = {name: fields[name] for name in EDITABLE_FIELDS if name in fields and fields[name] != getattr(task, name)}
+    if edits or "blocker_ids" in fields:
+        permissions.require_editor(actor, task)
+        if task.is_closed and actor.agent:
+            raise Invalid("task_closed", f"{task.identifier} is {task.status}. Create a new task instead.")
+    for name in edits.keys() & NOT_FOR_ASSIGNEES.keys():
+        permissions.require_not_assignee(actor, task, NOT_FOR_ASSIGNEES[name])
+    relinked = "blocker_ids" in fields and set_blockers(task, actor, fields["blocker_ids"] or [])
+    set_details(task, actor, edits)
+    if "parent_id" in edits and not task.is_closed:
+        require_open_parent(task)
+    if new_owner:
+        assignment.assign(task, actor, new_owner)
+    if "execution_policy" in edits:
+        set_policy(task, actor, edits["execution_policy"])
+    return describe_changes(task, SHOWN_FIELDS, hidden=["description"]) if edits or new_owner else {}, relinked
+
+
+def stay(task: Task, actor: Actor, said: Said, *, reassigned: bool, relinked: bool) -> None:
+    """What follows from an update that leaves the status as it is."""
+    if relinked:
+        reconsider(task)
+        if actor.agent and task.ready and not task.stored("ready") and not reassigned:
+            count_return(task)  # or adding and removing a blocker would restart its deadline for ever
+    if reassigned:
+        assignment.reroute(task)
+    elif said.comment:
+        take_as_context(task, actor, said.comment)
+    if actor.agent and said.comment:
+        wakes_assignee = task.status in STOPPABLE and any(a != actor.agent for a in permissions.takers(task))
+        if said.mentioned or wakes_assignee:
+            count_agent_wake(task)
+
+
+def conclude(task: Task, actor: Actor, said: Said, why: Why) -> dict[str, Any]:
+    """Save, and pass the effects on to linked tasks. Returns the change of status, if any."""
+    changed, moved = task.changes(), describe_changes(task, ["status"])
+    save_task(task, actor, said.comment)
+    if changed.keys() & {"title", "description"}:
+        index_brief(task, new=False)
+    if "goal_id" in changed and task.has_links:
+        realign_goals(task.company_id, task.descendants())
+    if moved and task.status == Status.CANCELLED:
+        cancel_descendants(task, actor, why)
+    if old_parent_id := changed.get("parent_id", [None])[0]:
+        old_parent = lock_another(task.company_id, old_parent_id)
+        reconsider(old_parent)
+        save_task(old_parent, actor)
+    if "parent_id" in changed or {*CLOSED, Status.BACKLOG} & set(changed.get("status", ())):
+        update_waiters(task, actor)
+    return moved

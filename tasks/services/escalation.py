@@ -1,0 +1,174 @@
+"""Moving stuck work up the chain of command: when its owner asks, and when its deadline passes."""
+
+import uuid
+from datetime import datetime
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from agents.actor import SYSTEM, Actor, operation
+from agents.models import Agent, AgentStatus, CompanyStatus, PauseReason
+from agents.models.budget import exhausted, this_month
+from agents.services.activity import notify_board
+from goals.models import Project
+from paperclip.lib.db.compiled import compiled
+from paperclip.lib.db.locking import in_transaction
+from paperclip.lib.errors import Forbidden, Invalid
+from paperclip.lib.jobs import attend_each
+from tasks import permissions
+from tasks.models import WITH_BOARD, Party, Status, Task, WaitReason
+from tasks.queries.chain_of_command import first_owner, next_owner
+from tasks.queries.links import name_some, open_work
+from tasks.queries.lookup import lock_another, lock_task
+from tasks.rules.blocking import ask_for_help
+from tasks.rules.comments import add_comment, deliver_mentions
+from tasks.rules.lifecycle import Why, log
+from tasks.rules.moves import explanation
+from tasks.rules.saving import save_task
+from tasks.rules.waiting import REMIND_BOARD_EVERY, escalate_to, wait_on_assignee
+
+BATCH = 200
+
+
+@operation
+def escalate_task(*, actor: Actor, task_id: uuid.UUID, comment: str = "") -> Task:
+    """Pass it one level up. The comment is for the next owner: it is no new context for the assignee."""
+    task = lock_task(actor, task_id)
+    permissions.require_reader(actor, task)
+    require_may_escalate(task, actor)
+    said = add_comment(task, actor, comment) if comment.strip() else None
+    if said:
+        deliver_mentions(task, actor, said)
+    why = explanation(task, actor, said, f"Escalated by {actor.name}.")
+    if task.is_escalated:
+        climb(task, actor, why)
+    else:
+        ask_for_help(task, actor, why)
+        log_escalation(task, actor, why)
+    save_task(task, actor)
+    return task
+
+
+def require_may_escalate(task: Task, actor: Actor) -> None:
+    if not task.is_escalated:
+        if task.status != Status.BLOCKED:
+            raise Invalid("not_stuck", f"{task.identifier} is not stuck. To ask for help, block it with a comment.")
+        permissions.require_editor(actor, task)
+    elif task.waiting_on == Party.BOARD:
+        raise Invalid("already_with_board", f"{task.identifier} is with the Board already. There is nobody above it.")
+    elif not permissions.answers_for(actor, task):
+        raise Forbidden("not_owner", f"{task.identifier} waits on {task.waiting_agent}. It climbs by itself in time.")
+
+
+def climb(task: Task, actor: Actor, why: Why) -> None:
+    escalate_to(task, next_owner(task), task.waiting_reason)
+    log_escalation(task, actor, why)
+
+
+def log_escalation(task: Task, actor: Actor, why: Why) -> None:
+    owner = {"toAgentId": task.waiting_agent_id, "toName": str(task.waiting_agent or "the Board")}
+    log(task, actor, "escalated", why, details={"reason": task.waiting_reason, **owner})
+
+
+@compiled
+def overdue(now: datetime) -> QuerySet[Task]:
+    return Task.objects.filter(check_at__lte=now).only("id").order_by("check_at")[:BATCH]
+
+
+def escalate_overdue() -> None:
+    for failed in attend_each(overdue(timezone.now()), lambda task: check_deadline(task.id)):
+        postpone(Task.objects.filter(id=failed.id), timezone.now() + failed.company.escalate_after)
+
+
+@in_transaction
+def check_deadline(task_id: uuid.UUID) -> None:
+    task, now = lock_task(SYSTEM, task_id), timezone.now()
+    if task.check_at is None or task.check_at > now:
+        return
+    if task.company.status != CompanyStatus.ACTIVE:
+        postpone(task.company.tasks.filter(check_at__lte=now), now + task.company.escalate_after)
+    elif task.waiting_on == Party.BOARD:
+        remind_board(task)
+    elif task.is_escalated:
+        climb(task, SYSTEM, f"{task.waiting_agent} did not settle it in time.")
+    elif task.waiting_reason == WaitReason.TASKS:
+        parked = name_some(open_work(task).parked)
+        mark_stalled(task, f"It waits on {parked}, which nobody has been asked to start.", first_owner(task))
+    else:
+        check_takers(task, now)
+    save_task(task, SYSTEM)
+
+
+@in_transaction
+def postpone(tasks: QuerySet[Task], until: datetime) -> None:
+    """Skips locked rows, so it needs no company lock: they come up again by themselves."""
+    free = tasks.filter(check_at__isnull=False).select_for_update(no_key=True, skip_locked=True, of=("self",))
+    Task.objects.filter(id__in=free.values("id")).update(check_at=until)
+
+
+def remind_board(task: Task) -> None:
+    """One message a day covers everything that waits on the Board."""
+    waiting = task.company.tasks.filter(WITH_BOARD)
+    count, oldest = waiting.count(), waiting.order_by("waiting_since").only("identifier", "title")[:20]
+    title = f"Still waiting on you: {task if count == 1 else f'{count} tasks'}"
+    notify_board(task if count == 1 else task.company, "reminder", title, "\n".join(map(str, oldest)))
+    postpone(waiting, timezone.now() + REMIND_BOARD_EVERY)
+
+
+def check_takers(task: Task, now: datetime) -> None:
+    agents = permissions.takers(task)
+    stalls_at = max(expected_by(agent, task, now) for agent in agents) + task.company.escalate_after
+    # Only the Board can raise a budget, so managers are not asked.
+    if spent := next((scope for scope in (task.project, task.company) if scope and scope.is_exhausted), None):
+        mark_stalled(task, f"{spent} has used up its monthly budget.", None)
+    elif stalls_at > now:
+        busy = task.is_assigned and agents[0].status == AgentStatus.RUNNING
+        due = funded_tasks(agents[0]) if busy else Task.objects.filter(id=task.id)
+        postpone(due.filter(check_at__lte=now, waiting_reason=WaitReason.WORK), stalls_at)
+    else:
+        unfunded = all(agent.pause_reason == PauseReason.BUDGET for agent in agents)
+        mark_stalled(task, why_untaken(task, agents[0]), None if unfunded else first_owner(task))
+
+
+def funded_tasks(agent: Agent) -> QuerySet[Task]:
+    """A busy agent's whole queue is in the same position, so one statement moves it."""
+    spent = Project.objects.filter(exhausted(this_month()), company_id=agent.company_id)
+    return agent.tasks.exclude(project_id__in=spent.values("id"))
+
+
+def why_untaken(task: Task, agent: Agent) -> str:
+    if not task.is_assigned:
+        return "Nobody has taken this offer."
+    if not agent.can_run:
+        return f"{agent} cannot run: {agent.status_note or agent.get_status_display()}"
+    if agent.recheck_at:
+        return f"{agent} is being held back, as by a provider's rate limit. See its page."
+    return f"{agent} has not come for it."
+
+
+def expected_by(agent: Agent, task: Task, now: datetime) -> datetime:
+    """When the agent was due to pick the task up. One that is busy is not late."""
+    assert task.waiting_since is not None
+    if agent.status == AgentStatus.RUNNING:
+        return now
+    if not agent.can_run:
+        return max(task.waiting_since, agent.paused_at or task.waiting_since)
+    due = max(task.waiting_since, agent.last_heartbeat_at or task.waiting_since)
+    return due if agent.wake_on_demand and not agent.is_external else agent.timer_after(due) or due
+
+
+def mark_stalled(task: Task, reason: str, owner: Agent | None) -> None:
+    """It keeps its status, and stays in its assignee's inbox."""
+    task.blocked_reason = reason
+    escalate_to(task, owner, WaitReason.STALLED)
+    log_escalation(task, SYSTEM, reason)
+
+
+def withdraw_stalls(agent: Agent) -> None:
+    """The agent is back, so its managers need no longer look after its tasks."""
+    stalled = agent.tasks.filter(ready=True, waiting_reason=WaitReason.STALLED)
+    for task_id in list(stalled.values_list("id", flat=True)):
+        task = lock_another(agent.company_id, task_id)
+        if task.ready and task.waiting_reason == WaitReason.STALLED:
+            wait_on_assignee(task)
+            save_task(task, SYSTEM)

@@ -1,0 +1,93 @@
+"""A task leaves its assignee: released, taken over by a person, or left by a terminated agent."""
+
+import uuid
+
+from django.db.models import Q
+
+from agents.actor import Actor, operation
+from agents.models import Agent, AgentStatus
+from agents.services.activity import describe_changes
+from paperclip.lib.db.compiled import by_id, by_ids
+from paperclip.lib.db.locking import keep_staff
+from paperclip.lib.errors import Conflict, Invalid
+from tasks.models import ASSIGNMENT_FIELDS, OPEN, STOPPABLE, Assignment, Status, Task
+from tasks.permissions import is_assignee, oversees, require_not_halted, require_reader
+from tasks.queries.lookup import lock_another, lock_task
+from tasks.rules.assignment import reroute
+from tasks.rules.breakers import count_return
+from tasks.rules.lifecycle import Why, log, move
+from tasks.rules.moves import explanation
+from tasks.rules.saving import save_task
+from tasks.rules.waiting import raise_block, wait_on_assignee
+from tasks.services.checkout import checkout_task
+from tasks.services.editing import say, update_task
+from tasks.services.escalation import climb
+
+
+@operation
+def release_task(*, actor: Actor, task_id: uuid.UUID, comment: str = "") -> Task:
+    task = lock_task(actor, task_id)
+    require_reader(actor, task)
+    if not task.is_assigned or not (is_assignee(actor, task) or oversees(actor, task)):
+        raise Conflict("not_yours", f"{task.identifier} is not yours to release.", retry=False)
+    if task.status not in STOPPABLE:
+        raise Invalid("not_releasable", f"{task.identifier} is {task.status}, so there is nothing to give up.")
+    require_not_halted(actor, task)
+    said = say(task, actor, comment, leaving=True).comment if comment.strip() else None
+    keep_staff(task.company_id)
+    leaver = by_id(Agent, task.assignee_agent_id)  # read again: its manager may have just been terminated
+    pass_on(task, actor, leaver, explanation(task, actor, said, f"Released by {actor.name}."))
+    if actor.agent:
+        count_return(task)
+    save_task(task, actor, said)
+    return task
+
+
+def pass_on(task: Task, actor: Actor, leaver: Agent | None, why: Why) -> None:
+    """To the others that it was offered to, else to the leaver's manager, else to the Board."""
+    offered = [a for a in by_ids(Agent, task.offered_to_ids) if a != leaver and a.status != AgentStatus.TERMINATED]
+    manager = leaver.reports_to if leaver else None
+    (Assignment(offered=offered) if offered else Assignment(agent=manager)).apply_to(task)
+    log(task, actor, "released", why, details={"changes": describe_changes(task, ASSIGNMENT_FIELDS)})
+    if task.status in STOPPABLE and not task.is_somebodys:
+        if task.status != Status.BLOCKED:
+            move(task, Status.BLOCKED, actor, why)
+        raise_block(task, why, None)
+    elif task.status == Status.IN_PROGRESS:
+        move(task, Status.TODO, actor, why)
+        wait_on_assignee(task)
+    else:
+        reroute(task)
+
+
+def hand_over_tasks(leaver: Agent, actor: Actor) -> None:
+    """Everything open that a terminated agent was assigned, offered, or asked to review or unblock."""
+    theirs = Q(assignee_agent=leaver) | Q(offered_to_ids__contains=[leaver.id]) | Q(waiting_agent=leaver)
+    tasks = Task.objects.filter(theirs, company_id=leaver.company_id, status__in=OPEN)
+    why = f"{leaver} was terminated."
+    for task_id in list(tasks.values_list("id", flat=True)):
+        task = lock_another(leaver.company_id, task_id)
+        if task.is_closed:
+            continue
+        if task.assignee_agent_id == leaver.id or (leaver.id in task.offered_to_ids and not task.is_assigned):
+            pass_on(task, actor, leaver, why)
+        if task.is_escalated and task.waiting_agent_id == leaver.id:
+            climb(task, actor, why)
+        save_task(task, actor)
+
+
+@operation
+def take_over_and_finish(*, actor: Actor, task_id: uuid.UUID, comment: str = "") -> Task:
+    """“I fixed it myself”: a person goes through the table like anyone else, and each step is recorded."""
+    actor.require_board("take a task over")
+    task = lock_task(actor, task_id)
+    if task.is_closed:
+        raise Invalid("task_closed", f"{task.identifier} is already {task.status}.")
+    if not is_assignee(actor, task) or task.status in (Status.BACKLOG, Status.IN_REVIEW):
+        reason = "Taking this over." if task.status == Status.IN_REVIEW else ""
+        update_task(actor=actor, task_id=task_id, assignee_user_id=actor.user_id, status=Status.TODO, comment=reason)
+    checkout_task(actor=actor, task_id=task_id)
+    task = update_task(actor=actor, task_id=task_id, status=Status.DONE, comment=comment).task
+    if task.status == Status.IN_REVIEW:
+        task = update_task(actor=actor, task_id=task_id, status=Status.DONE).task
+    return task

@@ -1,0 +1,89 @@
+"""What the end of a run does to the tasks that it had."""
+
+import uuid
+from dataclasses import dataclass
+
+from django.db.models import Q, QuerySet
+
+from agents.actor import SYSTEM, Actor
+from agents.models import Run
+from paperclip.lib.db.compiled import compiled
+from paperclip.lib.db.locking import lock_company
+from tasks.models import AWAITING_BOARD, Status, Task, WaitReason
+from tasks.queries.links import open_work
+from tasks.queries.lookup import lock_task
+from tasks.rules.blocking import route_block
+from tasks.rules.breakers import check_run_count, count_failed_run
+from tasks.rules.comments import add_system_comment
+from tasks.rules.lifecycle import move
+from tasks.rules.saving import save_task
+from tasks.rules.waiting import raise_block, wait_on_assignee, wait_on_tasks
+
+
+@dataclass(frozen=True)
+class Ending:
+    report: str  # posted on each task where the run said nothing
+    failed: bool
+    counts: bool  # shutdowns and cancels are not the task's fault
+
+
+@compiled
+def unfinished(agent_id: uuid.UUID, run_id: uuid.UUID) -> QuerySet[Task]:
+    """Held by the run, or answered and then only commented on."""
+    theirs = Q(checkout_run_id=run_id) | Q(blocked_run_id=run_id)
+    return Task.objects.filter(theirs, assignee_agent_id=agent_id, ready=True).order_by("id")
+
+
+def is_silent_on(run: Run, task: Task) -> bool:
+    spoke = task.comments.filter(run_id=run.id, created_at__gte=task.checked_out_at)
+    return task.checkout_run_id == run.id and not spoke.exists()
+
+
+def silent_tasks(run: Run) -> list[Task]:
+    return [task for task in unfinished(run.agent_id, run.id) if is_silent_on(run, task)]
+
+
+def free_tasks(run: Run, ending: Ending) -> bool:
+    """The caller holds the run's lock, so it can take nothing more. Says whether the run was silent."""
+    found, silent = unfinished(run.agent_id, run.id), False
+    if len(found) > 1:
+        lock_company(run.company_id)
+    for task in (lock_task(SYSTEM, task.id) for task in found):
+        if task.checkout_run_id == run.id:
+            silent |= free_held_task(task, run, ending)
+        elif task.ready and task.blocked_run_id == run.id and ending.counts:
+            still_blocked(task, run)
+        save_task(task, SYSTEM)
+    return silent
+
+
+def free_held_task(task: Task, run: Run, ending: Ending) -> bool:
+    silent = is_silent_on(run, task)
+    if silent:
+        add_system_comment(task, ending.report)
+    task.checkout_run_id = None
+    if task.open_requests:
+        move(task, Status.BLOCKED, SYSTEM, AWAITING_BOARD)
+        raise_block(task, AWAITING_BOARD, None)
+    elif work := open_work(task):
+        move(task, Status.BLOCKED, SYSTEM, f"Waiting on {work}.")
+        wait_on_tasks(task, work)
+    else:
+        wait_on_assignee(task)
+    if not ending.counts:
+        task.runs_without_progress = max(task.runs_without_progress - 1, 0)
+    elif ending.failed or silent:
+        count_failed_run(task)
+    else:
+        task.failed_runs = 0
+    check_run_count(task)
+    return silent
+
+
+def still_blocked(task: Task, run: Run) -> None:
+    """The assignee read the news and commented, but did not take the task up again."""
+    if task.waiting_reason == WaitReason.BLOCKED:
+        task.ready = False  # it never left its owner
+    else:
+        last_word = task.comments.filter(run_id=run.id).latest("number")
+        route_block(task, Actor(agent=run.agent, run=run), last_word)
