@@ -5,9 +5,9 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 # Each process has a PostgreSQL and a Redis of its own.
 PARALLEL := -n auto --maxprocesses 4 --dist loadfile
-QUICK := not slow and not faults and not clis and not compat and not install
+QUICK := not slow and not faults and not clis and not compat and not install and not upgrade
 
-.PHONY: demo run test test-slow test-faults bench test-clis test-compat test-install test-newest lint install lock
+.PHONY: demo run test test-slow test-faults bench test-clis test-compat test-install test-upgrade test-newest lint install lock
 
 demo: $(INSTALLED)
 	@exec $(BIN)/paperclip demo $(ARGS)
@@ -37,6 +37,10 @@ test-compat: $(INSTALLED)
 # Needs git and the network. Run as root, it installs both as root and as an ordinary user.
 test-install: $(INSTALLED)
 	$(BIN)/pytest $(PARALLEL) --dist loadgroup tests/install $(ARGS)
+
+# Needs git with the whole history, curl and jq. It installs each release in the cache once.
+test-upgrade: $(INSTALLED)
+	$(BIN)/pytest tests/upgrade $(ARGS)
 
 # The newest of everything, Django past its upper bound included: make test-newest PYTHON=python3.15
 # CI leaves it out, since the versions change under it.
