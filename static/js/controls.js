@@ -40,7 +40,7 @@
   const fold = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase().replaceAll("đ", "d");
   const choices = (box) => all(":scope > :is(button, label)", box.parentElement);
   on("input", "[data-narrow]", (box) => {
-    for (const choice of choices(box)) choice.hidden = !fold(choice.textContent).includes(fold(box.value));
+    for (const choice of choices(box)) choice.hidden = !fold(choice.textContent.trim()).includes(fold(box.value));
   });
   on("change", "[data-narrow]", (box, event) => event.stopPropagation());
   on("keydown", "[data-narrow]", (box, event) => {
