@@ -153,23 +153,26 @@ def assignment_phrase(viewer: Viewer, new: dict[str, Any]) -> str:
 
 
 def entity_url(viewer: Viewer, row: Activity) -> str:
-    agent = viewer.agents.get(row.entity_id)
-    paths = {
-        "issue": f"issues/{row.entity_id}",
-        "agent": f"agents/{agent.url_key if agent else row.entity_id}",
-        "goal": f"goals/{row.entity_id}",
-        "project": f"issues?project={row.entity_id}",
-        "heartbeat": f"runs/{row.entity_id}",
-        "approval": f"approvals/{row.entity_id}",
-        "routine": f"routines/{row.entity_id}",
-        "label": f"issues?label={row.entity_id}",
-        "company": "settings",
-        "secret": "settings/secrets",
-    }
     identifier = row.entity_name.partition(" ")[0]
-    if row.entity_type == "issue" and identifier.startswith(f"{viewer.company.task_prefix}-"):
-        return f"{viewer.home}issues/{identifier}" + (f"#comment-{row.comment_id}" if row.comment_id else "")
-    return viewer.home + paths[row.entity_type] if row.entity_type in paths else ""
+    match row.entity_type:
+        case "issue" if re.fullmatch(rf"{viewer.company.task_prefix}-[0-9]+", identifier):
+            return viewer.url("task", identifier) + (f"#comment-{row.comment_id}" if row.comment_id else "")
+        case "issue":
+            return viewer.url("task", row.entity_id)
+        case "agent":
+            agent = viewer.agents.get(row.entity_id)
+            return viewer.url("agent", agent.url_key if agent else row.entity_id)
+        case "goal" | "approval" | "routine":
+            return viewer.url(row.entity_type, row.entity_id)
+        case "project" | "label":
+            return viewer.url("tasks", **{row.entity_type: row.entity_id})
+        case "heartbeat":
+            return viewer.url("run-link", row.entity_id)
+        case "company":
+            return viewer.url("settings")
+        case "secret":
+            return viewer.url("secrets")
+    return ""
 
 
 def author(viewer: Viewer, row: Activity | Comment) -> Agent | None:
@@ -180,7 +183,7 @@ def run_url(viewer: Viewer, row: Activity | Comment) -> str:
     agent = author(viewer, row)
     if row.run_id is None:
         return ""
-    return f"{agent.get_absolute_url()}/runs/{row.run_id}" if agent else f"{viewer.home}runs/{row.run_id}"
+    return viewer.url("run", agent.url_key, row.run_id) if agent else viewer.url("run-link", row.run_id)
 
 
 @dataclass

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import nh3
+from django.urls import reverse
 from django.utils.html import escape
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
@@ -30,7 +31,7 @@ def link(renderer: Any, tokens: Sequence[Token], index: int, options: Any, env: 
     token = tokens[index]
     env["in_link"] = token.nesting == 1
     if mention := MENTION.match(str(token.attrs.get("href", ""))):
-        token.attrs["href"] = f"/{env['prefix']}/agents/{mention[1]}"
+        token.attrs["href"] = reverse("agent", args=[env["prefix"], mention[1]])
     return str(renderer.renderToken(tokens, index, options, env))
 
 
@@ -45,7 +46,14 @@ def text(renderer: Any, tokens: Sequence[Token], index: int, options: Any, env: 
     html, prefix = escape(tokens[index].content), env["prefix"]
     if env.get("in_link"):
         return html
-    return re.sub(rf"\b{prefix}-[0-9]{{1,9}}\b", rf'<a href="/{prefix}/issues/\g<0>">\g<0></a>', html)
+    return re.sub(rf"\b{prefix}-[0-9]{{1,9}}\b", task_link(prefix), html)
+
+
+@functools.cache
+def task_link(prefix: str) -> str:
+    """The replacement for `re.sub`. The address is reversed once, because one text can name thousands of tasks."""
+    sample = f"{prefix}-0"
+    return f'<a href="{reverse("task", args=[prefix, sample])}">{sample}</a>'.replace(sample, r"\g<0>")
 
 
 @functools.cache

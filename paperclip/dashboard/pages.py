@@ -79,7 +79,7 @@ def act(viewer: Viewer) -> bool:
 def saved(viewer: Viewer, message: str, address: str, *, next_step: str) -> HttpResponse:
     """Go to what was saved, or during set-up to the next step."""
     messages.success(viewer.request, message)
-    return redirect(viewer.home + next_step if "setup" in viewer.request.GET else address)
+    return redirect(next_step if "setup" in viewer.request.GET else address)
 
 
 def download(filters: PageFilter, name: str, chunks: Iterator[str]) -> HttpResponseBase:

@@ -80,6 +80,6 @@ urlpatterns = [
     path("logout", LogoutView.as_view(next_page="login"), name="logout"),
     path("setup", setup.new_company, name="new-company"),
     path("import", transfer.import_company, name="import-company"),
-    path("import/<slug:ticket>", transfer.import_progress),
+    path("import/<slug:ticket>", transfer.import_progress, name="import-progress"),
     re_path(rf"^(?P<prefix>{PREFIX_PATTERN})/", include(company_pages)),
 ]

@@ -9,6 +9,7 @@ from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet, prefetch_related_objects
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.urls import reverse
 
 from agents.actor import Actor, person_name
 from agents.models import UNEMPLOYED, Agent, AgentStatus, Company
@@ -49,13 +50,17 @@ class Viewer:
         company = next((company for company in self.companies if company.task_prefix == prefix), None)
         if company is None:
             raise NotFound("company")
-        self.company, self.home = company, company.get_absolute_url()
+        self.company = company
         self.version = ""
         self.submitted: Any = None  # an action that was refused, or that has a secret to show
 
+    def url(self, route: str, /, *args: object, **query: Any) -> str:
+        """The address of one of this company's pages."""
+        return reverse(route, args=[self.company.task_prefix, *args], query=query)
+
     def render(self, template: str, **context: Any) -> HttpResponse:
         refused = any(form is not None and form.errors for form in (self.submitted, context.get("form")))
-        context |= {"viewer": self, "company": self.company, "home": self.home}
+        context |= {"viewer": self, "company": self.company, "prefix": self.company.task_prefix}
         return render(self.request, f"dashboard/{template}.html", context, status=422 if refused else 200)
 
     @cached_property

@@ -19,8 +19,9 @@
   }
 
   async function follow(ticket) {
+    const address = form.dataset.progress.replace("TICKET", ticket);
     while (!working.hidden && form.elements.ticket.value === ticket) {
-      const now = await fetch(form.dataset.progress + ticket).then((reply) => reply.json()).catch(() => ({}));
+      const now = await fetch(address).then((reply) => reply.json()).catch(() => ({}));
       if (now.total > 1) {
         bar.value = now.done / now.total;
         stage.textContent = `${now.stage}: ${now.done.toLocaleString()} of ${now.total.toLocaleString()}`;

@@ -79,7 +79,7 @@ def edit_agent(viewer: Viewer, ref: str = "") -> HttpResponse:
     if form.submit():
         message, first_task = (
             f"{'Saved' if agent else 'Hired'} {form.row}.",
-            f"issues/new?setup=1&assignee={form.row.id}",
+            viewer.url("new-task", setup=1, assignee=form.row.id),
         )
         return saved(viewer, message, form.row.get_absolute_url(), next_step=first_task)
     return viewer.render("agents/edit", form=form, agent=agent)

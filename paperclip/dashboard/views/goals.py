@@ -49,5 +49,5 @@ def edit_goal(viewer: Viewer, goal_id: uuid.UUID | None = None) -> HttpResponse:
     goal = get_object_or_404(viewer.company.goals, id=goal_id) if goal_id else None
     form = GoalForm(viewer, goal)
     if form.submit():
-        return saved(viewer, "Saved the goal.", form.row.get_absolute_url(), next_step="agents/new?setup=1")
+        return saved(viewer, "Saved the goal.", form.row.get_absolute_url(), next_step=viewer.url("new-agent", setup=1))
     return viewer.render("goals/edit", form=form, goal=goal)

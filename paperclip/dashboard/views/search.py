@@ -11,23 +11,23 @@ from paperclip.lib.text import fold
 from tasks.models import Task
 from tasks.queries.search import newest_matches, terms
 
-PAGES = [
-    ("overview", "Overview", ""),
-    ("inbox", "Needs you", "issues?waiting=you"),
-    ("tasks", "Tasks", "issues"),
-    ("board", "Board", "issues?view=board"),
-    ("plus", "New task", "issues/new"),
-    ("goal", "Goals", "goals"),
-    ("agents", "Agents", "agents"),
-    ("costs", "Costs and budgets", "costs"),
-    ("activity", "Activity", "activity"),
-    ("settings", "Settings", "settings"),
-    ("approval", "Approvals", "approvals"),
-    ("repeat", "Routines", "routines"),
-    ("plus", "New goal", "goals/new"),
-    ("plus", "Hire an agent", "agents/new"),
-    ("agents", "Board members", "settings/members"),
-    ("person", "Your account and password", "settings/account"),
+PAGES: list[tuple[str, str, str, dict[str, str]]] = [
+    ("overview", "Overview", "overview", {}),
+    ("inbox", "Needs you", "tasks", {"waiting": "you"}),
+    ("tasks", "Tasks", "tasks", {}),
+    ("board", "Board", "tasks", {"view": "board"}),
+    ("plus", "New task", "new-task", {}),
+    ("goal", "Goals", "goals", {}),
+    ("agents", "Agents", "agents", {}),
+    ("costs", "Costs and budgets", "costs", {}),
+    ("activity", "Activity", "activity", {}),
+    ("settings", "Settings", "settings", {}),
+    ("approval", "Approvals", "approvals", {}),
+    ("repeat", "Routines", "routines", {}),
+    ("plus", "New goal", "new-goal", {}),
+    ("plus", "Hire an agent", "new-agent", {}),
+    ("agents", "Board members", "members", {}),
+    ("person", "Your account and password", "account", {}),
 ]
 MOST_PLACES, MOST_TASKS, LONGEST_QUERY = 9, 8, 200
 
@@ -43,7 +43,7 @@ class Place:
 def places(viewer: Viewer) -> list[Place]:
     others = (company for company in viewer.companies if company != viewer.company)
     return [
-        *(Place(icon, name, viewer.home + path) for icon, name, path in PAGES),
+        *(Place(icon, name, viewer.url(route, **query)) for icon, name, route, query in PAGES),
         Place("admin", "Admin", reverse("admin:index")),
         *(Place("person", agent.name, agent.get_absolute_url(), "Agent") for agent in viewer.agents.values()),
         *(Place("goal", goal.title, goal.get_absolute_url(), "Goal") for goal in viewer.goals.values()),

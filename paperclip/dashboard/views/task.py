@@ -109,5 +109,6 @@ def new_task(viewer: Viewer) -> HttpResponse:
     if "HX-Request" in request.headers:
         return viewer.render("tasks/warnings", warnings=warnings)
     if all(warning.code in request.POST.getlist("warned") for warning in warnings) and form.submit():
-        return saved(viewer, f"Created {form.row.identifier}.", form.row.get_absolute_url(), next_step="")
+        message = f"Created {form.row.identifier}."
+        return saved(viewer, message, form.row.get_absolute_url(), next_step=viewer.url("overview"))
     return viewer.render("tasks/new", form=form, warnings=warnings)
