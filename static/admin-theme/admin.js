@@ -1,4 +1,4 @@
-// Small comforts. Every admin page works without them.
+// Small improvements to the admin. Every admin page also works without this script.
 
 for (const time of document.querySelectorAll("time[datetime]")) {
   time.title = new Date(time.dateTime).toLocaleString(undefined, { dateStyle: "full", timeStyle: "long" });
@@ -33,5 +33,5 @@ function nameAutocompletes() {
   }
 }
 
-// It starts on jQuery's ready, which may come after the page's load event.
+// Select2 starts on jQuery's ready event, which may come after the page's load event, so this waits for it too.
 window.django?.jQuery(nameAutocompletes);

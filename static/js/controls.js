@@ -1,4 +1,4 @@
-// Conveniences for menus and forms. Everything here also works, more slowly, without it.
+// Shortcuts for menus and forms. Every menu and form also works without this script.
 (() => {
   const all = (selector, root = document) => [...root.querySelectorAll(selector)];
   const on = (type, selector, handle) =>
@@ -49,13 +49,14 @@
     if (box.value) choices(box).find((choice) => !choice.hidden)?.click();
   });
   on("click", ".options [type=radio]", (radio, event) => {
-    if (event.clientX) radio.closest(".menu").open = false; // arrow keys click too, from nowhere
+    // Arrow keys also fire a click, but with no pointer position, and they must leave the menu open.
+    if (event.clientX) radio.closest(".menu").open = false;
   });
 
   // Forms
   on("keydown", "textarea", (box, event) => {
     const plainEnterSends = "enterSends" in box.dataset && !event.shiftKey;
-    // While an input method is composing, Enter belongs to it.
+    // An input method uses Enter to confirm what it is composing, so that Enter must not send the form.
     if (event.key !== "Enter" || event.isComposing || !(plainEnterSends || event.ctrlKey || event.metaKey)) return;
     event.preventDefault();
     (box.closest(".panel") ?? box.form)?.querySelector("footer button")?.click();
@@ -68,7 +69,8 @@
   on("click", "[data-copy]", async (button) => {
     const box = button.previousElementSibling;
     box.select();
-    if (!navigator.clipboard) return; // plain HTTP has none, but the text is now selected
+    // Browsers offer no clipboard over plain HTTP. The text stays selected, so it can be copied by hand.
+    if (!navigator.clipboard) return;
     await navigator.clipboard.writeText(box.value);
     button.textContent = "Copied";
   });
@@ -86,7 +88,7 @@
     if (select.value === "UTC" && [...select.options].some((option) => option.value === zone)) select.value = zone;
   }
 
-  // Selecting many
+  // Selecting rows for a bulk action
   const boxes = () => all("[form=bulk][name=target]");
   let lastPicked;
 
@@ -122,7 +124,7 @@
     target.matches("a") ? target.click() : target.focus();
   });
 
-  // A link to a comment that is too old to be on the page.
+  // A link can point to a comment or question that is too old to be shown, so load the whole history to reach it.
   const earlier = document.getElementById("earlier");
   if (earlier && /^#(comment|question)-/.test(location.hash) && !document.getElementById(location.hash.slice(1))) {
     location.replace(earlier.href + location.hash);

@@ -1,4 +1,4 @@
-// Sends the form in the background, so that the file stays chosen after a preview, and shows how far it is.
+// Sends the form in the background, so that the file stays chosen after a preview, and shows the import's progress.
 (() => {
   const form = document.getElementById("import");
   const [working, stage] = ["working", "stage"].map((id) => document.getElementById(id));

@@ -2,7 +2,7 @@
 (() => {
   const page = document.getElementById("page");
   const isPoll = (element) => element.id === "poll";
-  let source = document.body; // what sent the request that is being swapped in
+  let source = document.body; // This element sent the request whose reply is being swapped in.
   let heldBack = false;
 
   function isEdited(field) {
@@ -11,7 +11,7 @@
     return field.matches("input, textarea") && field.value !== field.defaultValue;
   }
 
-  // A refused form comes back with its text as the default value, so any text counts.
+  // A refused form comes back with the typed text as its default value and looks unedited, so any text counts as use.
   function isInUse(form) {
     const hasText = (field) => field.matches("textarea") && field.value;
     const hasCursor = (field) => field === document.activeElement && field.matches("textarea, select, input");
@@ -21,7 +21,7 @@
 
   function formsInUse() {
     const forms = [...page.querySelectorAll("form[id]")];
-    // New filters mean new rows, so the selection starts again.
+    // Changing the filters changes the rows, so the bulk form is not kept and its selection is cleared.
     const others = forms.filter((form) => form !== source && !(source.id === "filters" && form.id === "bulk"));
     return others.filter(isInUse);
   }
@@ -59,13 +59,13 @@
 
   htmx.on("htmx:configRequest", ({ detail }) => {
     if (isPoll(detail.elt)) {
-      // Once a held form is free again, fetch what it missed.
+      // A form in use misses updates. Once none is in use, a version that never matches fetches the page again.
       source = detail.elt;
       detail.headers["X-Page-Version"] = heldBack && !formsInUse().length ? "behind" : page.dataset.version;
     } else if (detail.verb === "get") {
       for (const [name, value] of [...detail.formData]) if (value === "") detail.formData.delete(name);
     } else {
-      // The token in a form that was held may be older than the session.
+      // A form that missed updates may hold a CSRF token from before the last sign-in, so send the cookie's token.
       const token = document.cookie.match(/(?:^|; )csrftoken=([^;]+)/);
       if (token) detail.formData.set("csrfmiddlewaretoken", token[1]);
     }

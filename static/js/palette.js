@@ -1,4 +1,4 @@
-// Ctrl-K: jump anywhere.
+// Ctrl-K opens a search box that jumps to a task, agent, goal or page.
 (() => {
   const dialog = document.getElementById("palette");
   const box = dialog.querySelector("input");
@@ -31,7 +31,7 @@
     if (goWhenShown && shownFor === box.value) go();
   });
 
-  // Enter may come before the results for what was typed.
+  // Enter may be pressed before the results for the typed text arrive. The jump then waits for them.
   function go() {
     goWhenShown = shownFor !== box.value;
     if (!goWhenShown) current()?.click();

@@ -1,4 +1,4 @@
-// Runs before the first paint. The admin keeps its choice under the same key.
+// This runs before the first paint, so that the wrong theme never flashes. The admin shares the stored choice.
 document.documentElement.classList.add("js");
 document.documentElement.dataset.theme = localStorage.getItem("theme") ?? "auto";
 
