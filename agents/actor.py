@@ -57,7 +57,7 @@ class Actor:
         return {"agent_id": self.agent_id, "user_id": self.user_id, "run_id": self.run_id}
 
     @property
-    def leads_company(self) -> bool:
+    def has_full_access(self) -> bool:
         """The Board, the CEO and the system may read and assign everything."""
         return self.agent is None or self.agent.is_ceo
 
@@ -74,17 +74,17 @@ class Actor:
         """Only the rows of its own companies."""
         return rows if self.company_ids is None else rows.filter(**{f"{company}__in": self.company_ids})
 
-    def claim(self, row: M | None, what: str) -> M:
+    def require_in_scope(self, row: M | None, what: str) -> M:
         """The row, if it is in one of its companies. A foreign row acts like a missing one."""
         if row is None or (self.company_ids is not None and row.company_id not in self.company_ids):  # type: ignore[attr-defined]
             raise NotFound(what)
         return row
 
     def get(self, model: type[M], pk: uuid.UUID) -> M:
-        return self.claim(by_id(model, pk), str(model._meta.verbose_name))
+        return self.require_in_scope(by_id(model, pk), str(model._meta.verbose_name))
 
     def lock(self, model: type[M], pk: uuid.UUID) -> M:
-        return self.claim(lock_row(model, pk), str(model._meta.verbose_name))
+        return self.require_in_scope(lock_row(model, pk), str(model._meta.verbose_name))
 
     def require_board(self, to_do: str) -> None:
         if self.agent:
@@ -127,20 +127,20 @@ def require_live_run(actor: Actor) -> None:
         raise Conflict("run_ended", "Your run has ended, so nothing was changed. Stop now.", retry=False)
 
 
-def operation(service: Callable[P, R]) -> Callable[P, R]:
+def service(function: Callable[P, R]) -> Callable[P, R]:
     """A service that writes: one transaction, in which an agent's run is first proved live.
 
     The service takes its `Actor` as the keyword `actor`.
     """
 
     @in_transaction
-    @functools.wraps(service)
+    @functools.wraps(function)
     def run(*args: P.args, **kwargs: P.kwargs) -> R:
         actor = kwargs["actor"]
         assert isinstance(actor, Actor)
         if actor.agent:
             require_live_run(actor)
-        return service(*args, **kwargs)
+        return function(*args, **kwargs)
 
     return run
 

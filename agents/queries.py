@@ -41,7 +41,7 @@ def employed_agent(company_id: uuid.UUID, ref: str | uuid.UUID) -> Agent:
     return agent
 
 
-def take_name(row: Any, name: str) -> None:
+def set_unique_name(row: Any, name: str) -> None:
     """Give the row this name and its URL key; a taken one becomes “Name 2”. Needs the company's lock."""
     stem = slug(name)
     if not stem or stem in ("me", "new") or as_uuid(stem):  # these would read as another address

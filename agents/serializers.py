@@ -5,7 +5,7 @@ from rest_framework import serializers
 
 from agents.models import Activity, Agent, Company
 from agents.models.company import BREAKER_LIMITS
-from paperclip.lib.rest.serializers import Cents, ModelWire, Timestamp, Wire
+from paperclip.lib.rest.serializers import ApiModelSerializer, ApiSerializer, Cents, Timestamp
 
 
 @extend_schema_field(str)  # the schema's own `time` format demands an offset
@@ -13,7 +13,7 @@ class LocalTime(serializers.TimeField):
     pass
 
 
-class CompanyBody(ModelWire):
+class CompanyBody(ApiModelSerializer):
     issue_prefix = serializers.CharField(
         source="task_prefix", required=False, validators=Company._meta.get_field("task_prefix").validators
     )
@@ -61,16 +61,16 @@ class CompanySerializer(CompanyBody):
         return True
 
 
-class MemberSerializer(Wire):
+class MemberSerializer(ApiSerializer):
     id = serializers.CharField()
     name = serializers.CharField()
 
 
-class KeyBody(Wire):
+class KeyBody(ApiSerializer):
     name = serializers.CharField(max_length=100, default="default")
 
 
-class KeySerializer(Wire):
+class KeySerializer(ApiSerializer):
     id = serializers.UUIDField()
     name = serializers.CharField()
     created_at = Timestamp()
@@ -81,7 +81,7 @@ class NewKeySerializer(KeySerializer):
     token = serializers.CharField(help_text="Shown once.")
 
 
-class ActivitySerializer(ModelWire):
+class ActivitySerializer(ApiModelSerializer):
     id = serializers.SerializerMethodField()
     actor_type = serializers.CharField()
     actor_id = serializers.CharField()
@@ -101,11 +101,11 @@ class ActivitySerializer(ModelWire):
         return {**activity.details, "comment": activity.note or None, "commentId": activity.comment_id}
 
 
-class CompanyHint(Wire):
+class CompanyHint(ApiSerializer):
     company_id = serializers.UUIDField(required=False, help_text="Tells apart URL keys that several companies use.")
 
 
-class Superior(ModelWire):
+class AgentSummary(ApiModelSerializer):
     class Meta:
         model = Agent
         fields = ["id", "name", "role", "title"]

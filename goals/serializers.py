@@ -5,29 +5,29 @@ from rest_framework import serializers
 
 from goals.models import Goal, Project
 from paperclip.lib.db.compiled import by_ids
-from paperclip.lib.rest.serializers import ENTITY_FIELDS, Cents, ModelWire, render
+from paperclip.lib.rest.serializers import ENTITY_FIELDS, ApiModelSerializer, Cents, render
 
 
-class GoalBody(ModelWire):
+class GoalBody(ApiModelSerializer):
     class Meta:
         model = Goal
         fields = ["title", "description", "level", "status", "parent_id", "owner_agent_id"]
 
 
-class GoalSerializer(ModelWire):
+class GoalSerializer(ApiModelSerializer):
     class Meta:
         model = Goal
         fields = [*ENTITY_FIELDS, *GoalBody.Meta.fields]
 
 
-class Workspace(ModelWire):
+class Workspace(ApiModelSerializer):
     class Meta:
         model = Project
         fields = ["cwd", "repo_ref"]
         extra_kwargs = {"cwd": {"source": "workspace_path"}, "repo_ref": {"source": "workspace_ref"}}
 
 
-class ProjectBody(ModelWire):
+class ProjectBody(ApiModelSerializer):
     workspace = Workspace(source="*", required=False, help_text="Only the Board sets this.")
     goal_ids = serializers.ListField(child=serializers.UUIDField(), required=False, max_length=100)
     goal_id = serializers.UUIDField(required=False, allow_null=True, help_text="Short for a `goalIds` of one.")
@@ -46,7 +46,7 @@ class ProjectBody(ModelWire):
         return attrs
 
 
-class ProjectSerializer(ModelWire):
+class ProjectSerializer(ApiModelSerializer):
     workspace = Workspace(source="*")
     goal_id = serializers.SerializerMethodField()
     budget_monthly_cents = Cents(source="budget_monthly_micros")

@@ -1,9 +1,9 @@
 import uuid
 from typing import Any
 
-from agents.actor import Actor, operation, referenced
+from agents.actor import Actor, referenced, service
 from agents.models import Agent, Company
-from agents.queries import take_name
+from agents.queries import set_unique_name
 from agents.services.activity import record, save_and_record
 from goals.models import Goal, Project
 from paperclip.lib.db.locking import lock_company
@@ -17,7 +17,7 @@ def edit_goal(goal: Goal, fields: dict[str, Any]) -> None:
     goal.set(**fields)
 
 
-@operation
+@service
 def create_goal(*, actor: Actor, company_id: uuid.UUID, **fields: Any) -> Goal:
     goal = Goal(company=actor.get(Company, company_id))
     lock_company(company_id)
@@ -37,10 +37,10 @@ def edit_project(actor: Actor, project: Project, fields: dict[str, Any]) -> None
     project.set(**fields)
     if renamed:
         lock_company(project.company_id)
-        take_name(project, project.name)
+        set_unique_name(project, project.name)
 
 
-@operation
+@service
 def create_project(*, actor: Actor, company_id: uuid.UUID, **fields: Any) -> Project:
     project = Project(company=actor.get(Company, company_id))
     edit_project(actor, project, fields)
@@ -49,7 +49,7 @@ def create_project(*, actor: Actor, company_id: uuid.UUID, **fields: Any) -> Pro
     return project
 
 
-@operation
+@service
 def update_project(*, actor: Actor, project_id: uuid.UUID, **fields: Any) -> Project:
     project = actor.lock(Project, project_id)
     edit_project(actor, project, fields)

@@ -30,19 +30,19 @@ EDITED_FIELDS = ("title", "priority", "goal_id", "project_id", "parent_id", "bil
 DESCRIPTION_LENGTH = 2000
 
 
-def announce_changes(task: Task, actor: Actor, comment: Comment | None = None) -> None:
+def queue_change_events(task: Task, actor: Actor, comment: Comment | None = None) -> None:
     """Call it before saving: it reads what differs from the stored task."""
     if task._state.adding:
-        announce_creation(task, actor)
+        queue_creation_events(task, actor)
     elif task.company.webhook_events:
         for kind, changes in events_of(task):
-            announce(kind, task, actor, comment, changes)
+            queue_event(kind, task, actor, comment, changes)
 
 
-def announce_creation(task: Task, actor: Actor) -> None:
-    announce(CREATED, task, actor)
-    if task.is_somebodys:
-        announce(ASSIGNED, task, actor)
+def queue_creation_events(task: Task, actor: Actor) -> None:
+    queue_event(CREATED, task, actor)
+    if task.is_assigned_or_offered:
+        queue_event(ASSIGNED, task, actor)
 
 
 def events_of(task: Task) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -63,7 +63,7 @@ def on_the_wire(owners: dict[str, Any]) -> dict[str, Any]:
     return {"offeredToAgentIds" if name == "offeredToIds" else name: change for name, change in owners.items()}
 
 
-def announce(
+def queue_event(
     kind: str, task: Task, actor: Actor, comment: Comment | None = None, changes: dict[str, Any] | None = None
 ) -> None:
     if kind in task.company.webhook_events:

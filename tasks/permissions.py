@@ -7,14 +7,14 @@ from django.db.models import OuterRef, Q, QuerySet
 from agents.actor import Actor
 from agents.models import Agent
 from paperclip.lib.db.compiled import by_ids
-from paperclip.lib.db.paging import has_any
+from paperclip.lib.db.paging import exists_per_row
 from paperclip.lib.errors import Conflict, Forbidden
 from tasks.models import Party, Status, Task
 
 
 def require_reader(actor: Actor, task: Task) -> None:
     """Whoever may read a task may also comment on it."""
-    obvious = actor.leads_company or is_assignee(actor, task) or is_creator(actor, task)
+    obvious = actor.has_full_access or is_assignee(actor, task) or is_creator(actor, task)
     if not obvious and not visible_to(actor, Task.objects.filter(id=task.id)).exists():
         raise Forbidden("not_visible", f"{task.identifier} is not yours to see. Work from your inbox.")
 
@@ -41,25 +41,25 @@ def is_creator(actor: Actor, task: Task) -> bool:
     return actor.agent is not None and task.created_by_agent_id == actor.agent.id
 
 
-def has_had(actor: Actor, task: Task) -> bool:
+def is_or_was_assignee(actor: Actor, task: Task) -> bool:
     """The assignee's limits outlast the assignment, or handing a task on and back would lift them."""
     return actor.agent_id in (*task.past_assignee_ids, *task.offered_to_ids)
 
 
 def oversees(actor: Actor, task: Task) -> bool:
-    return actor.leads_company or (bool(agents := takers(task)) and all(map(actor.require_agent().is_above, agents)))
+    return actor.has_full_access or (bool(agents := takers(task)) and all(map(actor.require_agent().is_above, agents)))
 
 
 def owns_parent(actor: Actor, task: Task) -> bool:
     return task.parent is not None and is_assignee(actor, task.parent)
 
 
-def directs(actor: Actor, task: Task) -> bool:
+def requested_or_manages(actor: Actor, task: Task) -> bool:
     """It asked for the work, or manages whoever does it."""
     return is_creator(actor, task) or oversees(actor, task) or owns_parent(actor, task)
 
 
-def answers_for(actor: Actor, task: Task) -> bool:
+def owns_escalation(actor: Actor, task: Task) -> bool:
     """The task is escalated to it, or to someone below it."""
     if actor.agent is None:
         return True
@@ -68,17 +68,17 @@ def answers_for(actor: Actor, task: Task) -> bool:
 
 
 def require_editor(actor: Actor, task: Task) -> None:
-    if not is_assignee(actor, task) and not directs(actor, task):
+    if not is_assignee(actor, task) and not requested_or_manages(actor, task):
         raise Forbidden("not_yours", f"{task.identifier} is not yours to change. Comment on it instead.")
 
 
 def require_not_assignee(actor: Actor, task: Task, to_do: str) -> None:
-    if has_had(actor, task):
+    if is_or_was_assignee(actor, task):
         raise Forbidden("assignee_restricted", f"An assignee, past or present, cannot {to_do}. Ask your manager.")
 
 
-def require_not_halted(actor: Actor, task: Task) -> None:
-    if task.breaker and task.status == Status.BLOCKED and not answers_for(actor, task):
+def require_no_tripped_breaker(actor: Actor, task: Task) -> None:
+    if task.breaker and task.status == Status.BLOCKED and not owns_escalation(actor, task):
         raise Conflict(
             "escalated", f"A breaker stopped {task.identifier}. Leave it until that is answered.", retry=False
         )
@@ -86,24 +86,24 @@ def require_not_halted(actor: Actor, task: Task) -> None:
 
 def may_assign(actor: Actor, task: Task, agents: Sequence[Agent], *, to_person: bool) -> bool:
     """May it give the task to these agents or that person, or with neither, take it away?"""
-    if actor.leads_company:
+    if actor.has_full_access:
         return True
     me = actor.require_agent()
     own = is_assignee(actor, task)
     if not agents and not to_person:
-        return not own and directs(actor, task)
+        return not own and requested_or_manages(actor, task)
     if owns_parent(actor, task):
         return True
     if to_person:
         return own and me.reports_to_id is None
     if own and [agent.id for agent in agents] == [me.reports_to_id]:
         return True
-    new_work = is_creator(actor, task) and not task.is_somebodys
+    new_work = is_creator(actor, task) and not task.is_assigned_or_offered
     return (own or new_work or oversees(actor, task)) and all(map(me.includes, agents))
 
 
 def may_cancel(actor: Actor, task: Task) -> bool:
-    if actor.leads_company:
+    if actor.has_full_access:
         return True
     me = actor.require_agent()
     if not task.is_cross_team:
@@ -128,7 +128,7 @@ def require_canceller(actor: Actor, task: Task) -> None:
 
 def involving(actor: Actor) -> Q:
     """Tasks that it created or was called to, and those that it or its reports have or are offered."""
-    if actor.leads_company:
+    if actor.has_full_access:
         return Q()
     me = actor.require_agent()
     team = me.subtree_ids()
@@ -143,16 +143,16 @@ def involving(actor: Actor) -> Q:
 def readable(involved: Q) -> Q:
     """Those tasks, with their children, blockers and ancestors. Each row is judged alone, whatever the history."""
     mine, subtasks = Task.objects.filter(involved), Task.objects.filter(parent_id=OuterRef("id"))
-    is_child = Q(parent__isnull=False) & has_any(mine.filter(id=OuterRef("parent_id")))
-    is_blocker = has_any(mine.filter(dependencies__blocker_id=OuterRef("id")))
-    is_ancestor = has_any(subtasks) & has_any(
+    is_child = Q(parent__isnull=False) & exists_per_row(mine.filter(id=OuterRef("parent_id")))
+    is_blocker = exists_per_row(mine.filter(dependencies__blocker_id=OuterRef("id")))
+    is_ancestor = exists_per_row(subtasks) & exists_per_row(
         mine.filter(parent__isnull=False, ancestor_ids__contains=[OuterRef("id")])
     )
     return involved | Q(has_links=True) & (is_child | is_blocker | is_ancestor)
 
 
 def visible_to(actor: Actor, tasks: QuerySet[Task]) -> QuerySet[Task]:
-    return actor.scope(tasks if actor.leads_company else tasks.filter(readable(involving(actor))))
+    return actor.scope(tasks if actor.has_full_access else tasks.filter(readable(involving(actor))))
 
 
 def person_must_explain(task: Task, to: Status) -> bool:

@@ -14,7 +14,7 @@ from paperclip.adapters.run_log import LOG_LIMIT
 from paperclip.cli import main
 from paperclip.lib.db.tree import MAX_DEPTH
 from paperclip.lib.text import BODY_LIMIT, TITLE_LIMIT, camel
-from tasks.models import MOST_BLOCKERS, MOST_LABELS, MOST_OFFERED, NEXT_STATUSES
+from tasks.models import MAX_BLOCKERS, MAX_LABELS, MAX_OFFERED, NEXT_STATUSES
 from tasks.queries.inbox import ACTIONS
 from tasks.serializers.bodies import Policy
 
@@ -53,9 +53,9 @@ def test_the_fixed_limits():
         "Description or comment": BODY_LIMIT,
         "JSON body": settings.DATA_UPLOAD_MAX_MEMORY_SIZE / MB,
         "Any body sent in chunks, with no `Content-Length`": settings.DATA_UPLOAD_MAX_MEMORY_SIZE / MB,
-        "Blockers of a task": MOST_BLOCKERS,
-        "Agents in an offer": MOST_OFFERED,
-        "Labels of a task": MOST_LABELS,
+        "Blockers of a task": MAX_BLOCKERS,
+        "Agents in an offer": MAX_OFFERED,
+        "Labels of a task": MAX_LABELS,
         "Review stages": Policy().fields["stages"].max_length,
         "Depth of the org chart, goal tree or a task tree": MAX_DEPTH,
         "A run's log": LOG_LIMIT / MB,

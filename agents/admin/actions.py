@@ -24,8 +24,8 @@ from paperclip.lib.db.locking import in_transaction, lock_company
 from paperclip.lib.errors import Refusal
 from paperclip.lib.forms import fingerprint, state_of
 
-MOST_ROWS = 500
-MOST_REASONS = 10
+MAX_ROWS = 500
+MAX_REASONS = 10
 
 
 class Confirmation(forms.Form):
@@ -40,7 +40,7 @@ class Confirmation(forms.Form):
 
 
 @dataclass(frozen=True)
-class Operation:
+class RowAction:
     name: str
     label: str
     done: str  # completes “3 tasks …”
@@ -63,12 +63,12 @@ class Refused(Exception):
         self.reasons = reasons
 
 
-def run_each(operation: Operation, actor: Actor, rows: Sequence[Any], values: dict[str, Any]) -> list[str]:
+def run_each(row_action: RowAction, actor: Actor, rows: Sequence[Any], values: dict[str, Any]) -> list[str]:
     """Returns the reasons for which rows were refused."""
     reasons = []
     for row in rows:
         try:
-            operation.run(actor, row, **values)
+            row_action.run(actor, row, **values)
         except Refusal as refusal:
             reasons.append(f"{row}: {refusal.message}")
     return reasons
@@ -82,18 +82,18 @@ def lock_companies(rows: Sequence[Any]) -> None:
 
 @in_transaction
 def run_together(
-    operation: Operation, actor: Actor, rows: QuerySet[Any], seen: dict[uuid.UUID, str], values: dict[str, Any]
+    row_action: RowAction, actor: Actor, rows: QuerySet[Any], seen: dict[uuid.UUID, str], values: dict[str, Any]
 ) -> None:
     lock_companies(list(rows.all()))
     locked = list(rows.select_for_update(no_key=True, of=("self",)).order_by("pk"))
-    stale = [row for row in locked if operation.seen(row) != seen[row.pk]]
+    stale = [row for row in locked if row_action.seen(row) != seen[row.pk]]
     reasons = [f"{row} has changed since you chose it. Look at it below, and confirm again." for row in stale]
-    if reasons := reasons or run_each(operation, actor, locked, values):
+    if reasons := reasons or run_each(row_action, actor, locked, values):
         raise Refused(reasons)
 
 
-class OperatingAdmin(admin.ModelAdmin[Any]):
-    operations: Sequence[Operation] = ()
+class RowActionAdmin(admin.ModelAdmin[Any]):
+    row_actions: Sequence[RowAction] = ()
 
     def describe(self, row: Any) -> str:
         """Where a row stands, for the list on a confirmation page."""
@@ -111,100 +111,100 @@ class OperatingAdmin(admin.ModelAdmin[Any]):
         return format_html(box, helpers.ACTION_CHECKBOX_NAME, obj.pk, obj)
 
     def get_urls(self) -> list[URLPattern]:
-        view = self.admin_site.admin_view(require_POST(self.operation_view))
-        name = f"{self.opts.app_label}_{self.opts.model_name}_operate"
+        view = self.admin_site.admin_view(require_POST(self.row_action_view))
+        name = f"{self.opts.app_label}_{self.opts.model_name}_row_action"
         return [path("do/<slug:name>/", view, name=name), *super().get_urls()]
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
-        cls.actions = [as_action(operation) for operation in cls.operations if operation.in_list]
+        cls.actions = [as_django_action(row_action) for row_action in cls.row_actions if row_action.in_list]
 
-    def operation_view(self, request: HttpRequest, name: str) -> HttpResponse:
+    def row_action_view(self, request: HttpRequest, name: str) -> HttpResponse:
         """Reached from a row's page, and from a confirmation, which names the rows as it showed them."""
-        operation = next((operation for operation in self.operations if operation.name == name), None)
+        row_action = next((row_action for row_action in self.row_actions if row_action.name == name), None)
         try:
             entries = (entry.partition(":") for entry in request.POST.get("rows", "").split())
             seen = {uuid.UUID(pk): state for pk, _, state in entries}
         except ValueError:
             raise BadRequest("The rows are not ids.") from None
         rows = self.get_queryset(request).filter(pk__in=list(seen))
-        if operation is None or not rows.exists():
+        if row_action is None or not rows.exists():
             raise Http404
         back = request.POST.get("back", "")
         back = back if url_has_allowed_host_and_scheme(back, None) else self.url("changelist")
-        return self.operate(request, operation, rows, back, seen if "confirmed" in request.POST else None)
+        return self.run_row_action(request, row_action, rows, back, seen if "confirmed" in request.POST else None)
 
-    def operate(
+    def run_row_action(
         self,
         request: HttpRequest,
-        operation: Operation,
+        row_action: RowAction,
         chosen: QuerySet[Any],
         back: str,
         seen: dict[uuid.UUID, str] | None = None,
     ) -> HttpResponse:
-        found = list(chosen[: MOST_ROWS + 1])
-        if len(found) > MOST_ROWS:
-            messages.error(request, f"Choose at most {self.counted(MOST_ROWS)} at a time. Nothing was changed.")
+        found = list(chosen[: MAX_ROWS + 1])
+        if len(found) > MAX_ROWS:
+            messages.error(request, f"Choose at most {self.counted(MAX_ROWS)} at a time. Nothing was changed.")
             return HttpResponseRedirect(back)
-        rows = [row for row in found if operation.applies(row)]
+        rows = [row for row in found if row_action.applies(row)]
         if left_out := len(found) - len(rows):
-            messages.warning(request, f"Left out {self.counted(left_out)} that “{operation.label}” does not apply to.")
+            messages.warning(request, f"Left out {self.counted(left_out)} that “{row_action.label}” does not apply to.")
         if not rows:
             return HttpResponseRedirect(back)
-        form = (operation.form or Confirmation)(rows, request.POST if seen or not operation.form else None)
-        if form.is_valid() and self.carry_out(request, operation, rows, seen or {}, form):
+        form = (row_action.form or Confirmation)(rows, request.POST if seen or not row_action.form else None)
+        if form.is_valid() and self.apply_row_action(request, row_action, rows, seen or {}, form):
             return HttpResponseRedirect(back)
-        return self.confirmation(request, operation, rows, form, back)
+        return self.confirmation(request, row_action, rows, form, back)
 
-    def carry_out(
+    def apply_row_action(
         self,
         request: HttpRequest,
-        operation: Operation,
+        row_action: RowAction,
         rows: list[Any],
         seen: dict[uuid.UUID, str],
         form: Confirmation,
     ) -> bool:
         actor, reasons = actor_of(request), []
         try:
-            if operation.watched:
+            if row_action.watched:
                 together = self.get_queryset(request).filter(pk__in=[row.pk for row in rows])
-                run_together(operation, actor, together, seen, form.cleaned_data)
+                run_together(row_action, actor, together, seen, form.cleaned_data)
             else:
-                reasons = run_each(operation, actor, rows, form.cleaned_data)
+                reasons = run_each(row_action, actor, rows, form.cleaned_data)
         except Refused as refused:
-            for reason in ["Nothing was changed.", *brief(refused.reasons)]:
+            for reason in ["Nothing was changed.", *first_reasons(refused.reasons)]:
                 form.add_error(None, reason)
             return False
-        for reason in brief(reasons):
+        for reason in first_reasons(reasons):
             messages.error(request, reason)
         if count := len(rows) - len(reasons):
-            messages.success(request, f"{rows[0] if len(rows) == 1 else self.counted(count)}: {operation.done}.")
+            messages.success(request, f"{rows[0] if len(rows) == 1 else self.counted(count)}: {row_action.done}.")
         return True
 
     def confirmation(
-        self, request: HttpRequest, operation: Operation, rows: list[Any], form: Confirmation, back: str
+        self, request: HttpRequest, row_action: RowAction, rows: list[Any], form: Confirmation, back: str
     ) -> HttpResponse:
         context = {
             **self.admin_site.each_context(request),
-            "title": f"{operation.label}: {rows[0] if len(rows) == 1 else self.counted(len(rows))}",
+            "title": f"{row_action.label}: {rows[0] if len(rows) == 1 else self.counted(len(rows))}",
             "opts": self.opts,
-            "operation": operation,
+            "row_action": row_action,
             "form": form,
             "back": back,
-            "seen": " ".join(f"{row.pk}:{operation.seen(row)}" for row in rows),
+            "seen": " ".join(f"{row.pk}:{row_action.seen(row)}" for row in rows),
             "rows": [(row, self.describe(row)) for row in rows],
         }
         return TemplateResponse(request, "admin/confirmation.html", context)
 
 
-def as_action(operation: Operation) -> Any:
-    def action(model_admin: OperatingAdmin, request: HttpRequest, chosen: QuerySet[Any]) -> HttpResponse:
-        return model_admin.operate(request, operation, chosen, request.get_full_path())
+def as_django_action(row_action: RowAction) -> Any:
+    def action(model_admin: RowActionAdmin, request: HttpRequest, chosen: QuerySet[Any]) -> HttpResponse:
+        return model_admin.run_row_action(request, row_action, chosen, request.get_full_path())
 
-    action.__name__ = operation.name
-    return admin.action(description=operation.label)(action)
+    action.__name__ = row_action.name
+    return admin.action(description=row_action.label)(action)
 
 
-def brief(reasons: list[str]) -> list[str]:
-    more = len(reasons) - MOST_REASONS
-    return [*reasons[:MOST_REASONS], f"And {more} more."] if more > 0 else reasons
+def first_reasons(reasons: list[str]) -> list[str]:
+    more = len(reasons) - MAX_REASONS
+    return [*reasons[:MAX_REASONS], f"And {more} more."] if more > 0 else reasons

@@ -10,7 +10,7 @@ from django.shortcuts import redirect
 from django.utils.text import capfirst
 
 from agents.actor import actor_of
-from agents.admin.actions import OperatingAdmin
+from agents.admin.actions import RowActionAdmin
 from agents.admin.forms import ServiceForm
 from agents.models import Company
 from paperclip.lib.admin.cells import badge, list_url, time_column
@@ -18,7 +18,7 @@ from paperclip.lib.admin.paginators import IdsFirstPaginator
 from paperclip.lib.text import fold
 
 
-class BoardAdmin(OperatingAdmin):
+class BoardAdmin(RowActionAdmin):
     """A member's own companies, written only through a `ServiceForm` or an operation. Nothing can be deleted."""
 
     summary = ""
@@ -127,8 +127,10 @@ class BoardAdmin(OperatingAdmin):
 
     def render_change_form(self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
         if row := context["original"]:
-            operations = [operation for operation in self.operations if operation.on_page and operation.applies(row)]
-            context |= {"title": str(row), "subtitle": None, "links": self.links(row), "operations": operations}
+            row_actions = [
+                row_action for row_action in self.row_actions if row_action.on_page and row_action.applies(row)
+            ]
+            context |= {"title": str(row), "subtitle": None, "links": self.links(row), "row_actions": row_actions}
         context["show_save_and_add_another"] = row is None
         return super().render_change_form(request, context, *args, **kwargs)
 

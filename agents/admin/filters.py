@@ -12,7 +12,7 @@ from paperclip.lib.admin.filters import Options, filter_by
 from paperclip.lib.text import as_uuid
 
 
-def in_view(request: HttpRequest, rows: QuerySet[Any]) -> QuerySet[Any]:
+def in_visible_companies(request: HttpRequest, rows: QuerySet[Any]) -> QuerySet[Any]:
     """Those of the viewer's companies, or of the one that the list is narrowed to."""
     rows = actor_of(request).scope(rows).select_related("company")
     company_id = as_uuid(request.GET.get("company", ""))
@@ -32,7 +32,9 @@ def company_options(request: HttpRequest) -> Options:
 
 
 def agent_options(request: HttpRequest) -> Options:
-    return as_options(in_view(request, Agent.objects.only("name", "company__task_prefix").order_by("name")))
+    return as_options(
+        in_visible_companies(request, Agent.objects.only("name", "company__task_prefix").order_by("name"))
+    )
 
 
 BY_COMPANY = filter_by("company", company_options)

@@ -13,7 +13,7 @@ from agents.models import Company
 from paperclip.lib.db.locking import in_transaction, lock_company
 from paperclip.lib.db.models import column_names
 from paperclip.lib.errors import Conflict, Refusal
-from paperclip.lib.forms import Dollars, mark, state_of
+from paperclip.lib.forms import Dollars, field_version, state_of
 from paperclip.lib.money import in_dollars, in_micros
 from paperclip.lib.text import excerpt
 
@@ -50,7 +50,7 @@ class ServiceForm(forms.ModelForm[Any]):
         return self.COLUMNS.get(name, own)
 
     def mark(self, name: str, value: Any) -> list[str]:
-        return mark(value, self.states[name], multiline=isinstance(self.fields[name].widget, forms.Textarea))
+        return field_version(value, self.states[name], multiline=isinstance(self.fields[name].widget, forms.Textarea))
 
     def is_valid(self) -> bool:
         if super().is_valid():

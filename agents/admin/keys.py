@@ -4,7 +4,7 @@ from django.contrib import admin
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 
-from agents.admin.actions import Confirmation, Operation
+from agents.admin.actions import Confirmation, RowAction
 from agents.admin.base import BoardAdmin
 from agents.admin.filters import BY_AGENT, company_options
 from agents.admin.forms import ServiceForm
@@ -14,7 +14,7 @@ from paperclip.lib.admin.cells import badge, list_url
 from paperclip.lib.admin.filters import filter_by
 from paperclip.lib.rest.serializers import extended
 
-REVOKE = Operation(
+REVOKE = RowAction(
     "revoke",
     "Revoke",
     "revoked",
@@ -39,7 +39,7 @@ class KeyAdmin(BoardAdmin):
     summary = "For agents that bring their own schedule."
     form = KeyForm
     company_column = "agent__company_id"
-    operations = [REVOKE]
+    row_actions = [REVOKE]
     ordering = ["-id"]
     list_display = ["name", "agent", "state", "created"]
     list_select_related = ["agent"]

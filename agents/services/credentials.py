@@ -11,7 +11,7 @@ from django.contrib.auth.models import User
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from agents.actor import Actor, operation
+from agents.actor import Actor, service
 from agents.models import UNEMPLOYED, Agent, AgentKey, AgentStatus, BoardToken, Run, RunStatus, SignInLink
 from agents.services.activity import record
 from paperclip.lib.db.compiled import by_id, compiled
@@ -57,7 +57,7 @@ def redeem_sign_in_link(token: str) -> User | None:
     return link.get().user if spent else None
 
 
-@operation
+@service
 def create_agent_key(*, actor: Actor, agent_id: uuid.UUID, name: str = "default") -> tuple[AgentKey, str]:
     agent = actor.get(Agent, agent_id)
     actor.require_board("make keys")
@@ -69,7 +69,7 @@ def create_agent_key(*, actor: Actor, agent_id: uuid.UUID, name: str = "default"
     return key, token
 
 
-@operation
+@service
 def revoke_agent_key(*, actor: Actor, agent_id: uuid.UUID, key_id: uuid.UUID) -> None:
     agent = actor.get(Agent, agent_id)
     actor.require_board("revoke keys")

@@ -6,7 +6,7 @@ from paperclip.lib.db.writing import insert
 from paperclip.lib.jobs import send_job
 
 
-def send_beat(agent: Agent) -> None:
+def request_heartbeat(agent: Agent) -> None:
     """Ask a worker that may launch the agent to look at its wakes."""
     send_job("heartbeats.beat", agent.id, agent.worker_queue)
 
@@ -26,4 +26,4 @@ def wake(
     insert(Wake(agent_id=agent.id, source=source, reason=reason, task_id=task_id, comment_id=comment_id))
     # A running agent's worker looks for wakes by itself when the run ends.
     if agent.status == AgentStatus.IDLE and not agent.is_external:
-        send_beat(agent)
+        request_heartbeat(agent)

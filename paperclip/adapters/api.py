@@ -5,16 +5,16 @@ from agents.api.routing import AGENT, Call, api, named_agent
 from agents.serializers import CompanyHint
 from paperclip.adapters.prompt import skill_text
 from paperclip.adapters.services import Diagnosis, diagnose_agent, end_cool_down
-from paperclip.lib.rest.serializers import Ok, Wire
+from paperclip.lib.rest.serializers import ApiSerializer, Ok
 
 
-class FindingSerializer(Wire):
+class FindingSerializer(ApiSerializer):
     code = serializers.CharField()
     level = serializers.ChoiceField(["ok", "warning", "error"])
     message = serializers.CharField()
 
 
-class DiagnosisSerializer(Wire):
+class DiagnosisSerializer(ApiSerializer):
     status = serializers.ChoiceField(["pass", "warn", "fail"])
     checks = FindingSerializer(source="findings", many=True)
 

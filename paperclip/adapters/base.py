@@ -4,8 +4,8 @@ from typing import ClassVar, Literal
 
 from agents.models import Agent
 from agents.outcome import Outcome
-from paperclip.adapters.run_context import Watch
-from paperclip.lib.rest.serializers import Wire
+from paperclip.adapters.run_context import RunContext
+from paperclip.lib.rest.serializers import ApiSerializer
 
 
 @dataclass(frozen=True)
@@ -21,12 +21,12 @@ class Adapter:
     """How one kind of agent is run."""
 
     label: ClassVar[str]
-    Config: ClassVar[type[Wire]] = Wire  # validates `adapterConfig`
+    Config: ClassVar[type[ApiSerializer]] = ApiSerializer  # validates `adapterConfig`
     main_settings: ClassVar[tuple[str, ...]] = ()  # the agent form folds the other keys away; empty folds none
     streams_usage: ClassVar[bool] = False  # whether a budget can stop it in mid-run
 
-    def run(self, watch: Watch) -> Outcome:
-        """Return once nothing that it started is alive. While waiting, call `watch.check` and obey it."""
+    def run(self, context: RunContext) -> Outcome:
+        """Return once nothing that it started is alive. While waiting, call `context.check` and obey it."""
         raise NotImplementedError
 
     def examine(self, agent: Agent) -> Iterator[Finding]:

@@ -11,45 +11,45 @@ from agents.services.activity import notify_board, record
 from paperclip.adapters.models import CoolDown
 from paperclip.lib.db.locking import in_transaction
 
-FIRST_REST, LONGEST_GUESS = timedelta(seconds=30), timedelta(hours=1)
-LONGEST_REST = timedelta(days=7)
-WORTH_TELLING = timedelta(minutes=15)
+FIRST_COOL_DOWN, LONGEST_BACKOFF = timedelta(seconds=30), timedelta(hours=1)
+LONGEST_COOL_DOWN = timedelta(days=7)
+NOTIFY_BOARD_FROM = timedelta(minutes=15)
 STAGGER = timedelta(seconds=10)
 
 
 @dataclass(frozen=True)
-class Rest:
+class CoolDownWait:
     until: datetime
     reason: str
 
 
-def turn_of(agent: Agent, limit: CoolDown) -> datetime:
+def resumes_at(agent: Agent, limit: CoolDown) -> datetime:
     if agent.id in limit.waiting_ids:
         return limit.until + STAGGER * limit.waiting_ids.index(agent.id)
     return limit.until
 
 
-def binding_limits(agent: Agent, account: str) -> dict[str, CoolDown]:
+def active_limits(agent: Agent, account: str) -> dict[str, CoolDown]:
     """By fallback model, where "" stands for the usual one."""
     now = timezone.now()
     limits = CoolDown.objects.filter(account=account) if account else []
-    return {limit.fallback_model: limit for limit in limits if turn_of(agent, limit) > now}
+    return {limit.fallback_model: limit for limit in limits if resumes_at(agent, limit) > now}
 
 
 def fallback_in_use(agent: Agent, account: str) -> str:
     """The model that stands in just now, if one does."""
-    limits, fallback = binding_limits(agent, account), agent.adapter_config.get("fallbackModel", "")
+    limits, fallback = active_limits(agent, account), agent.adapter_config.get("fallbackModel", "")
     return fallback if "" in limits and fallback not in limits else ""
 
 
 def limit_to_wait_for(agent: Agent, account: str) -> CoolDown | None:
-    limits, models = binding_limits(agent, account), {"", agent.adapter_config.get("fallbackModel", "")}
+    limits, models = active_limits(agent, account), {"", agent.adapter_config.get("fallbackModel", "")}
     if models <= limits.keys():
-        return min((limits[model] for model in models), key=lambda limit: turn_of(agent, limit))
+        return min((limits[model] for model in models), key=lambda limit: resumes_at(agent, limit))
     return None
 
 
-def wait_in_line(agent: Agent, account: str) -> Rest | None:
+def join_cool_down_queue(agent: Agent, account: str) -> CoolDownWait | None:
     """Why the agent must wait, if it must. Being refused gives it its place in the line."""
     limit = limit_to_wait_for(agent, account)
     if limit and agent.id not in limit.waiting_ids:
@@ -57,7 +57,7 @@ def wait_in_line(agent: Agent, account: str) -> Rest | None:
         if limit:
             limit.waiting_ids = [*limit.waiting_ids, agent.id]
             limit.save(update_fields=["waiting_ids"])
-    return Rest(turn_of(agent, limit), limit.reason) if limit else None
+    return CoolDownWait(resumes_at(agent, limit), limit.reason) if limit else None
 
 
 @in_transaction
@@ -70,14 +70,14 @@ def cool_down(
         account=account, fallback_model=fallback_model, defaults={"until": now}
     )
     if limit.until <= now:  # otherwise another run has just met the same limit
-        if answered or limit.until < now - LONGEST_GUESS:
+        if answered or limit.until < now - LONGEST_BACKOFF:
             limit.strikes, limit.board_was_told = 0, False
-        limit.until = now + min(FIRST_REST * 2 ** min(limit.strikes, 10), LONGEST_GUESS)
+        limit.until = now + min(FIRST_COOL_DOWN * 2 ** min(limit.strikes, 10), LONGEST_BACKOFF)
         limit.strikes, limit.waiting_ids = limit.strikes + 1, []
-    limit.until, limit.reason = max(limit.until, min(reset or now, now + LONGEST_REST)), reason
+    limit.until, limit.reason = max(limit.until, min(reset or now, now + LONGEST_COOL_DOWN)), reason
     note = f"Agents on its provider account rest until {limit.until:%Y-%m-%d %H:%M} UTC. {reason}"
     record(SYSTEM, "agent.rate_limited", agent, note=note)
-    if limit.until - now >= WORTH_TELLING and not limit.board_was_told:
+    if limit.until - now >= NOTIFY_BOARD_FROM and not limit.board_was_told:
         limit.board_was_told = True
         notify_board(agent, "rate_limit", f"{agent} has reached its provider's limit", note)
     limit.save()

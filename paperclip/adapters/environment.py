@@ -7,7 +7,7 @@ from django.conf import settings
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from paperclip.adapters.run_context import Watch
+from paperclip.adapters.run_context import RunContext
 from paperclip.lib.text import as_uuid
 from paperclip.sandbox.environment import inherited_environment
 from paperclip.secrets.entries import Entry, with_plain_values
@@ -72,20 +72,20 @@ def redacted(config: dict[str, Any]) -> dict[str, Any]:
     return with_plain_values(config, lambda path, value: REDACTED)
 
 
-def run_environment(watch: Watch) -> dict[str, str]:
-    run, context = watch.run, watch.run.context
+def run_environment(context: RunContext) -> dict[str, str]:
+    run, wake = context.run, context.run.context
     own = {
         "API_URL": settings.API_URL,
-        "API_KEY": watch.token,
+        "API_KEY": context.token,
         "AGENT_ID": run.agent_id,
         "COMPANY_ID": run.company_id,
         "RUN_ID": run.id,
-        "WAKE_REASON": context["wakeReason"],
-        "TASK_ID": context.get("taskId"),
-        "APPROVAL_ID": context.get("approvalId"),
-        "APPROVAL_STATUS": context.get("approvalStatus"),
-        "LINKED_ISSUE_IDS": ",".join(context.get("issueIds", [])),
-        "WAKE_COMMENT_ID": context.get("wakeCommentId"),
+        "WAKE_REASON": wake["wakeReason"],
+        "TASK_ID": wake.get("taskId"),
+        "APPROVAL_ID": wake.get("approvalId"),
+        "APPROVAL_STATUS": wake.get("approvalStatus"),
+        "LINKED_ISSUE_IDS": ",".join(wake.get("issueIds", [])),
+        "WAKE_COMMENT_ID": wake.get("wakeCommentId"),
     }
     variables = {f"PAPERCLIP_{name}": str(value) for name, value in own.items() if value}
-    return inherited_environment() | watch.keyring.values("env") | variables
+    return inherited_environment() | context.keyring.values("env") | variables

@@ -16,15 +16,15 @@ from agents.services.runs import lock_run
 from paperclip.adapters.base import Adapter
 from paperclip.adapters.environment import Environment
 from paperclip.adapters.process import DEFAULT_TIMEOUT_SEC
-from paperclip.adapters.run_context import Watch
+from paperclip.adapters.run_context import RunContext
 from paperclip.adapters.run_log import append_log
 from paperclip.adapters.run_plan import restore_mentions
 from paperclip.adapters.supervision import POLL_SEC
 from paperclip.lib.db.connections import release_connection
 from paperclip.lib.db.locking import in_transaction
-from paperclip.lib.http_client import JSON_HEADERS, Reply, Unreachable, exchange, is_web_address
+from paperclip.lib.http_client import JSON_HEADERS, Reply, Unreachable, is_web_address, send_request
 from paperclip.lib.rest.json import dumps
-from paperclip.lib.rest.serializers import Wire, parse, render
+from paperclip.lib.rest.serializers import ApiSerializer, parse, render
 from paperclip.lib.signing import signed_headers
 from paperclip.secrets.masking import REDACTED, MaskedStream
 from tasks.queries.inbox import show_inbox
@@ -52,7 +52,7 @@ def validate_signing_secret(secret: str) -> None:
         raise serializers.ValidationError(f"Use at least {SHORTEST_SIGNING_SECRET} characters.")
 
 
-class HttpConfig(Wire):
+class HttpConfig(ApiSerializer):
     url = serializers.CharField(
         required=False,
         allow_blank=True,
@@ -88,44 +88,44 @@ class HttpAdapter(Adapter):
     label = "HTTP (a signed request to your service)"
     Config = HttpConfig
 
-    def run(self, watch: Watch) -> Outcome:
-        config = parse(self.Config, watch.agent.adapter_config)
+    def run(self, context: RunContext) -> Outcome:
+        config = parse(self.Config, context.agent.adapter_config)
         if not config.get("url"):
             return failure("not_configured", "The agent has no URL. Set adapterConfig.url.")
-        own = {name: value.strip() for name, value in watch.keyring.values("headers").items()}
+        own = {name: value.strip() for name, value in context.keyring.values("headers").items()}
         if unfit := [name for name, value in own.items() if not HEADER_VALUE.fullmatch(value)]:
             return failure("not_configured", f"The value of the header {unfit[0]} must be one line of ASCII.")
-        watch.timeout_sec = config.get("timeout_ms", 0) / 1000 or DEFAULT_TIMEOUT_SEC
-        secret = watch.keyring.signing_secret()
-        body = dumps(config.get("payload_template", {}) | payload(watch))
+        context.timeout_sec = config.get("timeout_ms", 0) / 1000 or DEFAULT_TIMEOUT_SEC
+        secret = context.keyring.signing_secret()
+        body = dumps(config.get("payload_template", {}) | payload(context))
         release_connection()
         headers = JSON_HEADERS, own, signed_headers(secret, body)
         merged = {name.title(): value for some in headers for name, value in some.items()}
-        answer = wait_for(watch, config.get("method", "POST"), config["url"], merged, body)
-        return conclude(watch, answer)
+        answer = wait_for(context, config.get("method", "POST"), config["url"], merged, body)
+        return record_reply(context, answer)
 
 
-def payload(watch: Watch) -> dict[str, Any]:
-    run = watch.run
+def payload(context: RunContext) -> dict[str, Any]:
+    run = context.run
     return {
         "agentId": run.agent_id,
         "companyId": run.company_id,
         "runId": run.id,
         "apiUrl": settings.PUBLIC_URL,
-        "apiKey": watch.token,
+        "apiKey": context.token,
         "context": run.context,
-        "inbox": [render(InboxItemSerializer, item) for item in show_inbox(Actor(agent=watch.agent, run=run))],
+        "inbox": [render(InboxItemSerializer, item) for item in show_inbox(Actor(agent=context.agent, run=run))],
     }
 
 
 async def call(method: str, url: str, headers: dict[str, str], body: bytes) -> Reply | Outcome:
     try:
-        return await exchange(method, url, headers, body, limit=REPLY_LIMIT)
+        return await send_request(method, url, headers, body, limit=REPLY_LIMIT)
     except Unreachable as error:
         return failure("http_failed", str(error))
 
 
-def wait_for(watch: Watch, method: str, url: str, headers: dict[str, str], body: bytes) -> Reply | Outcome:
+def wait_for(context: RunContext, method: str, url: str, headers: dict[str, str], body: bytes) -> Reply | Outcome:
     """The loop runs in slices, since Django refuses queries inside one. Leaving it drops the connection."""
     with asyncio.Runner() as runner:
         request = runner.get_loop().create_task(call(method, url, headers, body))
@@ -133,21 +133,21 @@ def wait_for(watch: Watch, method: str, url: str, headers: dict[str, str], body:
             runner.run(asyncio.wait([request], timeout=POLL_SEC))
             if request.done():
                 return request.result()
-            if stop := watch.check():
+            if stop := context.check():
                 return stop
 
 
 @in_transaction
-def conclude(watch: Watch, answer: Reply | Outcome) -> Outcome:
+def record_reply(context: RunContext, answer: Reply | Outcome) -> Outcome:
     """Under the run's lock, since the agent may be calling `finish` at this moment, or have done so."""
-    run = lock_run(watch.run)
+    run = lock_run(context.run)
     outcome = outcome_of(answer) if isinstance(answer, Reply) else answer
     if isinstance(answer, Reply):
-        text = text_of(answer, watch)
+        text = text_of(answer, context)
         append_log(run, "stdout", text)
-        watch.log.keep_tail("stdout", text)
+        context.log.keep_tail("stdout", text)
     if not run.has_ended and outcome.status not in (RunStatus.SUCCEEDED, RunStatus.RUNNING):
-        restore_mentions(watch)
+        restore_mentions(context)
     if outcome is not LEFT_OPEN:
         return outcome
     if not run.may_write:
@@ -157,8 +157,8 @@ def conclude(watch: Watch, answer: Reply | Outcome) -> Outcome:
     return LEFT_OPEN
 
 
-def text_of(reply: Reply, watch: Watch) -> str:
-    stream = MaskedStream(watch.mask)
+def text_of(reply: Reply, context: RunContext) -> str:
+    stream = MaskedStream(context.mask)
     text = stream.feed(reply.body.decode(errors="replace"))
     # What the stream holds back at a cut may be the first half of a secret.
     return text + ("\nThe reply is cut here, at 1 MB.\n" if len(reply.body) > REPLY_LIMIT else stream.close())

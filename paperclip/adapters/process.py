@@ -12,10 +12,10 @@ from agents.outcome import Outcome, failure
 from paperclip.adapters.base import Adapter, Finding
 from paperclip.adapters.config_fields import list_field, number_field, text_field
 from paperclip.adapters.environment import Environment, run_environment
-from paperclip.adapters.run_context import Watch
+from paperclip.adapters.run_context import RunContext
 from paperclip.adapters.supervision import run_process
 from paperclip.lib.db.connections import release_connection
-from paperclip.lib.rest.serializers import Wire, parse
+from paperclip.lib.rest.serializers import ApiSerializer, parse
 from paperclip.sandbox.environment import inherited_environment
 from paperclip.secrets.keyring import Keyring
 from paperclip.skills.files import install_skills
@@ -25,7 +25,7 @@ DEFAULT_TIMEOUT_SEC, DEFAULT_GRACE_SEC = 3600, 15
 NO_COMMAND = "The agent has no command. Set adapterConfig.command."
 
 
-class ProcessConfig(Wire):
+class ProcessConfig(ApiSerializer):
     command = text_field("Command", "A path, or a name on PATH. No shell is involved.")
     args = list_field("Arguments", "Passed to the command as they are.")
     cwd = text_field("Working directory", "Empty: a folder of its own in the data directory.")
@@ -49,20 +49,20 @@ class ProcessAdapter(Adapter):
     label = "Process (any command)"
     Config = ProcessConfig
 
-    def run(self, watch: Watch) -> Outcome:
-        config: dict[str, Any] = parse(self.Config, watch.agent.adapter_config)
+    def run(self, context: RunContext) -> Outcome:
+        config: dict[str, Any] = parse(self.Config, context.agent.adapter_config)
         if not config.get("command"):
             return failure("not_configured", NO_COMMAND)
-        watch.timeout_sec = config.get("timeout_sec") or DEFAULT_TIMEOUT_SEC
-        skills = {"PAPERCLIP_SKILLS_DIR": str(folder)} if (folder := install_skills(watch.agent)) else {}
+        context.timeout_sec = config.get("timeout_sec") or DEFAULT_TIMEOUT_SEC
+        skills = {"PAPERCLIP_SKILLS_DIR": str(folder)} if (folder := install_skills(context.agent)) else {}
         release_connection()
         with tempfile.TemporaryDirectory(prefix="paperclip-run-", ignore_cleanup_errors=True) as scratch:
             return run_process(
-                watch,
+                context,
                 [config["command"], *config.get("args", [])],
-                cwd=agent_directory(watch.agent),
-                env=run_environment(watch) | skills | {"PAPERCLIP_SCRATCH_DIR": scratch},
-                access=access_of(watch.agent, Path(scratch), skills=folder),
+                cwd=agent_directory(context.agent),
+                env=run_environment(context) | skills | {"PAPERCLIP_SCRATCH_DIR": scratch},
+                access=access_of(context.agent, Path(scratch), skills=folder),
                 grace_sec=config.get("grace_sec", DEFAULT_GRACE_SEC),
             )
 

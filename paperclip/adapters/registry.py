@@ -13,7 +13,7 @@ from paperclip.adapters.clis.opencode import OpenCodeAdapter
 from paperclip.adapters.http import HttpAdapter
 from paperclip.adapters.process import ProcessAdapter
 from paperclip.lib.errors import Invalid, Malformed
-from paperclip.lib.rest.exceptions import problems, summarise
+from paperclip.lib.rest.exceptions import error_summary, flatten_errors
 from paperclip.lib.rest.serializers import parse
 from paperclip.lib.text import camel
 from paperclip.secrets.entries import sealed
@@ -60,7 +60,9 @@ def checked_config(adapter_type: str, stored: dict[str, Any], changes: dict[str,
     try:
         values = parse(adapter_for(adapter_type).Config, merged)
     except ValidationError as error:
-        raise Malformed("validation_error", summarise(list(problems(error.detail, ("adapterConfig",))))) from None
+        raise Malformed(
+            "validation_error", error_summary(list(flatten_errors(error.detail, ("adapterConfig",))))
+        ) from None
     return sealed({camel(name): value for name, value in values.items()}, stored)
 
 

@@ -24,7 +24,7 @@ GIVE_UP_AFTER_SEC = Run.LEASE.total_seconds() - 8
 ENDED_ELSEWHERE = Outcome(RunStatus.CANCELLED, "cancelled", "The run was ended from outside.")
 
 
-class Watch:
+class RunContext:
     """An adapter calls `check` a few times a second, for as long as anything that it started is alive."""
 
     def __init__(self, run: Run, token: str, inbox: list[InboxItem]) -> None:

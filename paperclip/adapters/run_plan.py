@@ -10,22 +10,22 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from agents.actor import Actor
-from paperclip.adapters.run_context import Watch
+from paperclip.adapters.run_context import RunContext
 from paperclip.adapters.supervision import POLL_SEC
 from paperclip.lib.db.connections import release_connection
 from paperclip.skills.files import install_skills
-from paperclip.workspaces.directories import Place, agent_directory
-from paperclip.workspaces.worktrees import task_place
+from paperclip.workspaces.directories import Workspace, agent_directory
+from paperclip.workspaces.worktrees import task_workspace
 from tasks.models import Mention, Task
 from tasks.queries.inbox import TAKING_ACTIONS, InboxItem, action_of, show_inbox
 
-MOST_CHOICES = 5
+MAX_CHOICES = 5
 
 
 @dataclass(frozen=True)
-class Agenda:
+class RunPlan:
     inbox: list[InboxItem]
-    places: dict[uuid.UUID, Place]  # of the tasks that this run may take up, in order
+    workspaces: dict[uuid.UUID, Workspace]  # of the tasks that this run may take up, in order
     cwd: Path
     skills: Path | None = None
 
@@ -35,13 +35,13 @@ class Agenda:
 
     @property
     def other_directories(self) -> list[Path]:
-        return sorted({place.directory for place in self.places.values()} - {self.cwd}) + (
+        return sorted({workspace.directory for workspace in self.workspaces.values()} - {self.cwd}) + (
             [self.skills] if self.skills else []
         )
 
     @property
     def git_paths(self) -> list[Path]:
-        return sorted({path for place in self.places.values() for path in place.git_paths if path.exists()})
+        return sorted({path for workspace in self.workspaces.values() for path in workspace.git_paths if path.exists()})
 
 
 def is_offer(item: InboxItem) -> bool:
@@ -50,24 +50,24 @@ def is_offer(item: InboxItem) -> bool:
 
 def choices_in(inbox: list[InboxItem]) -> list[InboxItem]:
     """Up to the first task that nobody else can take."""
-    work = [item for item in inbox if action_of(item) != "reply"][:MOST_CHOICES]
-    return work[: next((place + 1 for place, item in enumerate(work) if not is_offer(item)), None)]
+    work = [item for item in inbox if action_of(item) != "reply"][:MAX_CHOICES]
+    return work[: next((workspace + 1 for workspace, item in enumerate(work) if not is_offer(item)), None)]
 
 
-def prepare_agenda(watch: Watch) -> Agenda:
-    inbox, home = show_inbox(Actor(agent=watch.agent, run=watch.run)), agent_directory(watch.agent)
+def plan_run(context: RunContext) -> RunPlan:
+    inbox, home = show_inbox(Actor(agent=context.agent, run=context.run)), agent_directory(context.agent)
     choices = choices_in(inbox)
-    places = {item.id: project_place(watch, item) or Place(home) for item in choices}
+    workspaces = {item.id: project_workspace(context, item) or Workspace(home) for item in choices}
     cwd = home
     if choices:
-        first, place = choices[0], places[choices[0].id]
+        first, workspace = choices[0], workspaces[choices[0].id]
         # A run never starts inside a worktree that another agent may be using.
         may_be_anothers = is_offer(first) or action_of(first) == "unblock"
-        cwd = home if place.branch and may_be_anothers else place.directory
-    return Agenda(inbox, places, cwd, install_skills(watch.agent))
+        cwd = home if workspace.branch and may_be_anothers else workspace.directory
+    return RunPlan(inbox, workspaces, cwd, install_skills(context.agent))
 
 
-def project_place(watch: Watch, item: InboxItem) -> Place | None:
+def project_workspace(context: RunContext, item: InboxItem) -> Workspace | None:
     task = Task.objects.select_related("project").filter(id=item.id, project__workspace_path__gt="").first()
     if task is None or task.project is None:
         return None
@@ -75,12 +75,12 @@ def project_place(watch: Watch, item: InboxItem) -> Place | None:
     release_connection()
     # Checking out a large repository outlasts the run's lease, which this thread must go on renewing.
     with ThreadPoolExecutor(1) as pool:
-        made = pool.submit(task_place, task.project, task.identifier, parent)
+        made = pool.submit(task_workspace, task.project, task.identifier, parent)
         while not wait([made], POLL_SEC).done:
-            watch.check()
+            context.check()
     return made.result()
 
 
-def restore_mentions(watch: Watch) -> None:
+def restore_mentions(context: RunContext) -> None:
     """No model answered, so they have not really been shown."""
-    Mention.objects.filter(task__company_id=watch.run.company_id, shown_to_run=watch.run).update(shown_to_run=None)
+    Mention.objects.filter(task__company_id=context.run.company_id, shown_to_run=context.run).update(shown_to_run=None)

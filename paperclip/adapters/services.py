@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from django.utils import timezone
 
-from agents.actor import Actor, operation
+from agents.actor import Actor, service
 from agents.models import Agent
 from agents.services.activity import record
 from paperclip.adapters.base import Finding
-from paperclip.adapters.cooldowns import Rest, limit_to_wait_for, turn_of
+from paperclip.adapters.cooldowns import CoolDownWait, limit_to_wait_for, resumes_at
 from paperclip.adapters.models import CoolDown
 from paperclip.adapters.registry import account_of, adapter_for
 from paperclip.lib.errors import Refusal
@@ -42,17 +42,17 @@ def examine(agent: Agent) -> Iterator[Finding]:
     if not agent.can_run:
         state = agent.get_status_display().lower()
         yield Finding("not_runnable", "warning", f"It will not be woken while its status is “{state}”.")
-    if rest := rest_of(agent):
+    if rest := cool_down_of(agent):
         yield Finding("cooling_down", "warning", f"It rests until {rest.until:%Y-%m-%d %H:%M} UTC. {rest.reason}")
 
 
-def rest_of(agent: Agent) -> Rest | None:
+def cool_down_of(agent: Agent) -> CoolDownWait | None:
     """For showing. Admission asks `wait_in_line`."""
     limit = limit_to_wait_for(agent, account_of(agent))
-    return Rest(turn_of(agent, limit), limit.reason) if limit else None
+    return CoolDownWait(resumes_at(agent, limit), limit.reason) if limit else None
 
 
-@operation
+@service
 def end_cool_down(*, actor: Actor, agent_id: uuid.UUID) -> None:
     """For when the Board has raised the limit at the provider."""
     agent = actor.get(Agent, agent_id)

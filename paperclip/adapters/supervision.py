@@ -13,12 +13,12 @@ from typing import IO
 
 from agents.models import Run, RunStatus
 from agents.outcome import LEASE_LOST, Outcome, failure
-from paperclip.adapters.run_context import Watch
+from paperclip.adapters.run_context import RunContext
 from paperclip.lib.jobs import shutting_down
 from paperclip.sandbox import bubblewrap
 from paperclip.sandbox.mounts import Access
-from paperclip.sandbox.process_tree import Command, GroupTree, NotStarted, SandboxTree, Tree
-from paperclip.sandbox.watchdog import NO_GROUP, Warden
+from paperclip.sandbox.process_tree import Command, GroupTree, NotStarted, ProcessTree, SandboxTree
+from paperclip.sandbox.watchdog import NO_GROUP, Watchdog
 
 POLL_SEC = 0.25
 SHUTDOWN_GRACE_SEC = 3
@@ -26,20 +26,20 @@ READ_SIZE = 64 * 1024
 # After the last renewal. A worker that still runs gives up sooner, by itself.
 KILLED_AFTER_SEC = Run.LEASE.total_seconds() - 3
 
-warden = Warden()
+watchdog = Watchdog()
 
 
 class Listener:
     """Takes a process's output, and may ask for the process to be stopped. This one logs it as it comes."""
 
-    def __init__(self, watch: Watch) -> None:
-        self.watch = watch
+    def __init__(self, context: RunContext) -> None:
+        self.context = context
 
     def write(self, stream: str, text: str) -> None:
-        self.watch.log.write(stream, text)
+        self.context.log.write(stream, text)
 
     def check(self) -> Outcome | None:
-        return self.watch.check()
+        return self.context.check()
 
 
 class Output:
@@ -72,18 +72,18 @@ class Output:
             pass
 
 
-class Leash:
-    """Tells the warden of each renewal. It knows of the run before the agent starts, so a crash leaves no orphan."""
+class WatchdogLease:
+    """Tells the watchdog of each renewal. It knows of the run before the agent starts, so a crash leaves no orphan."""
 
-    def __init__(self, watch: Watch) -> None:
-        self.watch, self.run_id = watch, str(watch.run.id)
+    def __init__(self, context: RunContext) -> None:
+        self.context, self.run_id = context, str(context.run.id)
         self.group, self.until = NO_GROUP, 0.0
 
     def extend(self, group: int) -> None:
-        until = self.watch.renewed + KILLED_AFTER_SEC
+        until = self.context.renewed + KILLED_AFTER_SEC
         if (group, until) != (self.group, self.until):
             self.group, self.until = group, until
-            warden.allow(self.run_id, group, until)
+            watchdog.allow(self.run_id, group, until)
 
     @property
     def has_run_out(self) -> bool:
@@ -91,7 +91,7 @@ class Leash:
 
 
 def run_process(
-    watch: Watch,
+    context: RunContext,
     command: list[str],
     *,
     cwd: Path,
@@ -101,30 +101,30 @@ def run_process(
     stdin: IO[bytes] | int = subprocess.DEVNULL,
     listener: Listener | None = None,
 ) -> Outcome:
-    if reason := bubblewrap.refusal():
+    if reason := bubblewrap.launch_refusal():
         return failure("sandbox_unavailable", reason)
-    leash, kind = Leash(watch), SandboxTree if bubblewrap.support().bwrap else GroupTree
-    leash.extend(NO_GROUP)
+    lease, kind = WatchdogLease(context), SandboxTree if bubblewrap.support().bwrap else GroupTree
+    lease.extend(NO_GROUP)
     try:
-        tree = kind(Command(leash.run_id, command, cwd, env, stdin, access))
+        tree = kind(Command(lease.run_id, command, cwd, env, stdin, access))
         with contextlib.closing(tree):
-            output = Output(tree.process, listener or Listener(watch))
-            stop = supervise(tree, output, leash, grace_sec)
+            output = Output(tree.process, listener or Listener(context))
+            stop = supervise(tree, output, lease, grace_sec)
             tree.kill()
             output.drain()
         returncode = tree.returncode()
     except NotStarted as error:
         return failure("launch_failed", f"Could not start it: {error}")
     finally:
-        warden.release(leash.run_id)
-    return outcome_of(returncode, LEASE_LOST if leash.has_run_out and returncode == -signal.SIGKILL else stop)
+        watchdog.release(lease.run_id)
+    return outcome_of(returncode, LEASE_LOST if lease.has_run_out and returncode == -signal.SIGKILL else stop)
 
 
-def supervise(tree: Tree, output: Output, leash: Leash, grace_sec: float) -> Outcome | None:
+def supervise(tree: ProcessTree, output: Output, lease: WatchdogLease, grace_sec: float) -> Outcome | None:
     """Until all of it has ended, or its grace has. Returns why the command was stopped, if it was."""
     stop, asked_at = None, None
     while True:
-        leash.extend(tree.process.pid)
+        lease.extend(tree.process.pid)
         if output.is_open:
             output.copy(POLL_SEC)
         else:

@@ -7,7 +7,7 @@ from django.http import HttpRequest
 from django.utils.html import format_html_join
 
 from agents.actor import person_name
-from agents.admin.actions import Confirmation, Operation
+from agents.admin.actions import Confirmation, RowAction
 from agents.admin.base import BoardAdmin
 from agents.admin.filters import BY_COMPANY
 from paperclip.approvals.facts import Fact, flattened
@@ -59,8 +59,8 @@ def is_open(question: Question) -> bool:
 @admin.register(Question)
 class QuestionAdmin(RequestAdmin):
     summary = "What agents have asked in tasks' threads. Those with options are answered there."
-    operations = [
-        Operation(
+    row_actions = [
+        RowAction(
             "confirm",
             "Confirm",
             "confirmed",
@@ -68,7 +68,7 @@ class QuestionAdmin(RequestAdmin):
             applies=lambda row: is_open(row) and row.kind == QuestionKind.CONFIRMATION,
             form=Confirmation,
         ),
-        Operation(
+        RowAction(
             "decline",
             "Decline",
             "declined",

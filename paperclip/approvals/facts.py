@@ -9,7 +9,7 @@ from typing import Any
 
 from paperclip.approvals.models import Approval, ApprovalType
 
-DEEPEST, MOST_FACTS = 3, 100
+DEEPEST, MAX_FACTS = 3, 100
 # PostgreSQL does not keep the order of keys, so these are put first.
 LEADING = ("summary", "reason", "description", "plan", "recommendedAction")
 # What the title and the subject already say.
@@ -30,8 +30,8 @@ def facts_of(approval: Approval) -> list[Fact]:
     known = SAID_ELSEWHERE.get(approval.type, ()) if approval.subject_id else ()
     payload = {key: value for key, value in approval.payload.items() if key not in known and value != approval.title}
     payload = {key: payload[key] for key in LEADING if key in payload} | payload
-    facts = list(islice(flattened(payload, []), MOST_FACTS + 1))
-    return facts if len(facts) <= MOST_FACTS else [as_json("Details", payload)]
+    facts = list(islice(flattened(payload, []), MAX_FACTS + 1))
+    return facts if len(facts) <= MAX_FACTS else [as_json("Details", payload)]
 
 
 def flattened(value: Any, path: list[str]) -> Iterator[Fact]:

@@ -10,7 +10,7 @@ from tasks.models import OPEN
 
 def visible_approvals(actor: Actor, approvals: QuerySet[Approval]) -> QuerySet[Approval]:
     """An agent sees what it and its reports asked for, and what its own tasks wait on."""
-    if actor.leads_company:
+    if actor.has_full_access:
         return actor.scope(approvals)
     me = actor.require_agent()
     on_own_tasks = Approval.tasks.through.objects.filter(task__assignee_agent=me).values("approval_id")
@@ -20,7 +20,7 @@ def visible_approvals(actor: Actor, approvals: QuerySet[Approval]) -> QuerySet[A
 
 def read_approval(actor: Actor, approval_id: uuid.UUID) -> Approval:
     approval = actor.get(Approval, approval_id)
-    if not actor.leads_company and not visible_approvals(actor, Approval.objects.filter(id=approval_id)).exists():
+    if not actor.has_full_access and not visible_approvals(actor, Approval.objects.filter(id=approval_id)).exists():
         raise Forbidden("not_visible", "This approval is not yours to see.")
     return approval
 

@@ -4,16 +4,24 @@ from typing import Any
 from rest_framework import serializers
 
 from paperclip.approvals.models import Approval, ApprovalComment, ApprovalType, Question, QuestionKind, QuestionStatus
-from paperclip.lib.rest.serializers import ENTITY_FIELDS, ModelWire, OptionalText, Timestamp, UserId, Wire, parse
+from paperclip.lib.rest.serializers import (
+    ENTITY_FIELDS,
+    ApiModelSerializer,
+    ApiSerializer,
+    OptionalText,
+    Timestamp,
+    UserId,
+    parse,
+)
 from paperclip.lib.text import BODY_LIMIT, TITLE_LIMIT, camel
 from tasks.models import Priority
 
 
-class Resubmission(Wire):
+class Resubmission(ApiSerializer):
     payload = serializers.DictField(required=False)
 
 
-class ApprovalBody(Wire):
+class ApprovalBody(ApiSerializer):
     type = serializers.ChoiceField(ApprovalType.values)
     payload = serializers.DictField(
         help_text="`title` or `summary` names it. For spending, `amount` is the new monthly budget in cents, and"
@@ -23,15 +31,15 @@ class ApprovalBody(Wire):
     requested_by_agent_id = serializers.UUIDField(required=False, allow_null=True)
 
 
-class Decision(Wire):
+class Decision(ApiSerializer):
     decision_note = OptionalText(source="note", max_length=BODY_LIMIT // 2)
 
 
-class ApprovalLink(Wire):
+class ApprovalLink(ApiSerializer):
     approval_id = serializers.UUIDField()
 
 
-class ApprovalSerializer(ModelWire):
+class ApprovalSerializer(ApiModelSerializer):
     class Meta:
         model = Approval
         fields = [
@@ -41,11 +49,11 @@ class ApprovalSerializer(ModelWire):
         ]
 
 
-class ApprovalCommentBody(Wire):
+class ApprovalCommentBody(ApiSerializer):
     body = serializers.CharField(max_length=BODY_LIMIT)
 
 
-class ApprovalCommentSerializer(ModelWire):
+class ApprovalCommentSerializer(ApiModelSerializer):
     author_agent_id = serializers.UUIDField(source="agent_id", allow_null=True)
     author_user_id = UserId(source="user_id", allow_null=True)
 
@@ -62,7 +70,7 @@ def note(length: int) -> serializers.CharField:
     return serializers.CharField(max_length=length, default=None, allow_null=True, allow_blank=True)
 
 
-class Stored(Wire):
+class PayloadPart(ApiSerializer):
     """Part of a payload. It is stored as it is sent, in camelCase, with its defaults filled in."""
 
     DISTINCT: tuple[str, str] | None = None  # a list, and the key that its items must not repeat
@@ -75,11 +83,11 @@ class Stored(Wire):
         return {camel(name): str(value) if isinstance(value, uuid.UUID) else value for name, value in attrs.items()}
 
 
-class Option(Stored):
+class Option(PayloadPart):
     id, label, description = key(), key(), note(500)  # type: ignore[assignment]
 
 
-class Confirmation(Stored):
+class Confirmation(PayloadPart):
     prompt = serializers.CharField(max_length=1000)
     details_markdown, accept_label, reject_label = note(20_000), note(80), note(80)
     reject_requires_reason = serializers.BooleanField(default=False)
@@ -102,7 +110,7 @@ class Checkboxes(Confirmation):
         return super().validate(attrs)
 
 
-class Asked(Stored):
+class AskedQuestion(PayloadPart):
     DISTINCT = ("options", "id")
     id, help_text = key(), note(1000)  # type: ignore[assignment]
     prompt = serializers.CharField(max_length=500)
@@ -111,24 +119,24 @@ class Asked(Stored):
     options = serializers.ListField(child=Option(), min_length=1, max_length=10)
 
 
-class Questions(Stored):
+class Questions(PayloadPart):
     DISTINCT = ("questions", "id")
-    questions = serializers.ListField(child=Asked(), min_length=1, max_length=10)
+    questions = serializers.ListField(child=AskedQuestion(), min_length=1, max_length=10)
 
 
-class Draft(Stored):
+class SuggestedTask(PayloadPart):
     client_key, parent_client_key, description, billing_code = key(), note(120), note(20_000), note(200)
     title = serializers.CharField(max_length=TITLE_LIMIT)
     priority = serializers.ChoiceField(Priority.values, default=None, allow_null=True)
     assignee_agent_id = serializers.UUIDField(default=None, allow_null=True)
 
 
-class SuggestedTasks(Stored):
+class SuggestedTasks(PayloadPart):
     DISTINCT = ("tasks", "clientKey")
-    tasks = serializers.ListField(child=Draft(), min_length=1, max_length=50)
+    tasks = serializers.ListField(child=SuggestedTask(), min_length=1, max_length=50)
 
 
-PAYLOADS: dict[str, type[Stored]] = {
+PAYLOADS: dict[str, type[PayloadPart]] = {
     QuestionKind.CONFIRMATION: Confirmation,
     QuestionKind.CHECKBOXES: Checkboxes,
     QuestionKind.QUESTIONS: Questions,
@@ -136,7 +144,7 @@ PAYLOADS: dict[str, type[Stored]] = {
 }
 
 
-class QuestionBody(Wire):
+class QuestionBody(ApiSerializer):
     kind = serializers.ChoiceField(QuestionKind.values)
     payload = serializers.DictField()
     title, summary = OptionalText(max_length=TITLE_LIMIT), OptionalText(max_length=2000)
@@ -148,7 +156,7 @@ class QuestionBody(Wire):
             raise serializers.ValidationError({"payload": error.detail}) from None
 
 
-class Acceptance(Wire):
+class Acceptance(ApiSerializer):
     selected_option_ids = serializers.ListField(child=key(), required=False, max_length=200)
     selected_client_keys = serializers.ListField(child=key(), required=False, max_length=50)
 
@@ -156,21 +164,21 @@ class Acceptance(Wire):
         return {"selected": next(iter(attrs.values()), None)}
 
 
-class Answer(Wire):
+class Answer(ApiSerializer):
     question_id = key()
     option_ids = serializers.ListField(child=key(), required=False, max_length=20)
     other_text = OptionalText(max_length=4000)
 
 
-class Answers(Wire):
+class Answers(ApiSerializer):
     answers = serializers.ListField(child=Answer(), max_length=20)
 
 
-class Declining(Wire):
+class Declining(ApiSerializer):
     reason = OptionalText(max_length=4000)
 
 
-class QuestionSerializer(ModelWire):
+class QuestionSerializer(ApiModelSerializer):
     issue_id = serializers.UUIDField(source="task_id")
     status = serializers.ChoiceField(QuestionStatus.values, source="current_status")
     created_by_agent_id = serializers.UUIDField(source="requested_by_agent_id", allow_null=True)

@@ -7,13 +7,13 @@ from typing import Self
 
 import click
 
-from paperclip.stack.processes import say
+from paperclip.stack.processes import print_status
 
 LIVE_PAUSE_SEC, LOG_PAUSE_SEC = 0.2, 3.0
 ERASE_LINE = "\x1b[K"
 
 
-class Meter:
+class ProgressMeter:
     """A `Progress`. It has a thread, so its clock also runs through one long call, such as a commit."""
 
     def __init__(self) -> None:
@@ -45,4 +45,4 @@ class Meter:
                 # The cursor goes back, so that any other message overwrites this one.
                 click.echo(f"{ERASE_LINE}{line}\r", nl=False, err=True)
             else:
-                say(line)
+                print_status(line)

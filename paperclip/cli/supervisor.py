@@ -12,7 +12,7 @@ from paperclip.stack import environment, locks, logs, processes
 from paperclip.stack.address import Address
 from paperclip.stack.datadir import DataDir
 from paperclip.stack.errors import REFUSED, StackError
-from paperclip.stack.processes import Child, say
+from paperclip.stack.processes import Child, print_status
 from paperclip.stack.service import Service
 from paperclip.stack.variables import web_size
 
@@ -29,15 +29,15 @@ def serve_all(address: Address, *, demo: bool = False) -> None:
     with (
         environment.claim_server(data, address),
         locks.take(data.run / "roles.lock", locks.SHARED) as roles_lock,
-        environment.provide(data) as services,
+        environment.running_services(data) as services,
     ):
-        say(f"Starting Paperclip on {data.path}...")
+        print_status(f"Starting Paperclip on {data.path}...")
         # JSON is for a log collector, which is no place for a credential.
         link = prepare("sandbox", *([] if logs.is_json() else ["link"]), *(["seed"] if demo else []))
         with running(list(TITLES), address, services, roles_lock) as supervisor:
             supervisor.wait_until_healthy(address)
             if logs.is_json():
-                say(f"Paperclip is running at {address.origin}; `paperclip login` prints a sign-in link.")
+                print_status(f"Paperclip is running at {address.origin}; `paperclip login` prints a sign-in link.")
             else:
                 print(f"Paperclip is running at {address.origin} (Ctrl-C stops it).\nSign in: {link}", flush=True)
             supervisor.watch()
@@ -49,13 +49,15 @@ def serve_one(role: str, address: Address | None = None) -> None:
     if address:
         web_size()
         address.require_free()
-        environment.announce(data, address)
+        environment.record_web_address(data, address)
     with locks.take(environment.lone_roles_lock(data), locks.SHARED) as role_lock:
-        environment.follow_server(data)
-        with environment.provide(data) as services:
+        environment.adopt_server_settings(data)
+        with environment.running_services(data) as services:
             prepare(*(["sandbox"] if role == "worker" else []))
             with running([role], address, services, role_lock) as supervisor:
-                say(f"{TITLES[role]} has started{f' at {address.origin}' if address else ''} (Ctrl-C stops it).")
+                print_status(
+                    f"{TITLES[role]} has started{f' at {address.origin}' if address else ''} (Ctrl-C stops it)."
+                )
                 supervisor.watch()
 
 
@@ -117,7 +119,7 @@ class Supervisor:
     def watch_disk(self) -> None:
         was_full, self.is_disk_full = self.is_disk_full, self.data.is_full()
         if self.is_disk_full and not was_full:
-            say(f"The disk of {self.data.path} is full; writes fail until you free some space.", "ERROR")
+            print_status(f"The disk of {self.data.path} is full; writes fail until you free some space.", "ERROR")
 
 
 @contextmanager
@@ -136,5 +138,5 @@ def running(
             stack.callback(child.stop)
             child.start()
             supervisor.children.append(child)
-        stack.callback(say, "Stopping...")
+        stack.callback(print_status, "Stopping...")
         yield supervisor

@@ -4,16 +4,16 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from agents.models import Agent
-from agents.serializers import Superior
+from agents.serializers import AgentSummary
 from paperclip.adapters.environment import redacted
 from paperclip.approvals.serializers import ApprovalSerializer
 from paperclip.company.services.agents import SCHEDULE_FIELDS
 from paperclip.lib.db.fields import validate_timezone
-from paperclip.lib.rest.serializers import ENTITY_FIELDS, Cents, ModelWire, OptionalText, Wire, render
+from paperclip.lib.rest.serializers import ENTITY_FIELDS, ApiModelSerializer, ApiSerializer, Cents, OptionalText, render
 from paperclip.lib.schedule import LONGEST_INTERVAL_SEC, validate_cron
 
 
-class Heartbeat(Wire):
+class Heartbeat(ApiSerializer):
     enabled = serializers.BooleanField(source="timer_enabled", required=False)
     interval_sec = serializers.IntegerField(min_value=0, max_value=LONGEST_INTERVAL_SEC, required=False)
     cron = OptionalText(max_length=200, validators=[validate_cron])
@@ -34,11 +34,11 @@ class Heartbeat(Wire):
         return {name: getattr(Agent(), name) for name in SCHEDULE_FIELDS} | attrs
 
 
-class RuntimeConfig(Wire):
+class RuntimeConfig(ApiSerializer):
     heartbeat = Heartbeat(source="*", required=False)
 
 
-class AgentBody(ModelWire):
+class AgentBody(ApiModelSerializer):
     reports_to = serializers.UUIDField(source="reports_to_id", required=False, allow_null=True)
     adapter_config = serializers.DictField(required=False)
     runtime_config = RuntimeConfig(source="*", required=False)
@@ -92,9 +92,9 @@ class Me(AgentSerializer):
     class Meta(AgentSerializer.Meta):
         fields = [*AgentSerializer.Meta.fields, "chain_of_command"]
 
-    @extend_schema_field(Superior(many=True))
+    @extend_schema_field(AgentSummary(many=True))
     def get_chain_of_command(self, agent: Agent) -> list[dict[str, Any]]:
-        return [render(Superior, manager) for manager in agent.ancestors()]
+        return [render(AgentSummary, manager) for manager in agent.ancestors()]
 
 
 class HireBody(AgentBody):
@@ -110,12 +110,12 @@ class HireBody(AgentBody):
         return attrs | {"source_task_ids": list(filter(None, task_ids))}
 
 
-class Hire(Wire):
+class Hire(ApiSerializer):
     agent = AgentSerializer()
     approval = ApprovalSerializer(allow_null=True)
 
 
-class OrgNode(Wire):
+class OrgNode(ApiSerializer):
     id = serializers.UUIDField()
     name = serializers.CharField()
     role = serializers.CharField()

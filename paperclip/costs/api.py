@@ -41,7 +41,7 @@ def declare_report(name: str, columns: dict[str, str]) -> None:
     def report(call: Call, company_id: uuid.UUID) -> QuerySet[Cost, Any]:
         costs = costs_of(call, company_id)
         if "task_id" in columns.values():
-            costs = queries.of_dearest_tasks(filtered(call, costs), rows_wanted(call.request, PAGE))
+            costs = queries.of_most_expensive_tasks(filtered(call, costs), rows_wanted(call.request, PAGE))
         return queries.grouped(costs, list(columns.values()))
 
     report.__name__ = f"list_costs_by_{name.replace('-', '_')}"

@@ -12,7 +12,7 @@ from paperclip.approvals.services.approvals import budget_title, open_approval
 from paperclip.lib.money import MICROS_PER_CENT, cents, dollars
 
 
-def enforce(scope: Scope) -> None:
+def enforce_budget(scope: Scope) -> None:
     """Warn at 80% and stop at 100%, each once for a month and a limit. Saves the locked row."""
     used, level = scope.percent_used(), scope.budget_status
     alert = f"{this_month()} {scope.budget_monthly_micros} {scope.budget_monthly_tokens} {level}"
@@ -21,14 +21,14 @@ def enforce(scope: Scope) -> None:
         kind, words = (
             ("budget_stop", "has used up its") if scope.is_exhausted else ("budget_warning", f"has used {used}% of its")
         )
-        record(SYSTEM, f"{scope._meta.model_name}.{kind}", scope, note=standing(scope))
-        notify_board(scope, kind, f"{scope} {words} monthly budget", standing(scope))
+        record(SYSTEM, f"{scope._meta.model_name}.{kind}", scope, note=budget_usage_text(scope))
+        notify_board(scope, kind, f"{scope} {words} monthly budget", budget_usage_text(scope))
         propose_raise(scope)
     elif scope.budget_alert.endswith("hard_stop") and not scope.is_exhausted:
         scope.budget_alert = ""
         propose_raise(scope)
     if scope.is_exhausted and isinstance(scope, Agent) and scope.can_run:
-        note = f"Its monthly budget is used up: {standing(scope)}"
+        note = f"Its monthly budget is used up: {budget_usage_text(scope)}"
         scope.set(
             status=AgentStatus.PAUSED, pause_reason=PauseReason.BUDGET, paused_at=timezone.now(), status_note=note
         )
@@ -57,7 +57,7 @@ def propose_raise(scope: Scope) -> None:
         )
 
 
-def standing(scope: Scope) -> str:
+def budget_usage_text(scope: Scope) -> str:
     money = f"{dollars(scope.month_micros)} of {dollars(scope.budget_monthly_micros)}"
     tokens = f"{scope.month_tokens:,} of {scope.budget_monthly_tokens:,} tokens"
     return (

@@ -11,7 +11,7 @@ from agents.models import Activity, Agent, Company, Run
 from agents.models.budget import month_start, this_month
 from goals.models import Project
 from goals.queries import Scope
-from paperclip.costs.budgets import enforce
+from paperclip.costs.budgets import enforce_budget
 from paperclip.costs.models import Cost, Meter
 from paperclip.costs.queries import total
 from paperclip.costs.usage import TOKEN_KINDS, Usage
@@ -22,9 +22,9 @@ from tasks.models import Task
 
 def tasks_of(run_id: uuid.UUID) -> list[Task]:
     """The tasks that the run held; for a run that held none, such as a review, those that it acted on."""
-    deeds = set(Activity.objects.filter(run_id=run_id, entity_type="issue").values_list("entity_id", "action"))
-    held = {task_id for task_id, action in deeds if action == "issue.checked_out"}
-    tasks = Task.objects.filter(id__in=held or {task_id for task_id, _ in deeds})
+    entries = set(Activity.objects.filter(run_id=run_id, entity_type="issue").values_list("entity_id", "action"))
+    held = {task_id for task_id, action in entries if action == "issue.checked_out"}
+    tasks = Task.objects.filter(id__in=held or {task_id for task_id, _ in entries})
     return list(tasks.only("goal_id", "project_id", "billing_code").order_by("number"))
 
 
@@ -87,4 +87,4 @@ def charge(scope: Scope, costs: list[Cost]) -> None:
         spent_tokens=scope.month_tokens + sum(getattr(cost, kind) for cost in costs for kind in TOKEN_KINDS),
         spent_month=this_month(),
     )
-    enforce(scope)
+    enforce_budget(scope)

@@ -8,7 +8,7 @@ from agents.models import Activity, Agent, Company, Run, RunStatus
 from agents.outcome import Outcome, failure
 from goals.models import Project
 from goals.queries import Scope
-from paperclip.costs.budgets import standing
+from paperclip.costs.budgets import budget_usage_text
 from paperclip.costs.models import Meter
 from paperclip.costs.queries import Total
 from paperclip.costs.usage import Usage
@@ -55,7 +55,7 @@ def find_funding(agent: Agent, project_id: uuid.UUID | None) -> Funding:
     scopes: list[Scope] = [agent, company, *by_ids(Project, project_ids)]
     for scope in scopes:
         if scope.is_exhausted:
-            return Funding(refusal=f"{scope} has used up its monthly budget: {standing(scope)}")
+            return Funding(refusal=f"{scope} has used up its monthly budget: {budget_usage_text(scope)}")
         if scope.budget_monthly_micros:
             promised = sum(max(meter.reserved_micros, meter.used_micros) for meter in meters_under(scope, meters))
             limits.append(scope.remaining_micros - promised)

@@ -92,11 +92,11 @@ def total(costs: QuerySet[Cost]) -> Total:
 def grouped(costs: QuerySet[Cost], columns: list[str]) -> QuerySet[Cost, Any]:
     """Named rows of the columns and their `SUMS`, dearest first."""
     rows: QuerySet[Cost, Any] = costs.values(*columns).annotate(**SUMS)
-    dearest = (F("billed") + F("estimated")).desc()
-    return rows.order_by(dearest, F("unknown_tokens").desc(), *columns).values_list(*columns, *SUMS, named=True)
+    most_expensive = (F("billed") + F("estimated")).desc()
+    return rows.order_by(most_expensive, F("unknown_tokens").desc(), *columns).values_list(*columns, *SUMS, named=True)
 
 
-def of_dearest_tasks(costs: QuerySet[Cost], wanted: int) -> QuerySet[Cost]:
+def of_most_expensive_tasks(costs: QuerySet[Cost], wanted: int) -> QuerySet[Cost]:
     """Tasks are many, so they are ranked by two quick sums before `grouped` works out the rest.
 
     Floats hold every whole number of millionths up to nine billion dollars.
@@ -113,7 +113,7 @@ def of_dearest_tasks(costs: QuerySet[Cost], wanted: int) -> QuerySet[Cost]:
 def visible_costs(actor: Actor, company_id: uuid.UUID) -> QuerySet[Cost]:
     """An agent sees what it and its reports spent."""
     costs = actor.scope(Cost.objects.filter(company_id=company_id))
-    return costs if actor.leads_company else costs.filter(agent_id__in=actor.require_agent().subtree_ids())
+    return costs if actor.has_full_access else costs.filter(agent_id__in=actor.require_agent().subtree_ids())
 
 
 def budgets_of(company: Company) -> list[Company | Agent | Project]:

@@ -4,7 +4,7 @@ from rest_framework import serializers
 
 from paperclip.costs.queries import GROUPINGS, Total
 from paperclip.costs.usage import TOKEN_KINDS, Basis, Usage
-from paperclip.lib.rest.serializers import Cents, OptionalText, Timestamp, Wire, render
+from paperclip.lib.rest.serializers import ApiSerializer, Cents, OptionalText, Timestamp, render
 
 BILLING_TYPES = ["metered_api", "subscription_included", "subscription_overage", "credits", "fixed", "unknown"]
 SCOPE_TYPES = ["company", "agent", "project"]
@@ -18,7 +18,7 @@ def reference(**options: Any) -> serializers.UUIDField:
     return serializers.UUIDField(required=False, allow_null=True, **options)
 
 
-class CostBody(Wire):
+class CostBody(ApiSerializer):
     agent_id = reference(help_text="The caller, by default.")
     heartbeat_run_id = reference(source="run_id", help_text="The caller's run, by default.")
     issue_id = reference(source="task_id", help_text="Without it, the cost is shared among the run's tasks.")
@@ -52,7 +52,7 @@ class CostBody(Wire):
         return attrs | {"usage": usage}
 
 
-class TotalSerializer(Wire):
+class TotalSerializer(ApiSerializer):
     cost_cents = serializers.IntegerField(source="cents", allow_null=True, help_text="Null where it is unknown.")
     cost_micros = serializers.IntegerField(source="micros", allow_null=True, help_text="Billed plus estimated.")
     billed_micros = serializers.IntegerField(source="billed")
@@ -94,7 +94,7 @@ class CostSummary(TotalSerializer):
     avoided_launches = serializers.IntegerField(help_text="Wakes that found an empty inbox, ever.")
 
 
-class BudgetBody(Wire):
+class BudgetBody(ApiSerializer):
     budget_monthly_cents = Cents(source="budget_monthly_micros", help_text="0 means no limit.")
     budget_monthly_tokens = count()
 
@@ -103,7 +103,7 @@ class AgentBudgetBody(BudgetBody):
     run_cap_cents = Cents(source="run_cap_micros", required=False)
 
 
-class PolicyBody(Wire):
+class PolicyBody(ApiSerializer):
     """A budget always runs by the month, warns at 80% and stops at 100%."""
 
     scope_type = serializers.ChoiceField(SCOPE_TYPES)
@@ -114,7 +114,7 @@ class PolicyBody(Wire):
     hard_stop_enabled = serializers.ChoiceField([True], required=False)
 
 
-class BudgetPolicy(Wire):
+class BudgetPolicy(ApiSerializer):
     policy_id = serializers.UUIDField(source="id")
     scope_type = serializers.ChoiceField(SCOPE_TYPES, source="_meta.model_name")
     scope_id = serializers.UUIDField(source="id")
@@ -132,7 +132,7 @@ class BudgetPolicy(Wire):
         return int(scope.percent_used())
 
 
-class Incident(Wire):
+class Incident(ApiSerializer):
     id = serializers.UUIDField(help_text="The id of the company, agent or project.")
     amount_limit = Cents(source="budget_monthly_micros")
     amount_observed = Cents(source="month_micros")
@@ -142,11 +142,11 @@ class Incident(Wire):
         return "hard" if scope.is_exhausted else "soft"
 
 
-class BudgetOverview(Wire):
+class BudgetOverview(ApiSerializer):
     policies = BudgetPolicy(many=True)
     active_incidents = Incident(many=True)
 
 
-class Resolution(Wire):
+class Resolution(ApiSerializer):
     action = serializers.ChoiceField(["keep_paused", "raise_budget_and_resume"])
     amount = Cents(required=False)

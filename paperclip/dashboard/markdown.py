@@ -16,7 +16,7 @@ TAGS = {
     *("table", "tbody", "td", "th", "thead", "tr", "ul"),
 }
 # Parsing costs time for each of these. Text with more than any document has is shown as it is.
-MARKUP, MOST_MARKUP = re.compile(r"[][*_|`<&\\\n]"), 10_000
+MARKUP, MAX_MARKUP = re.compile(r"[][*_|`<&\\\n]"), 10_000
 MENTION = re.compile(r"agent://([0-9a-fA-F-]{36})")
 
 
@@ -69,7 +69,7 @@ def parser() -> MarkdownIt:
 
 @functools.lru_cache(maxsize=256)  # a live page renders the same thread again and again
 def to_html(source: str, prefix: str) -> str:
-    if len(MARKUP.findall(source)) > MOST_MARKUP:
+    if len(MARKUP.findall(source)) > MAX_MARKUP:
         return f"<pre>{escape(source)}</pre>"
     return nh3.clean(
         parser().render(source, {"prefix": prefix}),

@@ -27,7 +27,7 @@ from paperclip.dashboard import live
 from paperclip.dashboard.actions.registry import ACTIONS
 from paperclip.dashboard.filters import PageFilter
 from paperclip.dashboard.viewer import Viewer
-from paperclip.lib.db.compiled import planned_afresh
+from paperclip.lib.db.compiled import without_prepared_statements
 from paperclip.lib.errors import NotFound
 
 View = Callable[..., HttpResponseBase]
@@ -54,7 +54,7 @@ def company_page(*, is_live: bool = True, timers: bool = False) -> Callable[[Vie
                     return HttpResponseRedirect(request.get_full_path(), status=303)
                 if is_live:
                     viewer.version = live.page_version(viewer.company.id, timers=timers, run_id=path.get("run_id"))
-                with timezone.override(viewer.company.timezone), planned_afresh():
+                with timezone.override(viewer.company.timezone), without_prepared_statements():
                     return view(viewer, **path)
             except NotFound as missing:
                 raise Http404(missing.message) from None

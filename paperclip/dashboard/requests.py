@@ -11,11 +11,11 @@ from paperclip.dashboard.forms.base import fingerprint
 from paperclip.dashboard.viewer import Viewer
 from tasks.models import Task
 
-MOST_WAITING = 10
+MAX_WAITING = 10
 
 
 @dataclass
-class Waiting:
+class WaitingRequests:
     """The requests that have waited longest, and how many there are."""
 
     approvals: list[Approval]
@@ -28,16 +28,16 @@ class Waiting:
         return self.approval_count + self.question_count
 
 
-def waiting_requests(viewer: Viewer, tasks: QuerySet[Task] | None) -> Waiting:
+def waiting_requests(viewer: Viewer, tasks: QuerySet[Task] | None) -> WaitingRequests:
     """With `tasks`, only those that one of them waits on."""
     approvals, questions = viewer.pending_approvals, viewer.pending_questions
     if tasks is not None:
         approvals = approvals.filter(id__in=Approval.tasks.through.objects.filter(task__in=tasks).values("approval_id"))
         questions = questions.filter(task__in=tasks)
     asked = questions.select_related("task__company", "requested_by_agent", "requested_by_user").order_by("id")
-    return Waiting(
-        list(for_rows(approvals).order_by("id")[:MOST_WAITING]),
-        list(asked[:MOST_WAITING]),
+    return WaitingRequests(
+        list(for_rows(approvals).order_by("id")[:MAX_WAITING]),
+        list(asked[:MAX_WAITING]),
         approvals.count(),
         questions.count(),
     )

@@ -11,11 +11,11 @@ from paperclip.dashboard.filters import STUCK
 from paperclip.dashboard.viewer import ACTIVE, Viewer
 from tasks.models import ESCALATED, Status, Task
 
-MOST_SHOWN = 10
+MAX_SHOWN = 10
 
 
 @dataclass
-class Some:
+class TaskPreview:
     """The first rows of a list, and how many it has."""
 
     tasks: list[Task]
@@ -27,7 +27,7 @@ class Some:
 
 
 @dataclass
-class Desk:
+class AgentWorkload:
     """What an agent is on, and how much else it has."""
 
     agent: Agent
@@ -35,17 +35,17 @@ class Desk:
     open_count: int
 
 
-def some(viewer: Viewer, tasks: QuerySet[Task]) -> Some:
-    return Some(viewer.rows(tasks, MOST_SHOWN), tasks.count())
+def task_preview(viewer: Viewer, tasks: QuerySet[Task]) -> TaskPreview:
+    return TaskPreview(viewer.rows(tasks, MAX_SHOWN), tasks.count())
 
 
-def stuck_rows(viewer: Viewer, tasks: QuerySet[Task]) -> Some:
+def stuck_rows(viewer: Viewer, tasks: QuerySet[Task]) -> TaskPreview:
     """Those that someone must answer come before those that wait on other tasks."""
     is_escalated = tasks.filter(STUCK).alias(escalated=Q(waiting_reason__in=ESCALATED))
-    return some(viewer, is_escalated.order_by("-escalated", "priority_rank", "waiting_since"))
+    return task_preview(viewer, is_escalated.order_by("-escalated", "priority_rank", "waiting_since"))
 
 
-def desks(viewer: Viewer, tasks: QuerySet[Task]) -> dict[uuid.UUID, Desk]:
+def agent_workloads(viewer: Viewer, tasks: QuerySet[Task]) -> dict[uuid.UUID, AgentWorkload]:
     """Every agent that has not been terminated, in the order of the org chart."""
     assigned = tasks.filter(status__in=ACTIVE, assignee_agent__isnull=False)
     counts = dict(assigned.values_list("assignee_agent_id").annotate(count=Count("*")))
@@ -53,4 +53,4 @@ def desks(viewer: Viewer, tasks: QuerySet[Task]) -> dict[uuid.UUID, Desk]:
     started = assigned.filter(status=Status.IN_PROGRESS).order_by(*held_first).distinct("assignee_agent_id")
     current = {task.assignee_agent_id: task for task in viewer.rows(started, len(viewer.agents))}
     employed = (agent for agent in viewer.agents.values() if agent.status != AgentStatus.TERMINATED)
-    return {agent.id: Desk(agent, current.get(agent.id), counts.get(agent.id, 0)) for agent in employed}
+    return {agent.id: AgentWorkload(agent, current.get(agent.id), counts.get(agent.id, 0)) for agent in employed}

@@ -38,7 +38,7 @@ def seed_demo() -> Company:
     speed, board = demo_speed(), Actor(user=ensure_owner())
     advisory_lock("demo")
     company = Company.objects.filter(task_prefix=STORY["company"]["task_prefix"]).first()
-    company = company or found_company(board, FIRST_HEARTBEAT_AFTER / speed)
+    company = company or create_demo_company(board, FIRST_HEARTBEAT_AFTER / speed)
     # On every start, since the virtualenv may have moved. An agent given another program is left alone.
     for agent in company.agents.filter(adapter_config__args=ARGUMENTS).exclude(status=AgentStatus.TERMINATED):
         environment = agent.adapter_config.get("env", {}) | {"DEMO_SPEED": str(speed)}
@@ -53,9 +53,9 @@ def demo_speed() -> int:
     return int(text)
 
 
-def found_company(board: Actor, starts_in: timedelta) -> Company:
+def create_demo_company(board: Actor, starts_in: timedelta) -> Company:
     company = create_company(actor=board, **STORY["company"])
-    staff = hire_staff(board, company)
+    staff = hire_agents(board, company)
     create_tasks(board, company, staff, create_goals(board, company, staff))
     # The assignments woke nobody, so the morning starts with one tick of beat for all five.
     for agent_id in staff.values():
@@ -64,7 +64,7 @@ def found_company(board: Actor, starts_in: timedelta) -> Company:
     return company
 
 
-def hire_staff(board: Actor, company: Company) -> Ids:
+def hire_agents(board: Actor, company: Company) -> Ids:
     staff: Ids = {}
     for key, agent in STORY["agents"].items():
         staff[key] = hire_agent(

@@ -1,7 +1,7 @@
 from django.contrib import admin
 from django.utils.html import format_html
 
-from agents.admin.actions import Operation
+from agents.admin.actions import RowAction
 from agents.admin.base import BoardAdmin
 from agents.admin.filters import BY_AGENT, BY_COMPANY
 from agents.models import Run, RunStatus, WakeSource
@@ -11,7 +11,7 @@ from paperclip.lib.admin.filters import filter_by
 from paperclip.lib.admin.paginators import LogPaginator
 from paperclip.lib.text import excerpt
 
-CANCEL = Operation(
+CANCEL = RowAction(
     "cancel",
     "Cancel run",
     "cancelled",
@@ -23,7 +23,7 @@ CANCEL = Operation(
 @admin.register(Run)
 class RunAdmin(BoardAdmin):
     summary = "Each heartbeat, and how it ended."
-    operations = [CANCEL]
+    row_actions = [CANCEL]
     paginator = LogPaginator
     ordering = ["-id"]
     sortable_by = ()

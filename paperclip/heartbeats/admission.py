@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from agents.models import Agent, AgentStatus, Company, CompanyStatus, Run, RunStatus, Wake, WakeSource
 from agents.services.credentials import RUN_PREFIX, new_token
-from paperclip.adapters.cooldowns import wait_in_line
+from paperclip.adapters.cooldowns import join_cool_down_queue
 from paperclip.adapters.registry import account_of
 from paperclip.costs.metering import Funding, find_funding
 from paperclip.heartbeats.api_monitor import api_monitor
@@ -59,33 +59,33 @@ def launched_runs() -> QuerySet[Run]:
 
 
 @in_transaction
-def admit(agent_id: uuid.UUID, *, queue: bool = False, knock: Wake | None = None) -> Admitted | Refused:
+def admit(agent_id: uuid.UUID, *, queue: bool = False, self_wake: Wake | None = None) -> Admitted | Refused:
     """Merge the agent's pending wakes into one run, or say why not.
 
-    The caller attends the run, unless it asks to `queue` it for a worker. A `knock` is an agent
+    The caller attends the run, unless it asks to `queue` it for a worker. A `self_wake` is an agent
     asking to run by itself; that run is remote.
     """
     agent = lock_row(Agent, agent_id)
     pending = pending_wakes(agent_id)
     wakes = [wake for wake in pending if agent.wake_on_demand or wake.is_manual or wake.source == WakeSource.TIMER]
-    wakes += [knock] if knock else []
+    wakes += [self_wake] if self_wake else []
     if not wakes:
         return skip(agent, pending, NO_WAKE)
     last = latest_run.first(agent_id)
-    if refused := obstacle(agent, wakes, last, launching=knock is None):
+    if refused := obstacle(agent, wakes, last, launching=self_wake is None):
         return refused
-    if knock is None and not queue and (refused := local_obstacle(agent)):
+    if self_wake is None and not queue and (refused := local_obstacle(agent)):
         return refused
     inbox = inbox_of(agent)
     if not inbox and not any(runs_with_empty_inbox(agent, wake) for wake in wakes):
         return skip(agent, pending, EMPTY_INBOX)
     funding = find_funding(agent, paying_project_id(inbox))
     if funding.refusal:
-        return put_off(agent, Refused("over_budget", funding.refusal), timezone.now() + RECHECK_BUDGET)
-    if knock is None and not has_room():
+        return postpone(agent, Refused("over_budget", funding.refusal), timezone.now() + RECHECK_BUDGET)
+    if self_wake is None and not has_room():
         return Refused("instance_full", f"{settings.MAX_LIVE_RUNS} runs are live. It starts when one ends.")
     discard(pending)
-    return open_run(agent, wakes, inbox, last, funding, queue=queue, remote=knock is not None)
+    return open_run(agent, wakes, inbox, last, funding, queue=queue, remote=self_wake is not None)
 
 
 def obstacle(agent: Agent, wakes: list[Wake], last: Run | None, *, launching: bool) -> Refused | None:
@@ -106,9 +106,9 @@ def obstacle(agent: Agent, wakes: list[Wake], last: Run | None, *, launching: bo
             "backing_off",
             f"Its last run achieved nothing, so it rests until {timestamp(agent.backoff_until)}.",
         )
-    if rest := wait_in_line(agent, account_of(agent)):
+    if rest := join_cool_down_queue(agent, account_of(agent)):
         message = f"Its provider account rests until {timestamp(rest.until)}. {rest.reason}"
-        return put_off(agent, Refused("cooling_down", message), min(rest.until, timezone.now() + RECHECK_COOL_DOWN))
+        return postpone(agent, Refused("cooling_down", message), min(rest.until, timezone.now() + RECHECK_COOL_DOWN))
     return None
 
 
@@ -118,7 +118,7 @@ def local_obstacle(agent: Agent) -> Refused | None:
         return Refused("other_queue", f"{agent} runs only on workers of the queue {agent.worker_queue}.")
     if api_monitor.is_down and agent.adapter_type != "http":  # that one calls from elsewhere
         refused = Refused("api_down", f"{settings.API_URL} does not answer, so a run could only fail.")
-        return put_off(agent, refused, timezone.now() + RECHECK_API)
+        return postpone(agent, refused, timezone.now() + RECHECK_API)
     return None
 
 
@@ -140,7 +140,7 @@ def has_room() -> bool:
     return len(launched_runs()) < settings.MAX_LIVE_RUNS
 
 
-def put_off(agent: Agent, refused: Refused, until: datetime) -> Refused:
+def postpone(agent: Agent, refused: Refused, until: datetime) -> Refused:
     """Its wakes stay pending, but ticks need not keep asking."""
     Agent.objects.filter(id=agent.id).update(recheck_at=until)
     return refused
@@ -176,10 +176,10 @@ def open_run(
 ) -> Admitted:
     cause = max(wakes, key=lambda wake: (wake.id is None, wake.is_manual, wake.is_event))
     run = Run(company_id=agent.company_id, agent=agent, source=cause.source, remote=remote)
-    run.context = describe(cause, wakes, last)
+    run.context = wake_context(cause, wakes, last)
     run.inbox_task_ids = [item.id for item in inbox[:REMEMBERED_INBOX]]
     run.lease_expires_at = timezone.now() + Run.LEASE
-    token = "" if queue else begin(run)
+    token = "" if queue else mark_started(run)
     run.allowance_micros = funding.allowance_micros
     run.insert()
     funding.reserve_for(run)
@@ -191,7 +191,7 @@ def open_run(
     return Admitted(run, inbox, token)
 
 
-def begin(run: Run) -> str:
+def mark_started(run: Run) -> str:
     """Mark the run as started. Returns its token."""
     token, run.token_hash = new_token(RUN_PREFIX)
     now = timezone.now()
@@ -206,12 +206,12 @@ def claim_queued(run_id: uuid.UUID) -> Admitted | None:
     run = lock_row(Run, run_id)
     if run.status != RunStatus.QUEUED or not is_served_here(run.agent):
         return None
-    token = begin(run)
+    token = mark_started(run)
     run.save_changes()
     return Admitted(run, inbox_of(run.agent), token)
 
 
-def describe(cause: Wake, wakes: list[Wake], last: Run | None) -> dict[str, Any]:
+def wake_context(cause: Wake, wakes: list[Wake], last: Run | None) -> dict[str, Any]:
     context: dict[str, Any] = {
         "wakeReason": cause.reason,
         "wakeSource": cause.source,

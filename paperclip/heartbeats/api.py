@@ -133,8 +133,8 @@ def events_of(run: Run) -> Iterator[dict[str, Any]]:
 
     if run.started_at:
         yield event("lifecycle", "run started", run.started_at)
-    for deed in Activity.objects.filter(run=run).order_by("id"):
-        yield event(deed.action, deed.entity_name, deed.created_at, entityId=deed.entity_id)
+    for entry in Activity.objects.filter(run=run).order_by("id"):
+        yield event(entry.action, entry.entity_name, entry.created_at, entityId=entry.entity_id)
     if run.finished_at:
         level = "error" if run.error_code else "info"
         yield event(

@@ -8,11 +8,11 @@ import httpx
 from django.conf import settings
 from redis import RedisError
 
-from paperclip.heartbeats.worker_queues import answer_for_queues
+from paperclip.heartbeats.worker_queues import mark_queues_served
 from paperclip.lib.jobs import shutting_down
 
 logger = logging.getLogger(__name__)
-COMPLAIN_EVERY_SEC = 30
+LOG_EVERY_SEC = 30
 
 
 class ApiMonitor:
@@ -28,7 +28,7 @@ class ApiMonitor:
         self.client = httpx.Client(timeout=5, trust_env=False, verify=False, headers={"Connection": "close"})
         self.is_down = True
 
-    def look(self) -> None:
+    def check(self) -> None:
         if self.client is None:
             return
         try:
@@ -46,21 +46,21 @@ class ApiMonitor:
 api_monitor = ApiMonitor()
 
 
-def stand_by() -> None:
+def monitor_api() -> None:
     """For the life of a worker: answer for its queues, as long as agents here could reach the API."""
-    complained = time.monotonic()
+    logged_at = time.monotonic()
     while not shutting_down.is_set():
-        api_monitor.look()
+        api_monitor.check()
         if not api_monitor.is_down:
-            complained = time.monotonic()
+            logged_at = time.monotonic()
             with suppress(RedisError):
-                answer_for_queues()
-        elif time.monotonic() - complained > COMPLAIN_EVERY_SEC:
-            complained = time.monotonic()
+                mark_queues_served()
+        elif time.monotonic() - logged_at > LOG_EVERY_SEC:
+            logged_at = time.monotonic()
             logger.error("No agent is launched here until %s (PAPERCLIP_API_URL) answers.", settings.API_URL)
         shutting_down.wait(0.25 if api_monitor.is_down else 1)
 
 
-def start_standing_by() -> None:
+def start_api_monitor() -> None:
     api_monitor.start()
-    threading.Thread(target=stand_by, name="stand-by", daemon=True).start()
+    threading.Thread(target=monitor_api, name="api-monitor", daemon=True).start()

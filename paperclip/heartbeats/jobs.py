@@ -5,14 +5,14 @@ from celery import shared_task
 from celery.signals import worker_init, worker_shutting_down
 
 from paperclip.heartbeats import runner, scheduler, worker_queues
-from paperclip.heartbeats.api_monitor import start_standing_by
+from paperclip.heartbeats.api_monitor import start_api_monitor
 from paperclip.lib.jobs import shutting_down
 from tasks.services.escalation import escalate_overdue
 
 
 @shared_task(name="heartbeats.beat")
 def beat(agent_id: str) -> None:
-    runner.beat(uuid.UUID(agent_id))
+    runner.run_heartbeats(uuid.UUID(agent_id))
 
 
 @shared_task(name="heartbeats.run")
@@ -24,7 +24,7 @@ def run(run_id: str) -> None:
 def tick() -> None:
     scheduler.fire_timers()
     scheduler.dispatch_wakes()
-    scheduler.mark_pulse()
+    scheduler.mark_tick_finished()
 
 
 @shared_task(name="heartbeats.sweep")
@@ -44,8 +44,8 @@ def check_queues() -> None:
 
 
 @worker_init.connect
-def stand_by(**details: Any) -> None:
-    start_standing_by()
+def monitor_api(**details: Any) -> None:
+    start_api_monitor()
 
 
 @worker_shutting_down.connect

@@ -8,14 +8,14 @@ from paperclip.heartbeats.api_monitor import api_monitor
 
 OUR_FAULTS = (LEASE_LOST.error_code, "outage")
 # After so many in a row the agent is probably their cause, as when it uses up the machine's memory.
-MOST_EXCUSES = 10
+MAX_EXCUSES = 10
 
 
-def blame(outcome: Outcome, started: float) -> Outcome:
+def mark_if_outage(outcome: Outcome, started: float) -> Outcome:
     """A failure is ours if the API was down at some time in the run."""
     if outcome.status != RunStatus.FAILED or outcome.error_code in OUR_FAULTS:
         return outcome
-    api_monitor.look()
+    api_monitor.check()
     if api_monitor.last_outage < started:
         return outcome
     return dataclasses.replace(
@@ -28,5 +28,5 @@ def is_excused(run: Run, outcome: Outcome) -> bool:
     if run.remote or outcome.error_code not in OUR_FAULTS:
         return False
     earlier = Run.objects.filter(agent_id=run.agent_id).exclude(id=run.id).order_by("-created_at")
-    codes = earlier.values_list("error_code", flat=True)[:MOST_EXCUSES]
-    return sum(code in OUR_FAULTS for code in codes) < MOST_EXCUSES
+    codes = earlier.values_list("error_code", flat=True)[:MAX_EXCUSES]
+    return sum(code in OUR_FAULTS for code in codes) < MAX_EXCUSES

@@ -17,19 +17,21 @@ FIRST_BACKOFF, LONGEST_BACKOFF = timedelta(seconds=5), timedelta(minutes=5)
 
 
 @compiled
-def deeds_of(run_id: uuid.UUID) -> QuerySet[Activity]:
-    deeds = Activity.objects.filter(run_id=run_id, entity_type="issue").exclude(action="issue.checkout_bypass_refused")
-    return deeds.only("entity_id", "action", "from_status")
+def run_activity(run_id: uuid.UUID) -> QuerySet[Activity]:
+    entries = Activity.objects.filter(run_id=run_id, entity_type="issue").exclude(
+        action="issue.checkout_bypass_refused"
+    )
+    return entries.only("entity_id", "action", "from_status")
 
 
 def plan_next_run(run: Run, outcome: Outcome) -> None:
     agent, inbox = run.agent, inbox_of(run.agent)
-    deeds = deeds_of(run.id)
+    entries = run_activity(run.id)
     # Work on a task of its own making does not show that it can do what it was asked.
-    own = {deed.entity_id for deed in deeds if deed.action == "issue.created"}
-    deeds = [deed for deed in deeds if deed.entity_id not in own and was_asked_for(deed, run)]
+    own = {entry.entity_id for entry in entries if entry.action == "issue.created"}
+    entries = [entry for entry in entries if entry.entity_id not in own and was_asked_for(entry, run)]
     waiting = {item.id for item in inbox}
-    cleared = any(deed.from_status or deed.entity_id not in waiting for deed in deeds)
+    cleared = any(entry.from_status or entry.entity_id not in waiting for entry in entries)
 
     agent.last_heartbeat_at = run.finished_at
     if agent.status == AgentStatus.RUNNING:
@@ -39,7 +41,7 @@ def plan_next_run(run: Run, outcome: Outcome) -> None:
     elif outcome.status != RunStatus.INTERRUPTED:
         back_off(agent)
     if outcome.counts:
-        count_idle_run(run, outcome, acted=acted(deeds, inbox), ignored=not waiting.isdisjoint(run.inbox_task_ids))
+        count_idle_run(run, outcome, acted=acted(entries, inbox), ignored=not waiting.isdisjoint(run.inbox_task_ids))
     agent.save_changes()
     if inbox and agent.wake_on_demand and not agent.is_external:
         wake = Wake(agent=agent, source=WakeSource.AUTOMATION, reason="work_remaining", is_event=False)
@@ -47,16 +49,16 @@ def plan_next_run(run: Run, outcome: Outcome) -> None:
         insert(wake)
 
 
-def was_asked_for(deed: Activity, run: Run) -> bool:
+def was_asked_for(entry: Activity, run: Run) -> bool:
     """Busywork elsewhere must not hide an inbox that the run ignored."""
-    return not run.inbox_task_ids or deed.entity_id in run.inbox_task_ids or deed.action == "issue.checked_out"
+    return not run.inbox_task_ids or entry.entity_id in run.inbox_task_ids or entry.action == "issue.checked_out"
 
 
-def acted(deeds: list[Activity], inbox: list[InboxItem]) -> bool:
+def acted(entries: list[Activity], inbox: list[InboxItem]) -> bool:
     """Talking about a task that it should have checked out is not acting on it."""
     untaken = {item.id for item in inbox if action_of(item) in TAKING_ACTIONS}
     return any(
-        deed.from_status or deed.action == "issue.checked_out" or deed.entity_id not in untaken for deed in deeds
+        entry.from_status or entry.action == "issue.checked_out" or entry.entity_id not in untaken for entry in entries
     )
 
 

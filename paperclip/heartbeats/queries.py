@@ -10,11 +10,11 @@ from paperclip.lib.errors import Forbidden
 def visible_runs(actor: Actor) -> QuerySet[Run]:
     """A run's context, error and output can quote tasks and decisions that a peer may not read."""
     runs = actor.scope(Run.objects.all())
-    return runs if actor.leads_company else runs.filter(agent_id__in=actor.require_agent().subtree_ids())
+    return runs if actor.has_full_access else runs.filter(agent_id__in=actor.require_agent().subtree_ids())
 
 
 def inspectable_run(actor: Actor, run_id: uuid.UUID) -> Run:
     run = actor.get(Run, run_id)
-    if not actor.leads_company and not visible_runs(actor).filter(id=run_id).exists():
+    if not actor.has_full_access and not visible_runs(actor).filter(id=run_id).exists():
         raise Forbidden("not_visible", "You can look into your own runs and your reports' runs only.")
     return run

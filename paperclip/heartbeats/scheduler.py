@@ -11,18 +11,18 @@ from django.utils import timezone
 from agents.models import Agent, AgentStatus, CompanyStatus, Run, RunStatus, Wake, WakeSource
 from agents.outcome import LEASE_LOST, Outcome
 from agents.services.runs import lock_run
-from agents.services.wakes import send_beat
+from agents.services.wakes import request_heartbeat
 from paperclip.heartbeats.admission import EMPTY_INBOX, count_skip, launched_runs
 from paperclip.heartbeats.settling import settle
 from paperclip.lib.db.compiled import compiled
 from paperclip.lib.db.locking import in_transaction
-from paperclip.lib.jobs import attend_each, broker, send_job
+from paperclip.lib.jobs import broker, process_each, send_job
 from tasks.queries.inbox import has_empty_inbox
 
 BATCH = 1000
 SPARE_JOBS = 32  # for wakes that admission will skip or put off
 RESEND_AFTER = timedelta(seconds=2)
-PULSE_KEY, PULSE_LIFE_SEC = "paperclip:pulse", 10
+LAST_TICK_KEY, LAST_TICK_LIFE_SEC = "paperclip:pulse", 10
 NEVER_STARTED = Outcome(RunStatus.INTERRUPTED, "never_started", "No worker picked the run up.")
 
 
@@ -72,18 +72,18 @@ def dispatch_wakes() -> None:
     for agent in agents:
         sent[agent.worker_queue] += 1
         if sent[agent.worker_queue] <= room + SPARE_JOBS:
-            send_beat(agent)
+            request_heartbeat(agent)
 
 
 @compiled
-def runs_needing_care(now: datetime, queued_before: datetime) -> QuerySet[Run]:
+def runs_to_recover(now: datetime, queued_before: datetime) -> QuerySet[Run]:
     forgotten = Q(status=RunStatus.QUEUED, created_at__lt=queued_before)
     return Run.objects.filter(Q(lease_expires_at__lte=now) | forgotten, lease_expires_at__isnull=False)
 
 
 def recover_runs() -> None:
     now = timezone.now()
-    attend_each(runs_needing_care(now, now - RESEND_AFTER), recover_run)
+    process_each(runs_to_recover(now, now - RESEND_AFTER), recover_run)
 
 
 @in_transaction
@@ -101,10 +101,10 @@ def merge_pending_wakes() -> None:
     Wake.objects.filter(context={}).exclude(id__in=newest.values("newest")).delete()
 
 
-def mark_pulse() -> None:
-    broker().set(PULSE_KEY, 1, ex=PULSE_LIFE_SEC)
+def mark_tick_finished() -> None:
+    broker().set(LAST_TICK_KEY, 1, ex=LAST_TICK_LIFE_SEC)
 
 
-def has_pulse() -> bool:
+def has_recent_tick() -> bool:
     """A tick finished lately, which takes the database, the broker, beat and a worker."""
-    return bool(broker().exists(PULSE_KEY))
+    return bool(broker().exists(LAST_TICK_KEY))

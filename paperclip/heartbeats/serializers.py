@@ -6,12 +6,19 @@ from rest_framework import serializers
 from agents.models import Run, RunStatus, WakeSource
 from paperclip.costs.queries import Total
 from paperclip.costs.serializers import TotalSerializer
-from paperclip.lib.rest.serializers import ENTITY_FIELDS, ModelWire, OptionalText, Timestamp, Wire, render
+from paperclip.lib.rest.serializers import (
+    ENTITY_FIELDS,
+    ApiModelSerializer,
+    ApiSerializer,
+    OptionalText,
+    Timestamp,
+    render,
+)
 from paperclip.lib.text import BODY_LIMIT
 from tasks.serializers.heartbeat import InboxItemSerializer
 
 
-class RunSerializer(ModelWire):
+class RunSerializer(ApiModelSerializer):
     invocation_source = serializers.ChoiceField(WakeSource.values, source="source")
     trigger_detail = serializers.SerializerMethodField()
     context_snapshot = serializers.JSONField(source="context")
@@ -61,16 +68,16 @@ class OpenedRun(RunSerializer):
         fields = [*RunSerializer.Meta.fields, "inbox"]
 
 
-class WakePayload(Wire):
+class WakePayload(ApiSerializer):
     issue_id = OptionalText(max_length=40)
 
 
-class WakeBody(Wire):
+class WakeBody(ApiSerializer):
     reason = OptionalText(max_length=200)
     payload = WakePayload(required=False, allow_null=True)
 
 
-class SkippedWake(Wire):
+class SkippedWake(ApiSerializer):
     status = serializers.ChoiceField(["skipped"])
     reason, message = serializers.CharField(), serializers.CharField()
 
@@ -78,30 +85,30 @@ class SkippedWake(Wire):
 RUN_OR_SKIP = {202: PolymorphicProxySerializer("RunOrSkip", [RunSerializer, SkippedWake], None)}
 
 
-class FinishBody(Wire):
+class FinishBody(ApiSerializer):
     status = serializers.ChoiceField([RunStatus.SUCCEEDED.value, RunStatus.FAILED.value], required=False)
     error = OptionalText(max_length=2000)
     summary = OptionalText(max_length=BODY_LIMIT, help_text="Kept as the run's log.")
 
 
-class LogQuery(Wire):
+class LogQuery(ApiSerializer):
     offset = serializers.IntegerField(min_value=0, max_value=2**40, default=0)
     limit_bytes = serializers.IntegerField(min_value=1, max_value=2**20, default=256 * 1024)
 
 
-class LogSlice(Wire):
+class LogSlice(ApiSerializer):
     run_id = serializers.UUIDField()
     content = serializers.CharField(help_text="A slice of JSON lines: `{ts, stream, chunk, seq}`.")
     next_offset = serializers.IntegerField(allow_null=True, help_text="Null at the end.")
     expired_at = Timestamp(allow_null=True, help_text="When the log was deleted for age.")
 
 
-class EventQuery(Wire):
+class EventQuery(ApiSerializer):
     after_seq = serializers.IntegerField(min_value=0, max_value=10**9, default=0)
     limit = serializers.IntegerField(min_value=1, max_value=1000, default=200)
 
 
-class RunEvent(Wire):
+class RunEvent(ApiSerializer):
     run_id = serializers.UUIDField()
     seq = serializers.IntegerField()
     event_type = serializers.CharField()

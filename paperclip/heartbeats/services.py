@@ -2,7 +2,7 @@
 
 import uuid
 
-from agents.actor import Actor, operation, require_live_run
+from agents.actor import Actor, require_live_run, service
 from agents.models import LIVE_STATUSES, Agent, Run, RunStatus, Wake, WakeSource
 from agents.outcome import SUCCESS, Outcome, failure
 from agents.services.activity import record
@@ -13,7 +13,7 @@ from paperclip.heartbeats.settling import settle
 from paperclip.lib.db.locking import in_transaction, lock_row
 from paperclip.lib.errors import Conflict, Forbidden, Invalid
 from paperclip.lib.jobs import send_job
-from tasks.queries.links import name_some
+from tasks.queries.links import join_identifiers
 from tasks.queries.lookup import read_task
 from tasks.services.run_ending import silent_tasks
 
@@ -55,8 +55,8 @@ def wake_now(*, actor: Actor, agent_id: uuid.UUID, reason: str = "", task_ref: s
 def open_own_run(*, actor: Actor) -> Admitted:
     """For an agent that brings its own schedule. Not one transaction: a skip is counted although it is refused."""
     agent = actor.require_agent()
-    knock = Wake(agent=agent, source=WakeSource.ON_DEMAND, reason="self_scheduled", is_event=False)
-    admission = admit(agent.id, knock=knock)
+    self_wake = Wake(agent=agent, source=WakeSource.ON_DEMAND, reason="self_scheduled", is_event=False)
+    admission = admit(agent.id, self_wake=self_wake)
     if isinstance(admission, Refused):
         raise Conflict(admission.reason, admission.message.strip())
     return admission
@@ -75,7 +75,7 @@ def finish_run(
     if status == RunStatus.SUCCEEDED and (silent := silent_tasks(run)):
         raise Invalid(
             "comment_required",
-            f"Comment on {name_some(silent)} before you finish: say where the work stands.",
+            f"Comment on {join_identifiers(silent)} before you finish: say where the work stands.",
             issueIds=[task.id for task in silent],
         )
     # An HTTP agent may finish before its 202 has made the run remote. Any other worker is writing the log itself.
@@ -87,7 +87,7 @@ def finish_run(
     return settle(run, outcome, process_gone=False)
 
 
-@operation
+@service
 def cancel_run(*, actor: Actor, run_id: uuid.UUID) -> Run:
     run = actor.get(Run, run_id)
     actor.require_board("cancel a run")

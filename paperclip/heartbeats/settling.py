@@ -13,7 +13,7 @@ from paperclip.heartbeats.pacing import (
     plan_next_run,
 )
 from paperclip.lib.db.locking import in_transaction
-from tasks.services.run_ending import Ending, free_tasks
+from tasks.services.run_ending import RunEnding, free_tasks
 
 EXCUSED = Outcome(RunStatus.INTERRUPTED)  # as after a shutdown: no breaker counts it, and the agent does not rest
 
@@ -33,7 +33,7 @@ def settle(run: Run, outcome: Outcome, *, process_gone: bool = True) -> Run:
     else:
         run.set(**dataclasses.asdict(outcome), finished_at=timezone.now(), token_hash=None)
         judged = EXCUSED if is_excused(run, outcome) else outcome
-        run.silent = free_tasks(run, Ending(silence_report(run), judged.failed, judged.counts))
+        run.silent = free_tasks(run, RunEnding(silence_report(run), judged.failed, judged.counts))
         plan_next_run(run, judged)
     if run.lease_expires_at is None:
         book_meter(run)  # not before: a process that is being stopped may still report

@@ -15,17 +15,17 @@ from tasks.queries.inbox import inbox_of
 
 # Holds when a queue was first missed. Its workers keep deleting it, so an emptied Redis raises no false alarm.
 MISSED_KEY = "paperclip:queue-missed:{}"
-PATIENCE = timedelta(seconds=60)
+UNSERVED_AFTER = timedelta(seconds=60)
 
 
-def answer_for_queues() -> None:
+def mark_queues_served() -> None:
     broker().delete(*(MISSED_KEY.format(name) for name in ("", *settings.WORKER_QUEUES)))
 
 
 def is_unserved(queue: str) -> bool:
     key, now = MISSED_KEY.format(queue), timezone.now().timestamp()
     broker().set(key, now, nx=True)
-    return now - float(broker().get(key) or now) >= PATIENCE.total_seconds()
+    return now - float(broker().get(key) or now) >= UNSERVED_AFTER.total_seconds()
 
 
 def report_stranded_agents() -> None:

@@ -17,10 +17,10 @@ def state_of(row: Model, columns: Iterable[str]) -> dict[str, Any]:
     return {column: getattr(row, column) for column in columns}
 
 
-def comparable(value: Any, *, multiline: bool = False) -> Any:
+def comparable_value(value: Any, *, multiline: bool = False) -> Any:
     """The same for a stored value and for what a browser sends back when nobody touches it."""
     if isinstance(value, list | QuerySet):
-        return sorted(map(comparable, value))
+        return sorted(map(comparable_value, value))
     if isinstance(value, dict):
         return value or ""
     if isinstance(value, Decimal):
@@ -29,9 +29,9 @@ def comparable(value: Any, *, multiline: bool = False) -> Any:
     return text.replace("\r\n", "\n").replace("\r", "\n").replace("\n", "\n" if multiline else "").strip()
 
 
-def mark(value: Any, state: dict[str, Any], *, multiline: bool = False) -> list[str]:
+def field_version(value: Any, state: dict[str, Any], *, multiline: bool = False) -> list[str]:
     """What a field showed, and the stored values behind it."""
-    return [fingerprint(comparable(value, multiline=multiline)), fingerprint(state)]
+    return [fingerprint(comparable_value(value, multiline=multiline)), fingerprint(state)]
 
 
 class Dollars(forms.DecimalField):

@@ -37,7 +37,7 @@ def host_of(url: str) -> str:
     return urlsplit(url).netloc.rpartition("@")[2]
 
 
-async def exchange(method: str, url: str, headers: dict[str, str], body: bytes, *, limit: int) -> Reply:
+async def send_request(method: str, url: str, headers: dict[str, str], body: bytes, *, limit: int) -> Reply:
     """With a `limit` of 0 the reply's body is not read. The caller sets the deadline."""
     import httpx  # late: only a process that calls out pays for its memory
 

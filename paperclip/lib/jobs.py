@@ -19,7 +19,7 @@ from paperclip.lib.queues import BACKLOG_LIMIT, broker_queue
 
 logger = logging.getLogger(__name__)
 
-underway: dict[str, threading.Lock] = {}
+periodic_job_locks: dict[str, threading.Lock] = {}
 M = TypeVar("M", bound=Model)
 shutting_down = threading.Event()
 
@@ -27,25 +27,25 @@ shutting_down = threading.Event()
 class Job(Task):  # type: ignore[type-arg]
     def __call__(self, *args: Any, **kwargs: Any) -> None:
         """One of beat's jobs never overlaps itself in a worker: behind a slow database they would take every thread."""
-        turn = threading.Lock() if args or kwargs else underway.setdefault(self.name, threading.Lock())
-        if not turn.acquire(blocking=False):
+        lock = threading.Lock() if args or kwargs else periodic_job_locks.setdefault(self.name, threading.Lock())
+        if not lock.acquire(blocking=False):
             return
         try:
             super().__call__(*args, **kwargs)
         except OperationalError as error:
             logger.error("The database failed %s, which a later tick makes up for: %s", self.name, error)
         finally:
-            turn.release()
+            lock.release()
 
 
-def attend_each(rows: Iterable[M], attend: Callable[[M], object]) -> list[M]:
+def process_each(rows: Iterable[M], process: Callable[[M], object]) -> list[M]:
     """One bad row must not hold up those behind it. Returns the rows that failed."""
     failed = []
     for row in rows:
         try:
-            attend(row)
+            process(row)
         except Exception:
-            logger.exception("Could not attend to %s %s", row._meta.verbose_name, row.pk)
+            logger.exception("Could not process %s %s", row._meta.verbose_name, row.pk)
             failed.append(row)
     return failed
 

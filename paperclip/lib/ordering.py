@@ -4,7 +4,7 @@ from typing import TypeVar
 K = TypeVar("K", bound=Hashable)
 
 
-def needed_first(needs: Mapping[K, Iterable[K | None]]) -> list[K]:
+def dependency_order(needs: Mapping[K, Iterable[K | None]]) -> list[K]:
     """The keys, each after those that it needs. In a loop, one of them has to come too early."""
     order, seen = [], set()
     for start in needs:

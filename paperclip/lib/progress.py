@@ -6,5 +6,5 @@ from collections.abc import Callable
 Progress = Callable[[str, int, int], None]
 
 
-def unwatched(stage: str, done: int, total: int) -> None:
+def no_progress(stage: str, done: int, total: int) -> None:
     """For callers that show no progress."""

@@ -15,13 +15,13 @@ from paperclip.lib.errors import TooMany
 @dataclass(frozen=True)
 class RateLimit:
     what: str
-    most: int
+    limit: int
     window_sec: int
 
     def spend(self, who: object) -> None:
         window, elapsed = divmod(int(time.time()), self.window_sec)
         key = hashlib.sha256(f"{self.what} {window} {who}".encode()).hexdigest()
-        if not cache.add(key, 1, 2 * self.window_sec) and cache.incr(key) > self.most:
+        if not cache.add(key, 1, 2 * self.window_sec) and cache.incr(key) > self.limit:
             wait = self.window_sec - elapsed
             raise TooMany("rate_limited", f"Too many {self.what}. Try again in {wait} seconds.", retryAfterSec=wait)
 

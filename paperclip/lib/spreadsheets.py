@@ -6,7 +6,7 @@ from datetime import datetime
 FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
 
 
-def cell(value: str | list[str] | datetime | None) -> str:
+def safe_cell(value: str | list[str] | datetime | None) -> str:
     if isinstance(value, datetime):
         return value.isoformat(timespec="seconds")
     text = ", ".join(value) if isinstance(value, list) else value or ""

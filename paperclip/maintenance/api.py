@@ -8,8 +8,8 @@ from rest_framework.response import Response
 
 from agents.api.routing import Call, api
 from paperclip.lib.errors import Unauthenticated
-from paperclip.lib.rest.serializers import Wire
-from paperclip.maintenance.health import condition
+from paperclip.lib.rest.serializers import ApiSerializer
+from paperclip.maintenance.health import check_health
 from paperclip.maintenance.metrics import exposition
 
 VERSION = version("paperclip-control-plane")
@@ -27,7 +27,7 @@ def get_metrics(call: Call) -> HttpResponse:
     return HttpResponse(exposition(), content_type="text/plain; version=0.0.4; charset=utf-8")
 
 
-class Health(Wire):
+class Health(ApiSerializer):
     status = serializers.ChoiceField(["ok", "starting", "degraded", "unavailable"])
     version = serializers.CharField()
     checks = serializers.DictField(child=serializers.BooleanField())
@@ -38,6 +38,6 @@ class Health(Wire):
 def get_health(call: Call) -> Response:
     """`starting` until beat and a worker have completed a tick; `degraded` with a full disk or an outdated worker;
     503 without the database or the broker, or where this server is older or newer than the database."""
-    now = condition()
+    now = check_health()
     body = {"status": now.status, "version": VERSION, "checks": now.checks, "problems": list(now.problems.values())}
     return Response(body, 503 if now.status == "unavailable" else 200)

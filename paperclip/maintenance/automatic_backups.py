@@ -9,13 +9,13 @@ from django.conf import settings
 from django.core.files.storage import FileSystemStorage, default_storage
 from django.utils import timezone
 
-from paperclip.lib.progress import Progress, unwatched
+from paperclip.lib.progress import Progress, no_progress
 from paperclip.maintenance import backup
 from paperclip.stack import locks, schema
 from paperclip.stack.datadir import DataDir
 from paperclip.stack.environment import uses_embedded_database
 from paperclip.stack.errors import StackError
-from paperclip.stack.processes import say
+from paperclip.stack.processes import print_status
 
 DAILY, BEFORE_MIGRATION = "daily", "before-migration"
 MIGRATIONS_KEPT = 3
@@ -51,7 +51,7 @@ def prune(kind: str, kept: int) -> None:
 
 
 @contextmanager
-def taking_turns() -> Iterator[None]:
+def backup_lock() -> Iterator[None]:
     with locks.take(data_dir().run / "backup.lock", locks.EXCLUSIVE):
         for draft in data_dir().backups.glob(f".*{backup.DRAFT_SUFFIX}"):
             # Left by a killed backup, unless `paperclip backup` is writing it now.
@@ -60,7 +60,7 @@ def taking_turns() -> Iterator[None]:
         yield
 
 
-def write(path: Path, progress: Progress = unwatched) -> None:
+def write(path: Path, progress: Progress = no_progress) -> None:
     # A key that was given in the environment is meant to stay off this disk.
     keys = {name: key for name, key in backup.keys_in_use().items() if key == data_dir().stored_key(name)}
     backup.write_archive(path, keys, with_files=False, progress=progress)
@@ -82,14 +82,14 @@ def keep_attachments(folder: Path, progress: Progress) -> None:
         try:
             kept.hardlink_to(stored)  # which takes no space
         except OSError:  # backups/ is on another disk
-            with stored.open("rb") as content, backup.drafting(kept) as copy:
-                copy.writelines(backup.while_room(content, folder))
+            with stored.open("rb") as content, backup.atomic_file(kept) as copy:
+                copy.writelines(backup.chunks_while_disk_has_room(content, folder))
 
 
 def back_up_daily() -> None:
     if not is_on():
         return
-    with taking_turns():
+    with backup_lock():
         # A date in the future is from a clock that was wrong.
         if (last := last_daily()) and abs(timezone.now() - last) < INTERVAL:
             return
@@ -102,9 +102,9 @@ def back_up_daily() -> None:
 def back_up_before_migration() -> None:
     if not is_on() or not (applied := schema.applied_migrations()):
         return
-    with taking_turns():
+    with backup_lock():
         path = new_path(BEFORE_MIGRATION, tag := f"-schema{len(applied)}")
-        say(f"Backing up the database to {path}...")
+        print_status(f"Backing up the database to {path}...")
         try:
             write(path)
         except StackError as error:

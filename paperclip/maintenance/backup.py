@@ -18,7 +18,7 @@ from django.db import connection
 from django.utils import timezone
 
 from paperclip.lib import disk
-from paperclip.lib.progress import Progress, unwatched
+from paperclip.lib.progress import Progress, no_progress
 from paperclip.maintenance import dumps
 from paperclip.stack import schema
 from paperclip.stack.datadir import sync
@@ -57,13 +57,13 @@ def attachment_names() -> list[str]:
 
 
 def write_archive(
-    path: Path, keys: Mapping[str, str], *, with_files: bool, progress: Progress = unwatched
+    path: Path, keys: Mapping[str, str], *, with_files: bool, progress: Progress = no_progress
 ) -> list[str]:
     """The file appears whole or not at all. Returns the attachments that the storage did not have."""
-    tools = dumps.Tools.find()
-    with drafting(path) as file, zipfile.ZipFile(file, "w") as archive:
+    tools = dumps.PostgresTools.find()
+    with atomic_file(path) as file, zipfile.ZipFile(file, "w") as archive:
         with tools.dump() as dump, archive.open(DUMP, "w", force_zip64=True) as member:
-            for done, chunk in enumerate(while_room(dump, path.parent)):
+            for done, chunk in enumerate(chunks_while_disk_has_room(dump, path.parent)):
                 progress("Saving the database, in MB", done, 0)
                 member.write(chunk)
         # Listed after the dump: a file is stored before its row and never changes, so all of the dump's are there.
@@ -84,7 +84,7 @@ def write_archive(
 
 
 @contextmanager
-def drafting(path: Path) -> Iterator[IO[bytes]]:
+def atomic_file(path: Path) -> Iterator[IO[bytes]]:
     """A file that only its owner can read, and that takes its name once it is on the disk."""
     try:
         descriptor, draft = tempfile.mkstemp(DRAFT_SUFFIX, ".paperclip-", path.parent)
@@ -106,13 +106,13 @@ def add_attachments(archive: zipfile.ZipFile, directory: Path, progress: Progres
         progress("Saving attachments", done, len(names))
         try:
             with default_storage.open(name) as content, archive.open(FILES + name, "w") as member:
-                member.writelines(while_room(content, directory))
+                member.writelines(chunks_while_disk_has_room(content, directory))
         except FileNotFoundError:
             missing.append(name)
     return missing
 
 
-def while_room(content: IO[bytes], directory: Path) -> Iterator[bytes]:
+def chunks_while_disk_has_room(content: IO[bytes], directory: Path) -> Iterator[bytes]:
     """A megabyte at a time, to be written in that directory."""
     while chunk := content.read(2**20):
         if disk.free_bytes(directory) < SPARE_BYTES:

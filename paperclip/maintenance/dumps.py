@@ -51,7 +51,7 @@ def is_empty() -> bool:
 
 
 @dataclass(frozen=True)
-class Tools:
+class PostgresTools:
     directory: Path
     major: int
 

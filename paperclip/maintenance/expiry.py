@@ -14,7 +14,7 @@ from agents.models import IdempotentReply, Notice, Run, RunLogChunk, SignInLink
 from paperclip.notifications.models import Delivery
 
 MESSAGE_LIFE, REPLY_LIFE = timedelta(days=30), timedelta(days=7)
-MOST_BATCHES = 100
+MAX_BATCHES = 100
 
 
 def expire_all() -> None:
@@ -27,7 +27,7 @@ def expire_all() -> None:
 
 def in_batches(rows: QuerySet[Any], size: int) -> Iterator[list[Any]]:
     """Their keys, for short transactions. A longer backlog is left to the next turn."""
-    keys = list(rows.values_list("pk", flat=True)[: MOST_BATCHES * size])
+    keys = list(rows.values_list("pk", flat=True)[: MAX_BATCHES * size])
     return (keys[start : start + size] for start in range(0, len(keys), size))
 
 

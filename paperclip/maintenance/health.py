@@ -6,7 +6,7 @@ from django.conf import settings
 from django.db import DatabaseError
 from redis import RedisError
 
-from paperclip.heartbeats.scheduler import has_pulse
+from paperclip.heartbeats.scheduler import has_recent_tick
 from paperclip.lib import disk
 from paperclip.lib.jobs import broker
 from paperclip.stack import schema
@@ -17,7 +17,7 @@ VITAL = {"database", "schema", "broker"}
 
 
 @dataclass
-class Condition:
+class HealthReport:
     # By the name of the check. Anyone can read these, so they name no host and quote no error.
     problems: dict[str, str] = field(default_factory=dict)
 
@@ -46,15 +46,15 @@ def broker_problems() -> dict[str, str | None]:
     try:
         is_stale = broker().exists(STALE_WORKER_KEY)
         return {
-            "scheduler": None if has_pulse() else no_tick,
+            "scheduler": None if has_recent_tick() else no_tick,
             "workers": "A worker is older or newer than the database; its log says which." if is_stale else None,
         }
     except RedisError:
         return {"broker": "Redis does not answer.", "scheduler": no_tick}
 
 
-def condition() -> Condition:
+def check_health() -> HealthReport:
     found = (
         database_problems() | broker_problems() | {"disk": disk.DISK_FULL if disk.is_full(settings.DATA_DIR) else None}
     )
-    return Condition({name: problem for name, problem in found.items() if problem})
+    return HealthReport({name: problem for name, problem in found.items() if problem})

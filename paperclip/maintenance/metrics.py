@@ -21,7 +21,7 @@ from paperclip.costs.models import Cost
 from paperclip.costs.usage import Basis
 from paperclip.lib import disk
 from paperclip.maintenance import automatic_backups, dumps
-from paperclip.maintenance.health import condition
+from paperclip.maintenance.health import check_health
 from paperclip.notifications.models import Delivery
 from tasks.models import OPEN, WITH_BOARD, Status, Task
 
@@ -81,7 +81,7 @@ class Companies:
 
 class Instance(Collector):
     def collect(self) -> Iterator[Metric]:
-        now = condition()
+        now = check_health()
         passed = {(name,): float(is_ok) for name, is_ok in now.checks.items()}
         yield gauge("health", "Whether each check of /api/health passes.", passed, "check")
         free = disk.free_bytes(settings.DATA_DIR)

@@ -14,7 +14,7 @@ from paperclip.maintenance import backup as archive
 from paperclip.stack import schema
 from paperclip.stack.datadir import KEY_VARIABLES, write_private
 from paperclip.stack.errors import StackError
-from paperclip.stack.processes import say, wait_until
+from paperclip.stack.processes import print_status, wait_until
 from paperclip.stack.startup import migration_lock
 
 OTHER_CLIENTS = """
@@ -31,7 +31,7 @@ def restore(
         saved = {name: archive.KEYS + name for name in KEY_VARIABLES}
         keys = {name: backup.read(member).decode() for name, member in saved.items() if member in manifest.members}
         require_usable(manifest, keys)
-        tools = dumps.Tools.find(manifest.pg_dump)
+        tools = dumps.PostgresTools.find(manifest.pg_dump)
         # Whatever starts meanwhile, on any machine, waits for this lock.
         with migration_lock():
             if not wait_until(lambda: not dumps.scalar(OTHER_CLIENTS), 3, pause=0.2):
@@ -42,7 +42,7 @@ def restore(
             restore_database(backup, tools, progress)
             restore_keys(keys, earlier_keys)
     if "encryption-key" not in keys:
-        say("The backup has no encryption key, so keep PAPERCLIP_ENCRYPTION_KEY as it was when it was made.")
+        print_status("The backup has no encryption key, so keep PAPERCLIP_ENCRYPTION_KEY as it was when it was made.")
     if missing := fetch_missing_files(path.parent / archive.FILES, progress):
         raise StackError(
             f"Restored the database, but without {len(missing)} attachments, such as {missing[0]}. An automatic "
@@ -71,10 +71,10 @@ def make_safety_copy(*, replace: bool, progress: Progress) -> None:
         raise StackError("The database is not empty. To replace what it holds, after a safety copy, add --replace.")
     path = automatic_backups.new_path("before-restore")
     automatic_backups.write(path, progress)
-    say(f"The database as it was is in {path}.")
+    print_status(f"The database as it was is in {path}.")
 
 
-def restore_database(backup: zipfile.ZipFile, tools: dumps.Tools, progress: Progress) -> None:
+def restore_database(backup: zipfile.ZipFile, tools: dumps.PostgresTools, progress: Progress) -> None:
     progress("Unpacking the database", 0, 0)
     with (
         tempfile.TemporaryDirectory(dir=automatic_backups.data_dir().run) as scratch,

@@ -9,9 +9,9 @@ from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 from django.utils.html import format_html
 
-from agents.admin.actions import Confirmation, Operation
+from agents.admin.actions import Confirmation, RowAction
 from agents.admin.base import BoardAdmin
-from agents.admin.filters import BY_COMPANY, as_options, in_view
+from agents.admin.filters import BY_COMPANY, as_options, in_visible_companies
 from agents.admin.forms import ServiceForm
 from paperclip.lib.admin.cells import NOTHING, badge, list_url, time_column, when
 from paperclip.lib.admin.filters import Options, filter_by
@@ -53,10 +53,10 @@ class ChannelForm(ServiceForm):
         return services.update_channel(actor=self.actor, channel_id=self.instance.id, **fields)
 
 
-def channel_operations(*, test: Callable[..., object], remove: Callable[..., object]) -> list[Operation]:
+def channel_actions(*, test: Callable[..., object], remove: Callable[..., object]) -> list[RowAction]:
     return [
-        Operation("test", "Send a test", "test sent", test),
-        Operation(
+        RowAction("test", "Send a test", "test sent", test),
+        RowAction(
             "remove",
             "Remove",
             "removed",
@@ -73,7 +73,7 @@ def channel_operations(*, test: Callable[..., object], remove: Callable[..., obj
 class ChannelAdmin(BoardAdmin):
     summary = "Where the Board is told: email, Slack, Telegram and more."
     form: type[ChannelForm] = ChannelForm
-    operations = channel_operations(
+    row_actions = channel_actions(
         test=lambda actor, row: services.send_test(actor=actor, channel_id=row.id),
         remove=lambda actor, row: services.remove_channel(actor=actor, channel_id=row.id),
     )
@@ -106,14 +106,14 @@ class ChannelAdmin(BoardAdmin):
 
 
 def channel_options(request: HttpRequest) -> Options:
-    return as_options(in_view(request, Channel.objects.filter(removed_at=None).order_by("name")))
+    return as_options(in_visible_companies(request, Channel.objects.filter(removed_at=None).order_by("name")))
 
 
 @admin.register(Delivery)
 class DeliveryAdmin(BoardAdmin):
     summary = "Each message, and whether it arrived."
-    operations = [
-        Operation(
+    row_actions = [
+        RowAction(
             "retry",
             "Retry",
             "queued",
@@ -174,7 +174,7 @@ class WebhookForm(ChannelForm):
 class WebhookAdmin(ChannelAdmin):
     summary = "Your own services, which are sent a signed event when a task changes."
     form = WebhookForm
-    operations = channel_operations(
+    row_actions = channel_actions(
         test=lambda actor, row: webhooks.send_test(actor=actor, webhook_id=row.id),
         remove=lambda actor, row: webhooks.remove_webhook(actor=actor, webhook_id=row.id),
     )

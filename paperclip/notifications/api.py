@@ -6,14 +6,14 @@ from rest_framework import serializers
 
 from agents.api.routing import COMPANY, Call, api
 from paperclip.lib.rest.lists import OneOf
-from paperclip.lib.rest.serializers import ENTITY_FIELDS, ModelWire, Ok, OptionalText
+from paperclip.lib.rest.serializers import ENTITY_FIELDS, ApiModelSerializer, Ok, OptionalText
 from paperclip.notifications import services
 from paperclip.notifications.models import URL_LIMIT, Channel, Delivery, DeliveryStatus
 
 CHANNELS, CHANNEL = f"{COMPANY}/notification-channels", "notification-channels/<uuid:channel_id>"
 
 
-class ChannelBody(ModelWire):
+class ChannelBody(ApiModelSerializer):
     url = serializers.CharField(max_length=URL_LIMIT, help_text="An Apprise URL. It is never shown again.")
 
     class Meta:
@@ -22,7 +22,7 @@ class ChannelBody(ModelWire):
         extra_kwargs = {"name": {"required": False}}
 
 
-class ChannelSerializer(ModelWire):
+class ChannelSerializer(ApiModelSerializer):
     url = serializers.CharField(source="masked_url", help_text="Only the scheme.")
     last_error = OptionalText()
 
@@ -31,7 +31,7 @@ class ChannelSerializer(ModelWire):
         fields = [*ENTITY_FIELDS, "name", "service", "url", "enabled", "last_sent_at", "failing_since", "last_error"]
 
 
-class DeliverySerializer(ModelWire):
+class DeliverySerializer(ApiModelSerializer):
     kind = serializers.CharField(source="notice.kind")
     title = serializers.CharField(source="notice.title")
 

@@ -14,7 +14,7 @@ from agents.models import Agent, AgentStatus, Company, CompanyStatus, Notice
 from goals.models import GoalStatus
 from paperclip.lib.db.compiled import compiled
 from paperclip.lib.db.locking import in_transaction
-from paperclip.lib.jobs import attend_each
+from paperclip.lib.jobs import process_each
 from paperclip.lib.text import excerpt
 from paperclip.notifications.models import Digest
 from tasks.models import WITH_BOARD, Party, Status, Task, WaitReason
@@ -35,7 +35,7 @@ def subscribers() -> QuerySet[Company]:
 
 
 def write_due_digests() -> None:
-    attend_each(subscribers(), write_if_due)
+    process_each(subscribers(), write_if_due)
 
 
 def write_if_due(company: Company) -> None:

@@ -21,10 +21,10 @@ from paperclip.notifications.models import Channel, Delivery, DeliveryStatus
 BATCH = 500
 LEASE = timedelta(seconds=45)
 # Of the worker's spare threads. Failing channels get only a few, so that working ones always find room.
-MOST_SENDERS, MOST_FAILING_SENDERS = 8, 3
+MAX_SENDERS, MAX_FAILING_SENDERS = 8, 3
 MESSAGES_PER_TURN = 20
 FIRST_RETRY, LONGEST_RETRY, LONGEST_REST = timedelta(seconds=5), timedelta(hours=1), timedelta(minutes=5)
-MOST_ATTEMPTS, PATIENCE = 33, timedelta(days=1)  # the waits between that many attempts add up to a day
+MAX_ATTEMPTS, GIVE_UP_AFTER = 33, timedelta(days=1)  # the waits between that many attempts add up to a day
 HEALTHY = {"failures": 0, "failing_since": None, "resting_until": None, "last_error": ""}
 
 
@@ -67,7 +67,7 @@ def ready_channels(now: datetime) -> QuerySet[Channel]:
 
 @compiled
 def next_channels(now: datetime) -> QuerySet[Channel]:
-    return ready_channels(now).only("id").order_by("failures", "updated_at")[:MOST_SENDERS]
+    return ready_channels(now).only("id").order_by("failures", "updated_at")[:MAX_SENDERS]
 
 
 def start_senders() -> None:
@@ -80,7 +80,7 @@ def deliver(channel_id: uuid.UUID, transport: Transport) -> None:
     for _ in range(MESSAGES_PER_TURN):
         if shutting_down.is_set() or (delivery := claim(channel_id)) is None:
             return
-        settle(delivery, attempt(delivery, transport))
+        record_attempt(delivery, attempt(delivery, transport))
 
 
 @in_transaction
@@ -103,7 +103,7 @@ def claim(channel_id: uuid.UUID) -> Delivery | None:
 def has_room_for(channel: Channel, now: datetime) -> bool:
     leased = Channel.objects.filter(lease_expires_at__gt=now)
     busy = leased.aggregate(all=Count("id"), failing=Count("id", filter=Q(failures__gt=0)))
-    return bool(busy["all"] < MOST_SENDERS and (not channel.failures or busy["failing"] < MOST_FAILING_SENDERS))
+    return bool(busy["all"] < MAX_SENDERS and (not channel.failures or busy["failing"] < MAX_FAILING_SENDERS))
 
 
 def attempt(delivery: Delivery, transport: Transport) -> str:
@@ -117,7 +117,7 @@ def attempt(delivery: Delivery, transport: Transport) -> str:
 
 
 @in_transaction
-def settle(delivery: Delivery, error: str) -> None:
+def record_attempt(delivery: Delivery, error: str) -> None:
     """The channel's lock guards its deliveries too."""
     channel, now = lock_row(Channel, delivery.channel_id), timezone.now()
     row = Delivery.objects.filter(id=delivery.id)
@@ -152,8 +152,8 @@ def back_off(failures: int, longest: timedelta) -> timedelta:
 
 def give_up(channel: Channel, now: datetime) -> None:
     """On a message that keeps being refused, and on day-old ones once the channel has been dead for a day."""
-    hopeless = Q(attempts__gte=MOST_ATTEMPTS)
-    if channel.failing_since and channel.failing_since <= now - PATIENCE:
-        hopeless |= Q(created_at__lte=now - PATIENCE)
+    hopeless = Q(attempts__gte=MAX_ATTEMPTS)
+    if channel.failing_since and channel.failing_since <= now - GIVE_UP_AFTER:
+        hopeless |= Q(created_at__lte=now - GIVE_UP_AFTER)
     waiting = channel.deliveries.filter(hopeless, next_attempt_at__isnull=False)
     waiting.update(status=DeliveryStatus.FAILED, next_attempt_at=None, last_error=channel.last_error)

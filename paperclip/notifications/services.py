@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from django.views.decorators.debug import sensitive_variables
 
-from agents.actor import Actor, operation
+from agents.actor import Actor, service
 from agents.models import Company, Notice
 from agents.services.activity import record, save_and_record
 from paperclip.lib.errors import Conflict, Invalid, NotFound
@@ -37,12 +37,12 @@ def find_channel(actor: Actor, channel_id: uuid.UUID, model: type[C], *, lock: b
 @sensitive_variables()
 def create_channel(*, actor: Actor, company_id: uuid.UUID, url: str, name: str = "", enabled: bool = True) -> Channel:
     channels_of(actor, company_id, Channel)
-    service = transport.service_of(url)
-    channel = Channel(company_id=company_id, url=url, service=service, name=name or service, enabled=enabled)
+    label = transport.service_of(url)
+    channel = Channel(company_id=company_id, url=url, service=label, name=name or label, enabled=enabled)
     return store_channel(actor=actor, channel=channel)
 
 
-@operation
+@service
 def store_channel(*, actor: Actor, channel: Channel) -> Channel:
     channel.save()
     record(actor, "channel.created", channel)
@@ -58,7 +58,7 @@ def update_channel(*, actor: Actor, channel_id: uuid.UUID, **fields: Any) -> Cha
     return change_channel(actor=actor, channel_id=channel_id, model=Channel, **fields)
 
 
-@operation
+@service
 def change_channel(*, actor: Actor, channel_id: uuid.UUID, model: type[C], **fields: Any) -> C:
     channel = find_channel(actor, channel_id, model, lock=True)
     channel.set(**fields)
@@ -66,13 +66,13 @@ def change_channel(*, actor: Actor, channel_id: uuid.UUID, model: type[C], **fie
     if not channel.enabled:
         cancel_waiting(channel)
     elif "url" in fields:
-        hurry_waiting(channel)
+        make_waiting_due(channel)
     action = f"{model._meta.model_name}.updated"
     save_and_record(actor, action, channel, ["name", "enabled", "events"], hidden=["url", "secret"])
     return channel
 
 
-@operation
+@service
 def remove_channel(*, actor: Actor, channel_id: uuid.UUID, model: type[Channel] = Channel) -> None:
     """The URL and secret are erased. The delivery log stays."""
     channel = find_channel(actor, channel_id, model, lock=True)
@@ -88,7 +88,7 @@ def cancel_waiting(channel: Channel) -> None:
     )
 
 
-def hurry_waiting(channel: Channel) -> None:
+def make_waiting_due(channel: Channel) -> None:
     now = timezone.now()
     channel.deliveries.filter(next_attempt_at__gt=now).update(next_attempt_at=now)
 
@@ -113,7 +113,7 @@ def send_test(*, actor: Actor, channel_id: uuid.UUID, model: type[Channel] = Cha
     return delivery
 
 
-@operation
+@service
 def log_test(*, actor: Actor, delivery: Delivery) -> None:
     channel = actor.lock(Channel, delivery.channel_id)
     delivery.status = DeliveryStatus.FAILED if delivery.last_error else DeliveryStatus.SENT
@@ -123,10 +123,10 @@ def log_test(*, actor: Actor, delivery: Delivery) -> None:
     outbox.note_health(channel, delivery.last_error)
     channel.save_changes()
     if delivery.sent_at:
-        hurry_waiting(channel)
+        make_waiting_due(channel)
 
 
-@operation
+@service
 def retry_delivery(*, actor: Actor, delivery_id: uuid.UUID) -> Delivery:
     """Try again now, with a fresh allowance of attempts."""
     channel = actor.lock(Channel, actor.get(Delivery, delivery_id).channel_id)

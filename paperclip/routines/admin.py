@@ -8,7 +8,7 @@ from django.urls import reverse
 from django.utils.html import format_html_join
 
 from agents.actor import Actor
-from agents.admin.actions import Confirmation, Operation
+from agents.admin.actions import Confirmation, RowAction
 from agents.admin.base import BoardAdmin, history_url
 from agents.admin.filters import BY_COMPANY, agent_options
 from agents.admin.forms import ServiceForm
@@ -41,8 +41,8 @@ class RoutineForm(ServiceForm):
         return fields
 
 
-def turn(name: str, status: RoutineStatus) -> Operation:
-    return Operation(
+def turn(name: str, status: RoutineStatus) -> RowAction:
+    return RowAction(
         name,
         f"Turn {name}",
         f"turned {name}",
@@ -61,10 +61,10 @@ def run_now(actor: Actor, routine: Routine) -> None:
 class RoutineAdmin(BoardAdmin):
     summary = "Tasks that recur."
     form = RoutineForm
-    operations = [
+    row_actions = [
         turn("on", RoutineStatus.ACTIVE),
         turn("off", RoutineStatus.PAUSED),
-        Operation("run", "Run now", "task created", run_now, applies=lambda row: row.status != RoutineStatus.ARCHIVED),
+        RowAction("run", "Run now", "task created", run_now, applies=lambda row: row.status != RoutineStatus.ARCHIVED),
     ]
     ordering = ["title"]
     list_display = ["title", "state", "assignee_agent", "its_triggers", "company"]
@@ -110,8 +110,8 @@ class TriggerForm(ServiceForm):
 class TriggerAdmin(BoardAdmin):
     summary = "The schedules and webhooks that fire routines."
     form = TriggerForm
-    operations = [
-        Operation(
+    row_actions = [
+        RowAction(
             "remove",
             "Remove",
             "removed",

@@ -13,7 +13,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from agents.actor import SYSTEM, Actor, operation
+from agents.actor import SYSTEM, Actor, service
 from agents.models import Agent, AgentStatus, CompanyStatus
 from agents.services.activity import notify_board
 from agents.services.credentials import hash_token
@@ -21,7 +21,7 @@ from paperclip.lib import signing
 from paperclip.lib.db.compiled import compiled
 from paperclip.lib.db.locking import in_transaction, lock_company, lock_row
 from paperclip.lib.errors import Conflict, Invalid, Refusal, Unauthenticated
-from paperclip.lib.jobs import attend_each
+from paperclip.lib.jobs import process_each
 from paperclip.lib.rest.json import dumps
 from paperclip.lib.schedule import next_cron_time
 from paperclip.lib.text import BODY_LIMIT, TITLE_LIMIT, excerpt
@@ -41,7 +41,7 @@ from paperclip.secrets.encryption import Unreadable
 from tasks.models import OPEN, Task
 from tasks.services.creation import create_task
 
-MOST_CATCH_UP = 25
+MAX_CATCH_UP = 25
 LONGEST_VALUE = 2000
 PLACEHOLDER = re.compile(r"\{\{ ?(\w{1,64}) ?\}\}")
 
@@ -104,7 +104,7 @@ def make_task(routine: Routine, actor: Actor, values: dict[str, str]) -> Task:
             raise Invalid("too_long", f"Filled in, the brief would be over {BODY_LIMIT} characters.")
         return PLACEHOLDER.sub(lambda found: values.get(found[1], found[0]), template)
 
-    assignee = heir_of(routine.assignee_agent)
+    assignee = nearest_employed(routine.assignee_agent)
     return create_task(
         actor=actor,
         company_id=routine.company_id,
@@ -119,13 +119,13 @@ def make_task(routine: Routine, actor: Actor, values: dict[str, str]) -> Task:
     )
 
 
-def heir_of(agent: Agent | None) -> Agent | None:
+def nearest_employed(agent: Agent | None) -> Agent | None:
     """A terminated agent's routines go to its manager, as its tasks did."""
     chain = [agent, *agent.ancestors()] if agent else []
     return next((one for one in chain if one.status != AgentStatus.TERMINATED), None)
 
 
-@operation
+@service
 def fire_now(
     *,
     actor: Actor,
@@ -179,7 +179,7 @@ def due_triggers(now: datetime) -> QuerySet[Trigger]:
 
 
 def fire_due() -> None:
-    attend_each(due_triggers(timezone.now()), fire_on_schedule)
+    process_each(due_triggers(timezone.now()), fire_on_schedule)
 
 
 @in_transaction
@@ -203,7 +203,7 @@ def fire_on_schedule(found: Trigger) -> None:
 def missed_times(trigger: Trigger, now: datetime) -> list[datetime]:
     times: list[datetime] = []
     due = trigger.next_run_at
-    while due and due <= now and len(times) < MOST_CATCH_UP:
+    while due and due <= now and len(times) < MAX_CATCH_UP:
         times.append(due)
         due = next_cron_time(trigger.cron_expression, trigger.timezone, due)
     return times

@@ -7,7 +7,7 @@ from django import forms
 
 from paperclip.routines.firing import LONGEST_VALUE
 
-MOST_VARIABLES = 50
+MAX_VARIABLES = 50
 LINE = re.compile(r"(\w{1,64})\s*(\*)?\s*(?:=\s*(.*))?")
 Variable = dict[str, Any]
 
@@ -50,7 +50,7 @@ class VariableLines(forms.CharField):
 
     def validate(self, value: str) -> None:
         names = [variable["name"] for variable in from_lines(value, [])]
-        if len(names) > MOST_VARIABLES:
-            raise forms.ValidationError(f"A routine can have at most {MOST_VARIABLES} variables.")
+        if len(names) > MAX_VARIABLES:
+            raise forms.ValidationError(f"A routine can have at most {MAX_VARIABLES} variables.")
         if len(set(names)) < len(names):
             raise forms.ValidationError("Each variable needs its own name.")

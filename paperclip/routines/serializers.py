@@ -3,11 +3,11 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from agents.serializers import Superior
+from agents.serializers import AgentSummary
 from goals.serializers import ProjectSerializer
-from paperclip.lib.rest.serializers import ENTITY_FIELDS, ModelWire, OptionalText, Wire, render
+from paperclip.lib.rest.serializers import ENTITY_FIELDS, ApiModelSerializer, ApiSerializer, OptionalText, render
 from paperclip.routines.firing import LONGEST_VALUE, open_task_of
-from paperclip.routines.forms import MOST_VARIABLES
+from paperclip.routines.forms import MAX_VARIABLES
 from paperclip.routines.models import Firing, Routine, Trigger
 from paperclip.routines.services import webhook_url
 from tasks.serializers.replies import TaskLink
@@ -15,7 +15,7 @@ from tasks.serializers.replies import TaskLink
 RECENT_FIRINGS = 20
 
 
-class Variable(Wire):
+class Variable(ApiSerializer):
     name = serializers.RegexField(r"^\w{1,64}$")
     default_value = OptionalText(max_length=LONGEST_VALUE)
     required = serializers.BooleanField(required=False)  # type: ignore[assignment]
@@ -30,9 +30,9 @@ class Variable(Wire):
         }
 
 
-class RoutineBody(ModelWire):
+class RoutineBody(ApiModelSerializer):
     parent_issue_id = serializers.UUIDField(source="parent_task_id", required=False, allow_null=True)
-    variables = serializers.ListField(child=Variable(), required=False, max_length=MOST_VARIABLES)
+    variables = serializers.ListField(child=Variable(), required=False, max_length=MAX_VARIABLES)
 
     class Meta:
         model = Routine
@@ -48,19 +48,19 @@ class RoutineSerializer(RoutineBody):
         fields = [*ENTITY_FIELDS, *RoutineBody.Meta.fields]
 
 
-class TriggerBody(ModelWire):
+class TriggerBody(ApiModelSerializer):
     class Meta:
         model = Trigger
         fields = ["kind", "label", "enabled", "cron_expression", "timezone", "signing_mode", "replay_window_sec"]
 
 
-class TriggerSerializer(ModelWire):
+class TriggerSerializer(ApiModelSerializer):
     class Meta:
         model = Trigger
         fields = [*ENTITY_FIELDS, "routine_id", *TriggerBody.Meta.fields, "next_run_at", "last_fired_at"]
 
 
-class NewTrigger(Wire):
+class NewTrigger(ApiSerializer):
     trigger = TriggerSerializer(source="*")
     secret_material = serializers.SerializerMethodField(help_text="Shown once.")
 
@@ -70,7 +70,7 @@ class NewTrigger(Wire):
         return {"publicId": trigger.public_id, "webhookUrl": webhook_url(trigger), "webhookSecret": trigger.secret}
 
 
-class FireBody(Wire):
+class FireBody(ApiSerializer):
     trigger_id = serializers.UUIDField(required=False, allow_null=True)
     idempotency_key = OptionalText(source="key", max_length=255)
     payload = serializers.DictField(required=False, allow_null=True)
@@ -81,7 +81,7 @@ class FireBody(Wire):
         return attrs | {"values": values}
 
 
-class FiringSerializer(ModelWire):
+class FiringSerializer(ApiModelSerializer):
     linked_issue_id = serializers.UUIDField(source="task_id", allow_null=True)
     failure_reason = OptionalText(source="error")
 
@@ -103,7 +103,7 @@ class RoutineDetail(RoutineSerializer):
     triggers = serializers.SerializerMethodField()
     recent_runs = serializers.SerializerMethodField()
     active_issue = serializers.SerializerMethodField()
-    assignee = Superior(source="assignee_agent", allow_null=True)
+    assignee = AgentSummary(source="assignee_agent", allow_null=True)
     project = ProjectSerializer(allow_null=True)
 
     class Meta:

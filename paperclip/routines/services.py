@@ -12,7 +12,7 @@ from django.conf import settings
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from agents.actor import Actor, operation, referenced
+from agents.actor import Actor, referenced, service
 from agents.models import Company
 from agents.queries import employed_agent
 from agents.services.activity import notify_board, record, save_and_record
@@ -26,13 +26,13 @@ from tasks.permissions import require_editor, require_reader
 
 
 def visible_routines(actor: Actor, routines: QuerySet[Routine]) -> QuerySet[Routine]:
-    if actor.leads_company:
+    if actor.has_full_access:
         return actor.scope(routines)
     return routines.filter(assignee_agent_id__in=actor.require_agent().subtree_ids())
 
 
 def require_owner(actor: Actor, routine: Routine) -> None:
-    if not actor.leads_company and not actor.require_agent().includes(routine.assignee_agent):
+    if not actor.has_full_access and not actor.require_agent().includes(routine.assignee_agent):
         raise Forbidden("not_yours", "An agent's routines are assigned to itself or its reports.")
 
 
@@ -71,7 +71,7 @@ def hold_for_board(routine: Routine, actor: Actor) -> None:
         )
 
 
-@operation
+@service
 def create_routine(*, actor: Actor, company_id: uuid.UUID, **fields: Any) -> Routine:
     routine = Routine(company=actor.get(Company, company_id), assignee_agent_id=actor.agent_id)
     edit_routine(routine, actor, fields)
@@ -81,7 +81,7 @@ def create_routine(*, actor: Actor, company_id: uuid.UUID, **fields: Any) -> Rou
     return routine
 
 
-@operation
+@service
 def update_routine(*, actor: Actor, routine_id: uuid.UUID, **fields: Any) -> Routine:
     routine = lock_own(actor, routine_id)
     edit_routine(routine, actor, fields)
@@ -117,7 +117,7 @@ def new_secret(trigger: Trigger) -> None:
     trigger.secret = secrets.token_hex(24)
 
 
-@operation
+@service
 def create_trigger(*, actor: Actor, routine_id: uuid.UUID, **fields: Any) -> Trigger:
     routine = lock_own(actor, routine_id)
     trigger = Trigger(company_id=routine.company_id, routine=routine)
@@ -137,7 +137,7 @@ def lock_trigger(actor: Actor, trigger_id: uuid.UUID) -> Trigger:
     return trigger
 
 
-@operation
+@service
 def update_trigger(*, actor: Actor, trigger_id: uuid.UUID, **fields: Any) -> Trigger:
     trigger = lock_trigger(actor, trigger_id)
     if fields.get("kind", trigger.kind) != trigger.kind:
@@ -148,7 +148,7 @@ def update_trigger(*, actor: Actor, trigger_id: uuid.UUID, **fields: Any) -> Tri
     return trigger
 
 
-@operation
+@service
 def rotate_secret(*, actor: Actor, trigger_id: uuid.UUID) -> Trigger:
     trigger = lock_trigger(actor, trigger_id)
     actor.require_board("make secrets")
@@ -160,7 +160,7 @@ def rotate_secret(*, actor: Actor, trigger_id: uuid.UUID) -> Trigger:
     return trigger
 
 
-@operation
+@service
 def remove_trigger(*, actor: Actor, trigger_id: uuid.UUID) -> None:
     trigger = lock_trigger(actor, trigger_id)
     review_trigger_change(trigger, trigger.routine, actor)

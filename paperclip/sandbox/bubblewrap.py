@@ -16,7 +16,7 @@ from urllib.parse import parse_qs, urlsplit
 
 from django.conf import settings
 
-from paperclip.sandbox.mounts import Access, arrange, database_option
+from paperclip.sandbox.mounts import Access, database_option, mount_options
 from paperclip.stack.errors import StackError
 from paperclip.stack.programs import Program
 from paperclip.stack.variables import choice
@@ -75,7 +75,7 @@ def memory_file() -> BinaryIO:
 def options_file(bwrap: str, cwd: Path, env: Mapping[str, str], access: Access) -> Iterator[int]:
     """The agent's variables belong on no command line, and must not act on bubblewrap itself."""
     variables = [word for name, value in env.items() for word in ("--setenv", name, value)]
-    options = [*isolation(), *arrange(cwd, access, bwrap), "--chdir", str(cwd), *variables]
+    options = [*isolation(), *mount_options(cwd, access, bwrap), "--chdir", str(cwd), *variables]
     if any("\0" in word for word in options):
         raise ValueError("embedded null byte")
     with memory_file() as file:
@@ -100,7 +100,7 @@ def find_bwrap() -> str | None:
     return on_system or (BUBBLEWRAP.executable("bwrap") if BUBBLEWRAP.is_installed else None)
 
 
-def try_out(bwrap: str) -> str:
+def startup_problem(bwrap: str) -> str:
     """Why it does not work, if it does not."""
     try:
         with options_file(bwrap, Path("/"), {}, Access()) as options:
@@ -127,12 +127,12 @@ def support() -> Support:
         return Support(obstacle="the sandbox needs Linux")
     if not (bwrap := find_bwrap()):
         return Support(obstacle="bubblewrap is not installed")
-    if complaint := try_out(bwrap):
+    if complaint := startup_problem(bwrap):
         return Support(obstacle=f"bubblewrap does not work here ({complaint})")
     return Support(bwrap)
 
 
-def refusal() -> str:
+def launch_refusal() -> str:
     """Why no agent may be launched, if none may."""
     obstacle = support().obstacle
     return f"{VARIABLE} requires a sandbox, but {obstacle}." if obstacle and mode() == "require" else ""
@@ -155,7 +155,7 @@ def examine() -> Iterator[tuple[Literal["ok", "warning"], str]]:
             BUBBLEWRAP.install()
         except StackError as error:
             yield "warning", f"{str(error).rpartition('; ')[0]}; install it with your package manager."
-    if reason := refusal():
+    if reason := launch_refusal():
         raise StackError(reason)
     if obstacle := support().obstacle:
         yield "warning", f"Agents are not sandboxed: {obstacle}. {EXPOSED}"

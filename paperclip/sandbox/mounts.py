@@ -103,7 +103,7 @@ def may_change(path: Path) -> bool:
     return path.stat().st_uid == os.geteuid() or os.access(path, os.W_OK)
 
 
-def arrange(cwd: Path, access: Access, bwrap: str) -> list[str]:
+def mount_options(cwd: Path, access: Access, bwrap: str) -> list[str]:
     """Bubblewrap's options. A deeper mount is made later, and so overrides the one that it is in."""
     hidden, directories = outermost(hidden_paths()), real([cwd, *access.directories])
     writable, outside = writable_paths(access, hidden), {path for path in directories if not is_within(path, hidden)}

@@ -16,7 +16,7 @@ import psutil
 
 from paperclip.sandbox import bubblewrap
 from paperclip.sandbox.mounts import Access
-from paperclip.sandbox.watchdog import signal_run, strays
+from paperclip.sandbox.watchdog import signal_run, stray_processes
 from paperclip.stack.processes import wait_until
 
 KILL_SEC = 2
@@ -40,7 +40,7 @@ class Command:
     access: Access
 
 
-class Tree(ABC):
+class ProcessTree(ABC):
     process: subprocess.Popen[bytes]  # it leads a process group, whose death is the tree's
 
     def __init__(self, command: Command) -> None:
@@ -79,7 +79,7 @@ class Tree(ABC):
             self.kill()
 
 
-class GroupTree(Tree):
+class GroupTree(ProcessTree):
     """It loses a process that both leaves the group and drops the run's id from its environment."""
 
     is_over = False
@@ -105,7 +105,9 @@ class GroupTree(Tree):
         return False
 
     def is_gone(self) -> bool:
-        self.is_over = self.has_ended() and not (self.has_members() or strays(self.command.run_id, self.process.pid))
+        self.is_over = self.has_ended() and not (
+            self.has_members() or stray_processes(self.command.run_id, self.process.pid)
+        )
         return self.is_over
 
     def wait(self, seconds: float) -> None:
@@ -129,10 +131,10 @@ class GroupTree(Tree):
         return self.process.returncode
 
 
-class SandboxTree(Tree):
+class SandboxTree(ProcessTree):
     """Bubblewrap dies with the thread that started it, so that thread must stay until the tree is gone."""
 
-    said = b""  # by sandbox.INIT
+    init_report = b""  # by sandbox.INIT
 
     def start(self, **streams: Any) -> subprocess.Popen[bytes]:
         command, bwrap = self.command, bubblewrap.support().bwrap
@@ -148,12 +150,12 @@ class SandboxTree(Tree):
                 os.close(writer)
 
     def exit_status(self) -> int | None:
-        ending = re.search(rb"^ended (\d+)\n", self.said, re.MULTILINE)
+        ending = re.search(rb"^ended (\d+)\n", self.init_report, re.MULTILINE)
         return int(ending[1]) if ending else None
 
     def has_ended(self) -> bool:
         with contextlib.suppress(BlockingIOError):
-            self.said = (self.said + os.read(self.report, REPORT_SIZE))[:REPORT_SIZE]
+            self.init_report = (self.init_report + os.read(self.report, REPORT_SIZE))[:REPORT_SIZE]
         return self.exit_status() is not None
 
     def is_gone(self) -> bool:
@@ -166,7 +168,7 @@ class SandboxTree(Tree):
 
     def terminate(self) -> None:
         # A signal that came before the command's process existed would be lost.
-        wait_until(lambda: self.has_ended() or self.said or self.is_gone(), KILL_SEC)
+        wait_until(lambda: self.has_ended() or self.init_report or self.is_gone(), KILL_SEC)
         if self.has_ended():
             self.wait(LOOK_AGAIN_SEC)  # mostly it is just ending, which spares a search of all processes
         if not self.is_gone():
@@ -185,7 +187,7 @@ class SandboxTree(Tree):
         os.close(self.report)
 
     def returncode(self) -> int:
-        status, lines = self.exit_status(), self.said.splitlines()
+        status, lines = self.exit_status(), self.init_report.splitlines()
         if not lines and self.process.returncode == 1:
             raise NotStarted("its sandbox could not be made. The log says why.")
         if status is None:

@@ -1,6 +1,6 @@
 """A process beside each worker, which kills the agents whose leases the worker no longer renews.
 
-A worker that is frozen or dead can stop nobody. This file is also the warden's program, and so imports
+A worker that is frozen or dead can stop nobody. This file is also the watchdog's program, and so imports
 only the standard library. Each line of its input is a run's id, its process group and its deadline.
 """
 
@@ -23,7 +23,7 @@ def signal_group(group: int, number: signal.Signals) -> None:
         os.killpg(group, number)
 
 
-def strays(run_id: str, group: int) -> dict[int, int]:
+def stray_processes(run_id: str, group: int) -> dict[int, int]:
     """The processes outside the group that carry the run's id, each with its own group. Only Linux tells."""
     mark, found = f"PAPERCLIP_RUN_ID={run_id}".encode(), {}
     for pid in map(int, filter(str.isdecimal, os.listdir("/proc") if sys.platform == "linux" else [])):
@@ -36,20 +36,20 @@ def strays(run_id: str, group: int) -> dict[int, int]:
 def signal_run(run_id: str, group: int, number: signal.Signals) -> None:
     if group != NO_GROUP:
         signal_group(group, number)
-    found = strays(run_id, group)
+    found = stray_processes(run_id, group)
     # A stray's own group is signalled as one: a shell that saw its child die first would end without tidying up.
     for target in {-leader if leader in found else pid for pid, leader in found.items()}:
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.kill(target, number)
 
 
-class Warden:
-    """The worker's end. Each message is complete, so a new warden knows every run by its next renewal."""
+class Watchdog:
+    """The worker's end. Each message is complete, so a new watchdog knows every run by its next renewal."""
 
     def __init__(self) -> None:
         self.lock = threading.Lock()
         self.process: subprocess.Popen[bytes] | None = None
-        atexit.register(self.dismiss)
+        atexit.register(self.stop)
 
     def allow(self, run_id: str, group: int, until: float) -> None:
         """`until` is by the monotonic clock, which all processes share."""
@@ -58,7 +58,7 @@ class Warden:
             try:
                 os.write(self.pipe(), line)
             except (BrokenPipeError, BlockingIOError):
-                self.dismiss(kill=True)
+                self.stop(kill=True)
                 os.write(self.pipe(), line)
 
     def release(self, run_id: str) -> None:
@@ -73,7 +73,7 @@ class Warden:
         os.set_blocking(self.process.stdin.fileno(), False)
         return self.process.stdin.fileno()
 
-    def dismiss(self, *, kill: bool = False) -> None:
+    def stop(self, *, kill: bool = False) -> None:
         if self.process:
             if kill:
                 self.process.kill()
@@ -81,7 +81,7 @@ class Warden:
             self.process = None
 
 
-def keep_watch() -> None:
+def main() -> None:
     runs: dict[str, tuple[int, float]] = {}
     unread, is_orphaned = b"", False
     while not is_orphaned:
@@ -100,7 +100,7 @@ def keep_watch() -> None:
 
 
 if __name__ == "__main__":
-    # A service manager signals everything at once, and the warden must be the last to go.
+    # A service manager signals everything at once, and the watchdog must be the last to go.
     for request in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
         signal.signal(request, signal.SIG_IGN)
-    keep_watch()
+    main()

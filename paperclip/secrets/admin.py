@@ -1,7 +1,7 @@
 from django.contrib import admin
 from django.utils.html import format_html
 
-from agents.admin.actions import Confirmation, Operation
+from agents.admin.actions import Confirmation, RowAction
 from agents.admin.base import BoardAdmin
 from agents.admin.filters import BY_COMPANY
 from agents.admin.forms import ServiceForm
@@ -30,8 +30,8 @@ class SecretForm(ServiceForm):
 class SecretAdmin(BoardAdmin):
     summary = "Keys and passwords that agents are given by reference."
     form = SecretForm
-    operations = [
-        Operation(
+    row_actions = [
+        RowAction(
             "delete",
             "Delete",
             "deleted",

@@ -10,7 +10,7 @@ from agents.queries import find
 from agents.serializers import CompanyHint
 from agents.services.credentials import RUN_PREFIX
 from paperclip.lib.errors import Forbidden
-from paperclip.lib.rest.serializers import ENTITY_FIELDS, ModelWire, Ok, OptionalText, Wire
+from paperclip.lib.rest.serializers import ENTITY_FIELDS, ApiModelSerializer, ApiSerializer, Ok, OptionalText
 from paperclip.secrets import services
 from paperclip.secrets.models import Secret
 
@@ -18,11 +18,11 @@ SECRETS, SECRET = f"{COMPANY}/secrets", "secrets/<uuid:secret_id>"
 PROVIDER = "local_encrypted"
 
 
-class SecretValue(Wire):
+class SecretValue(ApiSerializer):
     value = serializers.CharField(trim_whitespace=False, help_text="It is never shown again.")
 
 
-class SecretPatch(SecretValue, ModelWire):
+class SecretPatch(SecretValue, ApiModelSerializer):
     class Meta:
         model = Secret
         fields = ["name", "description", "value"]
@@ -37,7 +37,7 @@ class SecretBody(SecretPatch):
         fields = ["name", "value", "key", "description", "provider"]
 
 
-class SecretSerializer(ModelWire):
+class SecretSerializer(ApiModelSerializer):
     class Meta:
         model = Secret
         fields = [*ENTITY_FIELDS, "name", "key", "description", "latest_version"]
@@ -46,17 +46,17 @@ class SecretSerializer(ModelWire):
         return super().to_representation(instance) | {"provider": PROVIDER, "status": "active"}
 
 
-class OwnSecrets(Wire):
+class OwnSecrets(ApiSerializer):
     secrets = serializers.ListField(child=serializers.DictField(), help_text="`{key, name, delivery, latestVersion}`.")
 
 
-class OwnValue(Wire):
+class OwnValue(ApiSerializer):
     key = serializers.CharField()
     value = serializers.CharField()
     version = serializers.IntegerField()
 
 
-class SigningSecret(Wire):
+class SigningSecret(ApiSerializer):
     signing_secret = serializers.CharField()
 
 

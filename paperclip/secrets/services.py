@@ -7,7 +7,7 @@ from typing import Any
 from django.db.models import QuerySet
 from django.views.decorators.debug import sensitive_variables
 
-from agents.actor import Actor, operation
+from agents.actor import Actor, service
 from agents.models import Agent, AgentStatus, Company
 from agents.services.activity import record, save_and_record
 from paperclip.lib.db.locking import lock_company
@@ -61,7 +61,7 @@ def add_version(secret: Secret, value: str) -> None:
 
 
 @sensitive_variables()
-@operation
+@service
 def create_secret(
     *, actor: Actor, company_id: uuid.UUID, name: str, value: str, key: str = "", description: str = ""
 ) -> Secret:
@@ -84,7 +84,7 @@ def require_unique(secret: Secret, secrets: QuerySet[Secret]) -> None:
 
 
 @sensitive_variables()
-@operation
+@service
 def update_secret(*, actor: Actor, secret_id: uuid.UUID, value: str | None = None, **fields: Any) -> Secret:
     """`fields` are name and description; the key stays. A `value` is a new version, for runs that start from now."""
     secret = lock_secret(actor, secret_id)
@@ -98,7 +98,7 @@ def update_secret(*, actor: Actor, secret_id: uuid.UUID, value: str | None = Non
     return secret
 
 
-@operation
+@service
 def delete_secret(*, actor: Actor, secret_id: uuid.UUID) -> None:
     """Erases every version. Its history stays."""
     secret = lock_secret(actor, secret_id)
@@ -130,7 +130,7 @@ def own_secrets(actor: Actor) -> dict[str, Secret]:
     return {name: secrets[secret_id] for name, secret_id in ids.items()}
 
 
-@operation
+@service
 def read_own_secret(*, actor: Actor, key: str) -> tuple[str, int]:
     """Its value and version, as a run that started now would get them."""
     keyring = Keyring(actor.require_agent())
@@ -141,7 +141,7 @@ def read_own_secret(*, actor: Actor, key: str) -> tuple[str, int]:
     raise NotFound("secret")
 
 
-@operation
+@service
 def read_signing_secret(*, actor: Actor, agent_id: uuid.UUID) -> str:
     """The generated one only: what the Board has typed in is never shown again."""
     agent = actor.get(Agent, agent_id)

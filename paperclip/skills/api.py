@@ -8,19 +8,19 @@ from agents.actor import Actor
 from agents.api.routing import COMPANY, Call, api
 from agents.models import Company
 from paperclip.lib.errors import NotFound
-from paperclip.lib.rest.json import inline
-from paperclip.lib.rest.serializers import ENTITY_FIELDS, ModelWire
+from paperclip.lib.rest.json import encode_file
+from paperclip.lib.rest.serializers import ENTITY_FIELDS, ApiModelSerializer
 from paperclip.skills.files import files_of
 from paperclip.skills.models import Skill
 
 
-class SkillBody(ModelWire):
+class SkillBody(ApiModelSerializer):
     class Meta:
         model = Skill
         fields = ["name", "description", "body"]
 
 
-class SkillSerializer(ModelWire):
+class SkillSerializer(ApiModelSerializer):
     slug = serializers.CharField(source="url_key")
     agent_ids = serializers.SerializerMethodField()
 
@@ -40,7 +40,7 @@ class SkillWithFiles(SkillSerializer):
         fields = [*SkillSerializer.Meta.fields, "files"]
 
     def get_files(self, skill: Skill) -> dict[str, Any]:
-        return {path: inline(content) for path, content in files_of(skill).items()}
+        return {path: encode_file(content) for path, content in files_of(skill).items()}
 
 
 def skills_of(actor: Actor, company_id: uuid.UUID) -> QuerySet[Skill]:

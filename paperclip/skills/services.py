@@ -2,9 +2,9 @@ import uuid
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from agents.actor import Actor, operation, referenced
+from agents.actor import Actor, referenced, service
 from agents.models import Agent, Company
-from agents.queries import take_name
+from agents.queries import set_unique_name
 from agents.services.activity import record, save_and_record
 from paperclip.lib.db.locking import lock_company
 from paperclip.skills.models import Skill, SkillFile
@@ -18,7 +18,7 @@ def give_to(skill: Skill, agents: Iterable[Agent]) -> None:
     skill.agents.set(agents)
 
 
-@operation
+@service
 def create_skill(
     *,
     actor: Actor,
@@ -32,7 +32,7 @@ def create_skill(
     skill = Skill(company=actor.get(Company, company_id), **fields)
     actor.require_board(MANAGE)
     lock_company(company_id)
-    take_name(skill, name)
+    set_unique_name(skill, name)
     skill.save()
     give_to(skill, agents)
     SkillFile.objects.bulk_create(
@@ -42,14 +42,14 @@ def create_skill(
     return skill
 
 
-@operation
+@service
 def update_skill(*, actor: Actor, skill_id: uuid.UUID, agents: Iterable[Agent] | None = None, **fields: Any) -> Skill:
     company_id = actor.get(Skill, skill_id).company_id
     actor.require_board(MANAGE)
     lock_company(company_id)
     skill = actor.lock(Skill, skill_id)
     if (name := fields.pop("name", skill.name)) != skill.name:
-        take_name(skill, name)
+        set_unique_name(skill, name)
     skill.set(**fields)
     save_and_record(actor, "skill.updated", skill, ["name", "description"], hidden=["body"])
     if agents is not None:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import rattler
 
-from paperclip.stack.processes import say
+from paperclip.stack.processes import print_status
 
 
 async def install(channel: str, spec: str, prefix: Path) -> None:
@@ -20,7 +20,7 @@ async def install(channel: str, spec: str, prefix: Path) -> None:
         virtual_packages=rattler.VirtualPackage.detect(),
     )
     megabytes = sum(record.size or 0 for record in records) / 1e6
-    say(f"  downloading {len(records)} packages, {megabytes:.0f} MB")
+    print_status(f"  downloading {len(records)} packages, {megabytes:.0f} MB")
     await rattler.install(records, prefix, cache_dir=downloads / "packages", show_progress=sys.stderr.isatty())
     shutil.rmtree(downloads)
 

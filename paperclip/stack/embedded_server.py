@@ -14,9 +14,9 @@ from paperclip.stack.service import Service
 SERVICES: dict[str, type[Service]] = {Postgres.name: Postgres, Redis.name: Redis}
 
 
-def keep(service: Service, keeper_lock: int) -> int:
+def run_while_in_use(service: Service, server_lock: int) -> int:
     # The server inherits our lock, so that no second one starts while any of its processes lives.
-    options = service.process_options() | {"pass_fds": [keeper_lock]}
+    options = service.process_options() | {"pass_fds": [server_lock]}
     server = processes.Child(service.program.title, service.command(), service.stop_signal, options)
     has_worked = False
     with ExitStack() as held:
@@ -40,4 +40,4 @@ def keep(service: Service, keeper_lock: int) -> int:
 if __name__ == "__main__":
     name, data_path, descriptor = sys.argv[1:]
     processes.exit_on_signals()
-    sys.exit(keep(SERVICES[name](DataDir(Path(data_path))), int(descriptor)))
+    sys.exit(run_while_in_use(SERVICES[name](DataDir(Path(data_path))), int(descriptor)))

@@ -48,7 +48,7 @@ def is_running(data: DataDir) -> bool:
     return not locks.is_free(data.run / "server.lock", locks.SHARED)
 
 
-def follow_server(data: DataDir) -> None:
+def adopt_server_settings(data: DataDir) -> None:
     """Speak for the server on this data directory, although it was started from another shell."""
     record = data.run / "server.json"
     if record.exists():
@@ -57,7 +57,7 @@ def follow_server(data: DataDir) -> None:
         set_defaults({name: value for name, value in values.items() if name in names})
 
 
-def announce(data: DataDir, address: Address) -> None:
+def record_web_address(data: DataDir, address: Address) -> None:
     """Leave the address of a lone web server for other commands, unless `up` has the say here."""
     set_defaults(address.settings())
     if not is_running(data):
@@ -123,18 +123,18 @@ def uses_embedded_database(data: DataDir) -> bool:
     return os.environ.get("DATABASE_URL") == Postgres(data).url()
 
 
-def complete(data: DataDir, embedded: Iterable[Service]) -> None:
+def fill_in_defaults(data: DataDir, embedded: Iterable[Service]) -> None:
     set_defaults({service.program.variable: service.url() for service in embedded})
     set_defaults({variable: data.secret_key(name) for name, variable in KEY_VARIABLES.items()})
     set_defaults({"DJANGO_SETTINGS_MODULE": "paperclip.settings", "PAPERCLIP_API_URL": Address().origin})
 
 
 @contextmanager
-def provide(data: DataDir) -> Iterator[dict[Service, BinaryIO]]:
+def running_services(data: DataDir) -> Iterator[dict[Service, BinaryIO]]:
     """Complete the environment, running each service that it does not name. Yields their locks."""
     with ExitStack() as stack:
         embedded = {service: stack.enter_context(service.use()) for service in services_to_embed(data)}
-        complete(data, embedded)
+        fill_in_defaults(data, embedded)
         yield embedded
 
 
@@ -142,6 +142,6 @@ def provide(data: DataDir) -> Iterator[dict[Service, BinaryIO]]:
 def instance(*, demo: bool = False) -> Iterator[None]:
     """Everything that a command needs before Django starts, whether or not the server is running."""
     data = open_data_dir(demo=demo)
-    follow_server(data)
-    with provide(data):
+    adopt_server_settings(data)
+    with running_services(data):
         yield

@@ -7,7 +7,7 @@ import psycopg
 TIMEOUTS = "SET idle_in_transaction_session_timeout = '5s'; SET lock_timeout = '5s'"
 
 
-class ImpatientConnection(psycopg.Connection[Any]):
+class ConnectionWithTimeouts(psycopg.Connection[Any]):
     """A worker that freezes or is cut off inside a transaction must not keep locks, nor its place in line for one."""
 
     @classmethod

@@ -101,7 +101,7 @@ class Postgres(Service):
             (self.directory / name).unlink(missing_ok=True)
 
     def _create_cluster(self) -> None:
-        processes.say(f"Creating the database in {self.data.path}...")
+        processes.print_status(f"Creating the database in {self.data.path}...")
         draft = self.directory.with_suffix(".new")
         if draft.exists():
             shutil.rmtree(draft)

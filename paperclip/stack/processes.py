@@ -23,7 +23,7 @@ STOP_SECONDS = 20
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
-def say(message: str, level: str = "INFO") -> None:
+def print_status(message: str, level: str = "INFO") -> None:
     """Report progress, leaving standard output to results."""
     # A closed terminal must not break off a shutdown.
     with suppress(OSError):
@@ -133,7 +133,7 @@ class Child:
             self.stop()
             if now - self.starts_at >= STABLE_SECONDS:
                 self.retry_seconds = FIRST_RETRY_SECONDS
-            say(f"{self.title} {describe_exit(code)}; starting it again in {self.retry_seconds:g} s.", "ERROR")
+            print_status(f"{self.title} {describe_exit(code)}; starting it again in {self.retry_seconds:g} s.", "ERROR")
             self.starts_at = now + self.retry_seconds
             self.retry_seconds = min(self.retry_seconds * 2, LAST_RETRY_SECONDS)
 
@@ -144,7 +144,7 @@ class Child:
         try:
             self.process.wait(STOP_SECONDS)
         except subprocess.TimeoutExpired:
-            say(f"{self.title} did not stop within {STOP_SECONDS} s and was killed.", "ERROR")
+            print_status(f"{self.title} did not stop within {STOP_SECONDS} s and was killed.", "ERROR")
         # Its own children go too: an orphaned web worker would keep the port.
         kill_group(self.process)
         self.process = None

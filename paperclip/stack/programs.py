@@ -65,7 +65,7 @@ class Program:
 
     def _download(self) -> None:
         channel = os.environ.get("PAPERCLIP_CONDA_CHANNEL") or "conda-forge"
-        processes.say(f"Installing {self.title} {self.major} in {self.prefix.parent} (first start only)...")
+        processes.print_status(f"Installing {self.title} {self.major} in {self.prefix.parent} (first start only)...")
         if self.prefix.exists():
             shutil.rmtree(self.prefix)
         arguments = (channel, f"{self.package} {self.major}.*", str(self.prefix))

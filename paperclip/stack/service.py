@@ -22,7 +22,7 @@ from paperclip.stack.programs import Program
 
 # Recovery after a power cut can take minutes.
 START_SECONDS = 300
-KEEPER_RETRY_SECONDS = 5
+SERVER_RETRY_SECONDS = 5
 # Nothing of the user's, such as a missing locale or PGPORT, reaches a server.
 SERVER_ENVIRONMENT = {"LC_ALL": "C", "PATH": "/usr/bin:/bin"}
 
@@ -38,9 +38,10 @@ class Service(ABC):
         self.directory = data.path / self.name
         self.log = data.logs / f"{self.name}.log"
         self.users_lock = data.run / f"{self.name}-users.lock"
-        self.keeper_lock = data.run / f"{self.name}-keeper.lock"
-        self.keeper: subprocess.Popen[bytes] | None = None
-        self.keeper_started = -math.inf
+        # A released version may still be running a server, and holds the lock by this name.
+        self.server_lock = data.run / f"{self.name}-keeper.lock"
+        self.embedded_server: subprocess.Popen[bytes] | None = None
+        self.server_started = -math.inf
         self.log_position = self.log.stat().st_size if self.log.exists() else 0
 
     @abstractmethod
@@ -75,8 +76,8 @@ class Service(ABC):
                 yield lock
         finally:
             processes.wait_until(self._is_stopped_or_in_use, processes.STOP_SECONDS + 5)
-            if self.keeper and locks.is_free(self.keeper_lock, locks.EXCLUSIVE):
-                self.keeper.wait()
+            if self.embedded_server and locks.is_free(self.server_lock, locks.EXCLUSIVE):
+                self.embedded_server.wait()
 
     def watch(self) -> None:
         """Pass on what the keeper says about restarts, and replace it if it died."""
@@ -84,24 +85,24 @@ class Service(ABC):
             log.seek(self.log_position)
             for line in log.read().decode(errors="replace").splitlines():
                 if line.startswith(self.program.title):
-                    processes.say(line, "ERROR")
+                    processes.print_status(line, "ERROR")
             self.log_position = log.tell()
-        if time.monotonic() - self.keeper_started > KEEPER_RETRY_SECONDS and self._ensure_keeper():
-            processes.say(f"{self.program.title} had stopped and was started again; see {self.log}.", "ERROR")
+        if time.monotonic() - self.server_started > SERVER_RETRY_SECONDS and self._ensure_server():
+            processes.print_status(f"{self.program.title} had stopped and was started again; see {self.log}.", "ERROR")
 
-    def _ensure_keeper(self) -> bool:
+    def _ensure_server(self) -> bool:
         """Whether a keeper had to be started."""
-        if self.keeper and self.keeper.poll() is None:
+        if self.embedded_server and self.embedded_server.poll() is None:
             return False
-        lock = locks.try_take(self.keeper_lock, locks.EXCLUSIVE)
+        lock = locks.try_take(self.server_lock, locks.EXCLUSIVE)
         if lock is None:
             return False
         with lock, self.log.open("ab") as log:
             self.initialise()
             arguments = (self.name, str(self.data.path), str(lock.fileno()))
-            self.keeper_started = time.monotonic()
+            self.server_started = time.monotonic()
             # It may outlive us, so it holds neither our terminal nor our pipes.
-            self.keeper = subprocess.Popen(
+            self.embedded_server = subprocess.Popen(
                 processes.python_module("paperclip.stack.embedded_server", *arguments),
                 stdin=subprocess.DEVNULL,
                 env=os.environ | {"PAPERCLIP_LOG_FORMAT": "text"},
@@ -113,17 +114,17 @@ class Service(ABC):
         return True
 
     def _has_started(self) -> bool:
-        if self.keeper and self.keeper.poll():
+        if self.embedded_server and self.embedded_server.poll():
             lines = self.log.read_text(encoding="utf-8", errors="replace").splitlines()
             raise StackError(f"{self.program.title} did not start ({self.cause(lines)}); see {self.log}.")
-        self._ensure_keeper()
+        self._ensure_server()
         return self.is_ready()
 
     def cause(self, log_lines: list[str]) -> str:
         return "".join(log_lines[-1:])
 
     def _is_stopped_or_in_use(self) -> bool:
-        if locks.is_free(self.keeper_lock, locks.EXCLUSIVE):
+        if locks.is_free(self.server_lock, locks.EXCLUSIVE):
             return True
         # Users share the lock, whereas a keeper that is stopping holds it alone.
         is_locked = not locks.is_free(self.users_lock, locks.EXCLUSIVE)

@@ -13,7 +13,7 @@ from django.db import DatabaseError, OperationalError, connection
 
 from paperclip.stack import schema
 from paperclip.stack.errors import StackError
-from paperclip.stack.processes import say
+from paperclip.stack.processes import print_status
 
 CONNECT_SECONDS = 10
 MIGRATION_LOCK = "hashtextextended('paperclip migrations', 0)"
@@ -78,7 +78,7 @@ def migrate() -> None:
         if drift.unknown:
             raise StackError(drift.problem)
         if drift.pending:
-            say(f"Applying migrations ({len(drift.pending)})...")
+            print_status(f"Applying migrations ({len(drift.pending)})...")
             try:
                 call_command("migrate", interactive=False, verbosity=0)
             except DatabaseError as error:

@@ -6,13 +6,13 @@ from rest_framework import serializers
 
 from agents.api.routing import COMPANY, Call, api
 from paperclip.lib.errors import Invalid
-from paperclip.lib.rest.json import JSONParser, inline
-from paperclip.lib.rest.serializers import OptionalText, Wire, refuse_unsupported
+from paperclip.lib.rest.json import JSONParser, encode_file
+from paperclip.lib.rest.serializers import ApiSerializer, OptionalText, refuse_unsupported
 from paperclip.lib.text import camel
 from paperclip.transfer.exporting import company as exportingx
 from paperclip.transfer.exporting.writer import Manifest
 from paperclip.transfer.importing import company as importingx
-from paperclip.transfer.importing.context import PARTS, Options
+from paperclip.transfer.importing.context import PARTS, ImportOptions
 from paperclip.transfer.packages.entries import SETTINGS_FILES, Index
 from paperclip.transfer.packages.files import JSON_LIMIT, MB, read_json, read_source
 
@@ -30,7 +30,7 @@ class PackageParser(JSONParser):
         return read_json(stream)
 
 
-class ExportBody(Wire):
+class ExportBody(ApiSerializer):
     include = serializers.DictField(
         child=serializers.BooleanField(), default=dict, help_text=f"Any of {', '.join(PARTS)} as false leaves it out."
     )
@@ -41,7 +41,7 @@ class ExportBody(Wire):
         return values | {"parts": frozenset(part for part in PARTS if values["include"].get(part, True))}
 
 
-class Target(Wire):
+class Target(ApiSerializer):
     mode = serializers.ChoiceField(["new_company", "existing_company"], default="new_company")
     new_company_name = OptionalText(max_length=200)
 
@@ -55,28 +55,28 @@ class ImportBody(ExportBody):
     )
 
 
-class Made(Wire):
+class ImportedRow(ApiSerializer):
     id = serializers.UUIDField(allow_null=True, help_text="Null in a preview.")
     slug = serializers.CharField()
     name = serializers.CharField()
     action = serializers.CharField()
 
 
-class Note(Wire):
+class Note(ApiSerializer):
     message = serializers.CharField()
     subjects = serializers.ListField(child=serializers.CharField())
 
 
-class Imported(Wire):
+class Imported(ApiSerializer):
     company = serializers.DictField(help_text="id, name, issuePrefix and action.")
-    agents = Made(many=True)
-    projects = Made(many=True)
+    agents = ImportedRow(many=True)
+    projects = ImportedRow(many=True)
     counts = serializers.DictField(child=serializers.IntegerField())
     warnings = serializers.ListField(child=serializers.CharField())
     notes = Note(many=True, help_text="The warnings again, each with everything that it is about.")
 
 
-class Exported(Wire):
+class Exported(ApiSerializer):
     root_path = serializers.CharField()
     files = serializers.DictField(help_text="Each path's text, or `{encoding: base64, data}`.")
     manifest = serializers.DictField(help_text="The slug, name and path of each entry.")
@@ -90,9 +90,11 @@ def run_import(call: Call, *, is_preview: bool) -> dict[str, Any]:
         raise Invalid("unsupported_source", "Paperclip downloads nothing. Send the files, with type “inline”.")
     if target.get("mode") == "existing_company":
         raise Invalid("unsupported_target", "An import makes a new company. Use the mode “new_company”.")
-    options = Options(target.get("new_company_name", ""), call.body["parts"], call.body["secret_values"], is_preview)
-    arrival = importingx.import_company(actor=call.actor, members=read_source(source), options=options)
-    company, notes = arrival.company, arrival.report.notes.all()
+    options = ImportOptions(
+        target.get("new_company_name", ""), call.body["parts"], call.body["secret_values"], is_preview
+    )
+    context = importingx.import_company(actor=call.actor, members=read_source(source), options=options)
+    company, notes = context.company, context.report.notes.all()
 
     def outcome(row: Any) -> dict[str, Any]:
         return {"id": None if is_preview else row.id, "name": row.name, "action": "create" if is_preview else "created"}
@@ -102,9 +104,9 @@ def run_import(call: Call, *, is_preview: bool) -> dict[str, Any]:
 
     return {
         "company": outcome(company) | {"issuePrefix": company.task_prefix},
-        "agents": made(arrival.agents),
-        "projects": made(arrival.projects),
-        "counts": {count_key(noun): count for noun, count in arrival.counts.items()},
+        "agents": made(context.agents),
+        "projects": made(context.projects),
+        "counts": {count_key(noun): count for noun, count in context.counts.items()},
         "warnings": list(map(str, notes)),
         "notes": list(map(vars, notes)),
     }
@@ -137,7 +139,7 @@ def export_company(call: Call, company_id: uuid.UUID) -> dict[str, Any]:
         nonlocal room
         if (room := room - size) < 0:
             raise Invalid("export_too_large", f"As JSON this would pass {JSON_LIMIT // MB} MB. Download it as a zip.")
-        files[path] = inline(content.read())
+        files[path] = encode_file(content.read())
 
     export.write_to(collect, manifest=manifest)
     return {

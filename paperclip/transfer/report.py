@@ -9,7 +9,7 @@ NAMED = 8
 
 
 @dataclass(frozen=True)
-class Remark:
+class Note:
     message: str
     subjects: list[str]
 
@@ -22,7 +22,7 @@ class Remark:
         return f"{self.some_subjects}: {self.message}"
 
 
-class Remarks:
+class Notes:
     """Each message once, with everything that it is about."""
 
     def __init__(self) -> None:
@@ -31,8 +31,8 @@ class Remarks:
     def add(self, subject: str, message: str) -> None:
         self.subjects.setdefault(message, {})[subject] = None
 
-    def all(self) -> list[Remark]:
-        return [Remark(message, list(subjects)) for message, subjects in self.subjects.items()]
+    def all(self) -> list[Note]:
+        return [Note(message, list(subjects)) for message, subjects in self.subjects.items()]
 
 
 @dataclass
@@ -40,7 +40,7 @@ class Report:
     company: Company
     is_preview: bool
     counts: Counter[str] = field(default_factory=Counter)  # by singular noun
-    notes: Remarks = field(default_factory=Remarks)
+    notes: Notes = field(default_factory=Notes)
 
     @property
     def summary(self) -> str:

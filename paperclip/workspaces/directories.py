@@ -10,7 +10,7 @@ from paperclip.workspaces.git import WorkspaceError
 
 
 @dataclass(frozen=True)
-class Place:
+class Workspace:
     directory: Path
     branch: str = ""
     # What a commit there writes to, besides the directory. Not the repository's hooks or settings.
@@ -40,10 +40,12 @@ def worktrees_root() -> Path:
     return settings.DATA_DIR / "worktrees"
 
 
-def access_of(agent: Agent, *others: Path, skills: Path | None, places: Collection[Place] = ()) -> Access:
+def access_of(agent: Agent, *others: Path, skills: Path | None, workspaces: Collection[Workspace] = ()) -> Access:
     """What its sandbox shows of the data directory."""
     root = worktrees_root()
     # Whole worktrees, since an agent could make a link of a project's folder in one.
-    trees = [root.joinpath(*place.directory.relative_to(root).parts[:2]) for place in places if place.branch]
-    directories = [path for place in places for path in (place.directory, *place.git_paths)]
+    trees = [
+        root.joinpath(*workspace.directory.relative_to(root).parts[:2]) for workspace in workspaces if workspace.branch
+    ]
+    directories = [path for workspace in workspaces for path in (workspace.directory, *workspace.git_paths)]
     return Access((own_directory(agent), *trees, *others), (skills,) if skills else (), tuple(directories))

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from goals.models import Project
 from paperclip.stack import locks
-from paperclip.workspaces.directories import Place, existing, worktrees_root
+from paperclip.workspaces.directories import Workspace, existing, worktrees_root
 from paperclip.workspaces.git import WorkspaceError, git, is_versioned, resolves
 from tasks.models import CLOSED, Task
 
@@ -23,11 +23,11 @@ def branch_of(identifier: str) -> str:
     return f"paperclip/{identifier}"
 
 
-def task_place(project: Project, identifier: str, parent_identifier: str | None) -> Place:
+def task_workspace(project: Project, identifier: str, parent_identifier: str | None) -> Workspace:
     """Makes the task's worktree if need be, and otherwise leaves it exactly as it is. Asks no database."""
     home = existing(project.workspace_path, f"project {project}")
     if not is_versioned(home):
-        return Place(home)
+        return Workspace(home)
     # By repository, not by project: a task may change projects, and a project its directory.
     repository = git(home, "rev-parse", "--path-format=absolute", "--git-common-dir")
     tree = worktrees_root() / hashlib.sha256(repository.encode()).hexdigest()[:12] / identifier
@@ -41,7 +41,7 @@ def task_place(project: Project, identifier: str, parent_identifier: str | None)
     if own.parent != Path(repository, "worktrees").resolve():
         raise WorkspaceError(f"{tree} is no longer a worktree of {home}. Move it away, and a new one is made.")
     shared = [Path(repository, name) for name in ("objects", "refs", "logs")]
-    return Place(tree / git(home, "rev-parse", "--show-prefix"), branch_of(identifier), (own, *shared))
+    return Workspace(tree / git(home, "rev-parse", "--show-prefix"), branch_of(identifier), (own, *shared))
 
 
 def add_worktree(repository: Path, tree: Path, base: str) -> None:
@@ -56,7 +56,7 @@ def add_worktree(repository: Path, tree: Path, base: str) -> None:
     git(repository, "worktree", "add", str(tree), branch)
 
 
-def remove_spent_worktrees() -> None:
+def remove_finished_worktrees() -> None:
     """Those of closed tasks that hold nothing but what their branch has. Branches stay."""
     trees = list(worktrees_root().glob("*/*/"))
     closed = Task.objects.filter(
@@ -68,13 +68,13 @@ def remove_spent_worktrees() -> None:
     for tree in (tree for tree in trees if tree.name in spent):
         try:
             with locks.take(tree.parent / ".lock", locks.EXCLUSIVE):
-                if holds_nothing(tree):
+                if is_safe_to_remove(tree):
                     git(tree, "worktree", "remove", str(tree))
         except WorkspaceError as error:
             logger.warning("Kept the worktree of %s: %s", tree.name, error)
 
 
-def holds_nothing(tree: Path) -> bool:
+def is_safe_to_remove(tree: Path) -> bool:
     """Git itself would discard ignored files, and commits that are on no branch."""
     changes = git(tree, "status", "--porcelain", "--untracked-files=normal", "--ignored")
     return not changes and bool(git(tree, "branch", "--show-current"))

@@ -7,7 +7,7 @@ from typing import Any
 from django import forms
 
 from agents.actor import Actor
-from agents.admin.actions import Confirmation, Operation
+from agents.admin.actions import Confirmation, RowAction
 from agents.admin.filters import as_options
 from goals.models import Goal, GoalStatus
 from paperclip.lib.admin.filters import Options
@@ -15,7 +15,7 @@ from paperclip.lib.text import BODY_LIMIT
 from tasks.admin.forms import ASSIGNEE_COLUMNS, assignee_options
 from tasks.forms import assignment_fields
 from tasks.models import NEXT_STATUSES, Priority, Status, Task
-from tasks.services.editing import update_unless_so
+from tasks.services.editing import update_task_if_changed
 from tasks.services.handover import take_over_and_finish
 
 
@@ -79,15 +79,15 @@ class StatusForm(ChoiceForm):
 
 
 def change(actor: Actor, task: Task, reason: str, **fields: Any) -> None:
-    update_unless_so(actor=actor, task_id=task.id, comment=reason, **fields)
+    update_task_if_changed(actor=actor, task_id=task.id, comment=reason, **fields)
 
 
 def is_open(task: Task) -> bool:
     return not task.is_closed
 
 
-OPERATIONS = [
-    Operation(
+ROW_ACTIONS = [
+    RowAction(
         "reassign",
         "Reassign",
         "reassigned",
@@ -98,7 +98,7 @@ OPERATIONS = [
         watched=ASSIGNEE_COLUMNS,
         on_page=False,
     ),
-    Operation(
+    RowAction(
         "prioritise",
         "Set priority",
         "priority set",
@@ -107,7 +107,7 @@ OPERATIONS = [
         watched=("priority",),
         on_page=False,
     ),
-    Operation(
+    RowAction(
         "set_goal",
         "Set goal",
         "goal set",
@@ -117,8 +117,8 @@ OPERATIONS = [
         watched=("goal_id",),
         on_page=False,
     ),
-    Operation("comment", "Comment", "comment posted", change, form=CommentForm, watched=("status",), in_list=False),
-    Operation(
+    RowAction("comment", "Comment", "comment posted", change, form=CommentForm, watched=("status",), in_list=False),
+    RowAction(
         "move",
         "Change status",
         "status changed",
@@ -127,7 +127,7 @@ OPERATIONS = [
         explanation="Blocking, reopening and sending a review back need a reason.",
         watched=("status",),
     ),
-    Operation(
+    RowAction(
         "finish",
         "I fixed it myself",
         "done",
@@ -138,7 +138,7 @@ OPERATIONS = [
         watched=ASSIGNEE_COLUMNS,
         in_list=False,
     ),
-    Operation(
+    RowAction(
         "cancel",
         "Cancel work",
         "cancelled",

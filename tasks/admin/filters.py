@@ -3,7 +3,7 @@ import uuid
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
-from agents.admin.filters import agent_options, as_options, in_view
+from agents.admin.filters import agent_options, as_options, in_visible_companies
 from goals.models import Goal, Project
 from goals.queries import serving_goal
 from paperclip.lib.admin.filters import Filter, Options, filter_by
@@ -49,7 +49,7 @@ class GoalFilter(Filter):
     title = parameter_name = "goal"
 
     def options(self, request: HttpRequest) -> Options:
-        goals = in_view(request, Goal.objects.only("title", "ancestor_ids", "company__task_prefix"))
+        goals = in_visible_companies(request, Goal.objects.only("title", "ancestor_ids", "company__task_prefix"))
         in_tree_order = sorted(goals, key=lambda goal: goal.path)
         indented = as_options(in_tree_order, lambda goal: "\N{EN SPACE}" * len(goal.ancestor_ids) + goal.title)
         return [*indented, ("none", "No goal")]
@@ -59,7 +59,7 @@ class GoalFilter(Filter):
 
 
 def project_options(request: HttpRequest) -> Options:
-    projects = in_view(request, Project.objects.only("name", "company__task_prefix").order_by("name"))
+    projects = in_visible_companies(request, Project.objects.only("name", "company__task_prefix").order_by("name"))
     return [*as_options(projects), ("none", "No project")]
 
 

@@ -23,7 +23,7 @@ OFFER = "offer"
 NOBODY = ("", "Nobody")
 
 
-def standing(task: Task) -> str:
+def assignee_and_status(task: Task) -> str:
     return f"{current_assignee(task)[1]}, {task.get_status_display().lower()}"
 
 
@@ -49,7 +49,7 @@ class TaskForm(ServiceForm):
         self.initial["assignee"] = current[0]
 
     def describe_stored(self, name: str) -> str:
-        return standing(self.instance) if name == "assignee" else super().describe_stored(name)
+        return assignee_and_status(self.instance) if name == "assignee" else super().describe_stored(name)
 
     def arguments(self, values: dict[str, Any]) -> dict[str, Any]:
         fields = super().arguments(values)

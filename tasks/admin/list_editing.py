@@ -17,7 +17,7 @@ from agents.actor import Actor
 from agents.admin.actions import lock_companies
 from paperclip.lib.admin.filters import Options
 from paperclip.lib.db.locking import in_transaction
-from paperclip.lib.forms import comparable, fingerprint, mark, state_of
+from paperclip.lib.forms import comparable_value, field_version, fingerprint, state_of
 from paperclip.lib.text import as_uuid
 from tasks.admin.forms import ASSIGNEE_COLUMNS, NOBODY, TaskForm, assignee_options, current_assignee
 from tasks.models import Priority, Task
@@ -52,8 +52,8 @@ def add_editors(task: Any, assignees: Menu, form: RowForm | None) -> None:
     assignee = current_assignee(task)
     loaded = typed.get("loaded") or json.dumps(
         {
-            "assignee": mark(assignee[0], state_of(task, ASSIGNEE_COLUMNS)),
-            "priority": mark(task.priority, state_of(task, ["priority"])),
+            "assignee": field_version(assignee[0], state_of(task, ASSIGNEE_COLUMNS)),
+            "priority": field_version(task.priority, state_of(task, ["priority"])),
         }
     )
     task.errors = [error for errors in form.errors.values() for error in errors] if form else []
@@ -80,7 +80,7 @@ class TaskList(ChangeList):
 def was_edited(data: QueryDict, prefix: str) -> bool:
     try:
         loaded = json.loads(data.get(f"{prefix}-loaded", ""))
-        typed = {name: comparable(data.get(f"{prefix}-{name}")) for name in ("assignee", "priority")}
+        typed = {name: comparable_value(data.get(f"{prefix}-{name}")) for name in ("assignee", "priority")}
         return any(fingerprint(value) != loaded[name][0] for name, value in typed.items())
     except (ValueError, LookupError, TypeError):
         return True  # its form will say what is wrong

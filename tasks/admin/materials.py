@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.template.defaultfilters import filesizeformat
 
-from agents.admin.actions import Confirmation, Operation
+from agents.admin.actions import Confirmation, RowAction
 from agents.admin.base import BoardAdmin, history_url
 from agents.admin.filters import BY_COMPANY
 from agents.admin.forms import ServiceForm
@@ -66,8 +66,8 @@ class MaterialAdmin(BoardAdmin):
         return {"Open its task": row.task.get_absolute_url(), "History": history_url(row.task)}
 
 
-def removal(run: Any, explanation: str) -> Operation:
-    return Operation(
+def removal(run: Any, explanation: str) -> RowAction:
+    return RowAction(
         "remove", "Remove", "removed", run, form=Confirmation, explanation=explanation, on_page=False, is_drastic=True
     )
 
@@ -104,7 +104,7 @@ class DocumentForm(ServiceForm):
 class DocumentAdmin(MaterialAdmin):
     summary = "Plans and other texts of tasks. Each save is a revision."
     form = DocumentForm
-    operations = [
+    row_actions = [
         removal(
             lambda actor, row: documents.remove_document(actor=actor, task_id=row.task_id, key=row.key),
             "Agents no longer see it. Its revisions are kept.",
@@ -139,7 +139,7 @@ class AttachmentForm(ServiceForm):
 class AttachmentAdmin(MaterialAdmin):
     summary = "Files that are kept with tasks."
     form = AttachmentForm
-    operations = [
+    row_actions = [
         removal(
             lambda actor, row: attachments.remove_attachment(actor=actor, attachment_id=row.id),
             "Nobody can open it afterwards.",

@@ -14,9 +14,9 @@ from agents.models import Activity, Agent
 from paperclip.lib.admin.cells import NOTHING, link, time_column, when
 from paperclip.lib.admin.paginators import LogPaginator
 from paperclip.lib.db.compiled import by_ids
-from tasks.admin.actions import OPERATIONS
+from tasks.admin.actions import ROW_ACTIONS
 from tasks.admin.filters import BY_PROJECT, AgentFilter, GoalFilter, PriorityFilter, StatusFilter
-from tasks.admin.forms import TaskForm, current_assignee, standing
+from tasks.admin.forms import TaskForm, assignee_and_status, current_assignee
 from tasks.admin.list_editing import TaskList, Unsaved, edited_tasks, save_rows
 from tasks.models import Party, Task
 from tasks.queries.links import blockers_of
@@ -29,7 +29,7 @@ RECENT = 30
 class TaskAdmin(BoardAdmin):
     summary = "Reassign and prioritise in place, or many at once."
     form = TaskForm
-    operations = OPERATIONS
+    row_actions = ROW_ACTIONS
     paginator = LogPaginator
     ordering = ["-id"]
     list_display = ["name", "state", "assignee_editor", "priority_editor", "goal_title", "updated"]
@@ -74,7 +74,7 @@ class TaskAdmin(BoardAdmin):
         return super().changelist_view(request, extra_context)
 
     def describe(self, row: Task) -> str:
-        return f"{standing(row)}, {row.priority} priority"
+        return f"{assignee_and_status(row)}, {row.priority} priority"
 
     @admin.display(description="task", ordering="id")
     def name(self, task: Any) -> str:

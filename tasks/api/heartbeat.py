@@ -8,13 +8,13 @@ from rest_framework import serializers
 
 from agents.api.routing import Call, api
 from paperclip.lib.db.compiled import compiled
-from paperclip.lib.rest.serializers import Wire, extended
+from paperclip.lib.rest.serializers import ApiSerializer, extended
 from tasks.api.comments import comment_on
 from tasks.api.tasks import TASK
 from tasks.models import Attachment, Comment
 from tasks.queries.inbox import InboxItem, show_inbox
 from tasks.queries.lookup import read_task
-from tasks.queries.materials import listed, summaries_of
+from tasks.queries.materials import list_materials, summaries_of
 from tasks.serializers.heartbeat import HeartbeatContext, InboxItemSerializer, comment_cursor
 from tasks.serializers.replies import ancestors_of
 from tasks.services.moves import open_moves
@@ -22,7 +22,7 @@ from tasks.services.moves import open_moves
 LATEST_COMMENTS = 10
 
 
-class ContextQuery(Wire):
+class ContextQuery(ApiSerializer):
     wake_comment_id = serializers.UUIDField(required=False)
 
 
@@ -51,7 +51,7 @@ def get_heartbeat_context(call: Call, ref: str) -> SimpleNamespace:
         project=task.project,
         comments=comments,
         comment_cursor=comment_cursor(task, comments[-1] if comments else None),
-        attachments=listed(Attachment, task),
+        attachments=list_materials(Attachment, task),
         documents=summaries_of(task),
         wake_comment=comment_on(task.comments.all(), wake_comment_id) if wake_comment_id else None,
         last_run=actor.run.context.get("lastRun") if actor.run else None,

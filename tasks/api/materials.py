@@ -13,8 +13,8 @@ from paperclip.lib.rest.serializers import Ok, render
 from tasks.api.tasks import TASK
 from tasks.models import Attachment, Document, Label, Revision, WorkProduct
 from tasks.queries.lookup import read_task, task_id_of
-from tasks.queries.materials import documents_of, find_document, kept, read_attachment
-from tasks.serializers import materials as wire
+from tasks.queries.materials import current_materials, documents_of, find_document, read_attachment
+from tasks.serializers import materials as serializers
 from tasks.services import attachments, documents, labels
 
 DOCUMENT = f"{TASK}/documents/<str:key>"
@@ -22,18 +22,22 @@ DOCUMENT = f"{TASK}/documents/<str:key>"
 SHOWN_INLINE = ("image/png", "image/jpeg", "image/gif", "image/webp", "text/plain")
 
 
-@api.get(f"{TASK}/documents", reply=wire.DocumentSerializer, page=200)
+@api.get(f"{TASK}/documents", reply=serializers.DocumentSerializer, page=200)
 def list_documents(call: Call, ref: str) -> QuerySet[Document]:
     return documents_of(read_task(call.actor, ref))
 
 
-@api.get(DOCUMENT, reply=wire.DocumentSerializer)
+@api.get(DOCUMENT, reply=serializers.DocumentSerializer)
 def get_document(call: Call, ref: str, key: str) -> Document:
     return find_document(read_task(call.actor, ref), key)
 
 
 @api.route(
-    "put", DOCUMENT, body=wire.DocumentBody, reply=wire.DocumentSerializer, documented={201: wire.DocumentSerializer}
+    "put",
+    DOCUMENT,
+    body=serializers.DocumentBody,
+    reply=serializers.DocumentSerializer,
+    documented={201: serializers.DocumentSerializer},
 )
 def put_document(call: Call, ref: str, key: str) -> Response:
     """201 for a new document. 409 if `baseRevisionId` is not its latest revision."""
@@ -41,7 +45,7 @@ def put_document(call: Call, ref: str, key: str) -> Response:
     document, is_new = documents.put_document(
         actor=call.actor, task_id=task_id_of(call.actor, ref), key=key, **call.body
     )
-    return Response(render(wire.DocumentSerializer, document), 201 if is_new else 200)
+    return Response(render(serializers.DocumentSerializer, document), 201 if is_new else 200)
 
 
 @api.delete(DOCUMENT, reply=Ok)
@@ -51,13 +55,13 @@ def remove_document(call: Call, ref: str, key: str) -> dict[str, bool]:
     return {"ok": True}
 
 
-@api.get(f"{DOCUMENT}/revisions", reply=wire.RevisionSerializer, page=50)
+@api.get(f"{DOCUMENT}/revisions", reply=serializers.RevisionSerializer, page=50)
 def list_revisions(call: Call, ref: str, key: str) -> QuerySet[Revision]:
     """Newest first."""
     return get_document(call, ref, key).revisions.order_by("-number")
 
 
-@api.post(f"{DOCUMENT}/revisions/<uuid:revision_id>/restore", reply=wire.DocumentSerializer)
+@api.post(f"{DOCUMENT}/revisions/<uuid:revision_id>/restore", reply=serializers.DocumentSerializer)
 def restore_revision(call: Call, ref: str, key: str, revision_id: uuid.UUID) -> Document:
     task_id = task_id_of(call.actor, ref)
     return documents.restore_revision(actor=call.actor, task_id=task_id, key=key, revision_id=revision_id)
@@ -65,9 +69,9 @@ def restore_revision(call: Call, ref: str, key: str, revision_id: uuid.UUID) -> 
 
 @api.post(
     f"{COMPANY}/{TASK}/attachments",
-    body=wire.Upload,
+    body=serializers.Upload,
     parser=import_string(settings.UPLOAD_PARSER),
-    reply=wire.AttachmentSerializer,
+    reply=serializers.AttachmentSerializer,
     status=201,
     repeatable=False,
 )
@@ -78,12 +82,12 @@ def attach_file(call: Call, company_id: uuid.UUID, ref: str) -> Attachment:
     return attachments.attach_file(actor=call.actor, task=task, **call.body)
 
 
-@api.get(f"{TASK}/attachments", reply=wire.AttachmentSerializer, page=200)
+@api.get(f"{TASK}/attachments", reply=serializers.AttachmentSerializer, page=200)
 def list_attachments(call: Call, ref: str) -> QuerySet[Attachment]:
-    return kept(Attachment, read_task(call.actor, ref))
+    return current_materials(Attachment, read_task(call.actor, ref))
 
 
-@api.get("attachments/<uuid:attachment_id>/content", query=wire.Download, documented={200: bytes})
+@api.get("attachments/<uuid:attachment_id>/content", query=serializers.Download, documented={200: bytes})
 def get_attachment_content(call: Call, attachment_id: uuid.UUID) -> FileResponse:
     """The bytes. Only plain text and common images are shown in a browser; the rest is a download."""
     return serve(read_attachment(call.actor, attachment_id), **call.query)
@@ -95,27 +99,29 @@ def remove_attachment(call: Call, attachment_id: uuid.UUID) -> dict[str, bool]:
     return {"ok": True}
 
 
-@api.get(f"{TASK}/work-products", reply=wire.WorkProductSerializer, page=200)
+@api.get(f"{TASK}/work-products", reply=serializers.WorkProductSerializer, page=200)
 def list_work_products(call: Call, ref: str) -> QuerySet[WorkProduct]:
-    return kept(WorkProduct, read_task(call.actor, ref))
+    return current_materials(WorkProduct, read_task(call.actor, ref))
 
 
-@api.post(f"{TASK}/work-products", body=wire.WorkProductBody, reply=wire.WorkProductSerializer, status=201)
+@api.post(
+    f"{TASK}/work-products", body=serializers.WorkProductBody, reply=serializers.WorkProductSerializer, status=201
+)
 def add_work_product(call: Call, ref: str) -> WorkProduct:
     return attachments.add_work_product(actor=call.actor, task_id=task_id_of(call.actor, ref), **call.body)
 
 
-@api.get(f"{COMPANY}/labels", reply=wire.LabelSerializer, page=500)
+@api.get(f"{COMPANY}/labels", reply=serializers.LabelSerializer, page=500)
 def list_labels(call: Call, company_id: uuid.UUID) -> QuerySet[Label]:
     return call.actor.get(Company, company_id).labels.order_by("name")
 
 
-@api.post(f"{COMPANY}/labels", body=wire.LabelBody, reply=wire.LabelSerializer, status=201)
+@api.post(f"{COMPANY}/labels", body=serializers.LabelBody, reply=serializers.LabelSerializer, status=201)
 def create_label(call: Call, company_id: uuid.UUID) -> Label:
     return labels.create_label(actor=call.actor, company_id=company_id, **call.body)
 
 
-@api.patch("labels/<uuid:label_id>", body=wire.LabelBody, reply=wire.LabelSerializer)
+@api.patch("labels/<uuid:label_id>", body=serializers.LabelBody, reply=serializers.LabelSerializer)
 def update_label(call: Call, label_id: uuid.UUID) -> Label:
     return labels.update_label(actor=call.actor, label_id=label_id, **call.body)
 

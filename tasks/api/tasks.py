@@ -18,7 +18,7 @@ from tasks.models.task import LIST_ORDER
 from tasks.permissions import involving
 from tasks.queries.lookup import read_task, task_id_of
 from tasks.queries.visibility import visible_tasks
-from tasks.queries.warnings import Advice, company_warnings, task_warnings
+from tasks.queries.warnings import TaskWarning, company_warnings, task_warnings
 from tasks.serializers import bodies, replies
 from tasks.services import checkout, creation, editing, escalation, handover
 
@@ -98,7 +98,7 @@ def escalate_task(call: Call, ref: str) -> Task:
 
 
 @api.get(f"{COMPANY}/warnings", reply=replies.CompanyWarning, many=True)
-def list_warnings(call: Call, company_id: uuid.UUID) -> list[Advice]:
+def list_warnings(call: Call, company_id: uuid.UUID) -> list[TaskWarning]:
     """The usual mistakes, among open tasks. An agent hears of those that involve it or its reports."""
     company = call.actor.get(Company, company_id)
     return company_warnings(company, company.tasks.filter(involving(call.actor)))

@@ -13,7 +13,7 @@ from tasks.models.choices import (
     WaitReason,
 )
 from tasks.models.comments import Comment, Mention
-from tasks.models.limits import MOST_BLOCKERS, MOST_LABELS, MOST_OFFERED
+from tasks.models.limits import MAX_BLOCKERS, MAX_LABELS, MAX_OFFERED
 from tasks.models.materials import Attachment, Document, Label, Revision, WorkProduct
 from tasks.models.policy import policy_of, stages
 from tasks.models.task import Dependency, Task, TaskWords
@@ -23,9 +23,9 @@ __all__ = [
     "AWAITING_BOARD",
     "CLOSED",
     "ESCALATED",
-    "MOST_BLOCKERS",
-    "MOST_LABELS",
-    "MOST_OFFERED",
+    "MAX_BLOCKERS",
+    "MAX_LABELS",
+    "MAX_OFFERED",
     "NEXT_STATUSES",
     "OPEN",
     "STOPPABLE",

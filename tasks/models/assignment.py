@@ -6,7 +6,7 @@ from django.contrib.auth.models import User
 
 from agents.models import Agent
 from paperclip.lib.errors import Invalid
-from tasks.models.limits import MOST_OFFERED
+from tasks.models.limits import MAX_OFFERED
 from tasks.models.task import Task
 
 ASSIGNMENT_FIELDS = ("assignee_agent_id", "assignee_user_id", "offered_to_ids")
@@ -33,8 +33,8 @@ class Assignment:
         return not self.agents and self.user is None
 
     def apply_to(self, task: Task) -> None:
-        if len(self.offered) > MOST_OFFERED:
-            raise Invalid("too_many", f"“{task}” can be offered to at most {MOST_OFFERED} agents.")
+        if len(self.offered) > MAX_OFFERED:
+            raise Invalid("too_many", f"“{task}” can be offered to at most {MAX_OFFERED} agents.")
         task.set(assignee_agent=self.agent, assignee_user=self.user, offered_to_ids=[a.id for a in self.offered])
         if self.agent:
             task.past_assignee_ids = including(task.past_assignee_ids, self.agent.id)

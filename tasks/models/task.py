@@ -210,7 +210,7 @@ class Task(TreeNode):
         return self.assignee_agent_id is not None or self.assignee_user_id is not None
 
     @property
-    def is_somebodys(self) -> bool:
+    def is_assigned_or_offered(self) -> bool:
         return self.is_assigned or bool(self.offered_to_ids)
 
     @property

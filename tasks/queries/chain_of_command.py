@@ -7,7 +7,7 @@ from tasks.models import Task, WaitReason
 from tasks.permissions import takers
 
 
-def able_owners(task: Task, candidates: Iterable[Agent], reason: str) -> list[Agent]:
+def eligible_owners(task: Task, candidates: Iterable[Agent], reason: str) -> list[Agent]:
     """Those who can run, and who are not the ones that the task is stuck with, or their reports."""
     stuck = takers(task)
     authors = task.worker_ids if reason == WaitReason.REVIEW else []
@@ -21,7 +21,7 @@ def able_owners(task: Task, candidates: Iterable[Agent], reason: str) -> list[Ag
 def managers(task: Task, reason: str) -> list[Agent]:
     """The assignee's chain of command, nearest first. A person has none: their tasks go to the Board."""
     agents = takers(task)
-    return able_owners(task, agents[0].ancestors(), reason) if agents else []
+    return eligible_owners(task, agents[0].ancestors(), reason) if agents else []
 
 
 def first_owner(task: Task, named: Agent | None = None) -> Agent | None:
@@ -34,7 +34,7 @@ def first_owner(task: Task, named: Agent | None = None) -> Agent | None:
     return next(iter([named] if named and named.can_run else chain), None)
 
 
-def present_owner(task: Task) -> Agent | None:
+def current_owner(task: Task) -> Agent | None:
     """Who hears more bad news: an escalated task never goes back down."""
     return task.waiting_agent if task.is_escalated else first_owner(task)
 
@@ -42,7 +42,7 @@ def present_owner(task: Task) -> Agent | None:
 def next_owner(task: Task) -> Agent | None:
     """One level above whoever an escalated task waits on."""
     above = task.waiting_agent.ancestors() if task.waiting_agent else []
-    return next(iter(able_owners(task, above, task.waiting_reason)), None)
+    return next(iter(eligible_owners(task, above, task.waiting_reason)), None)
 
 
 def escalation_path(task: Task) -> list[Agent]:
@@ -50,4 +50,4 @@ def escalation_path(task: Task) -> list[Agent]:
     if not task.is_escalated:
         return [] if task.is_closed else managers(task, WaitReason.BLOCKED)
     owner = task.waiting_agent
-    return [owner, *able_owners(task, owner.ancestors(), task.waiting_reason)] if owner else []
+    return [owner, *eligible_owners(task, owner.ancestors(), task.waiting_reason)] if owner else []

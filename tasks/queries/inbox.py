@@ -11,7 +11,7 @@ from agents.actor import Actor
 from agents.models import Agent
 from agents.models.budget import exhausted, this_month
 from goals.models import Project
-from paperclip.lib.db.compiled import AnyOf, Unseen, compiled
+from paperclip.lib.db.compiled import AnyOf, HiddenFromPlanner, compiled
 from tasks.models import ESCALATED, OPEN, Dependency, Mention, Status, Task, WaitReason
 from tasks.models.task import HELP_ORDER, WORK_ORDER
 
@@ -38,7 +38,7 @@ def action_of(item: InboxItem) -> str:
     return ACTIONS[item.action_rank]
 
 
-def claims_on(agent_id: Any, company_id: Any) -> tuple[Q, Q, Q]:
+def inbox_conditions(agent_id: Any, company_id: Any) -> tuple[Q, Q, Q]:
     """Tasks that are assigned, offered and escalated to it. Each has a small index, whatever the history."""
     return (
         Q(ready=True, assignee_agent_id=agent_id, company_id=company_id),
@@ -53,16 +53,16 @@ def unseen_mentions(agent_id: Any) -> QuerySet[Mention]:
 
 def has_empty_inbox() -> Q:
     """For many agents at once. It knows nothing of projects' budgets, which can empty an inbox too."""
-    sources = [Task.objects.filter(claim) for claim in claims_on(OuterRef("id"), OuterRef("company_id"))]
+    sources = [Task.objects.filter(claim) for claim in inbox_conditions(OuterRef("id"), OuterRef("company_id"))]
     return Q(*(~Exists(rows) for rows in (*sources, unseen_mentions(OuterRef("id")))))
 
 
 @compiled
-def items(agent_id: Any, company_id: Any, month: date) -> QuerySet[Task]:
-    agent_id, company_id = Unseen(agent_id), Unseen(company_id)
+def inbox_items(agent_id: Any, company_id: Any, month: date) -> QuerySet[Task]:
+    agent_id, company_id = HiddenFromPlanner(agent_id), HiddenFromPlanner(company_id)
     spent_projects = Project.objects.filter(exhausted(month), company_id=company_id)
     funded = Q(~Exists(spent_projects.filter(id=OuterRef("project_id"))))
-    assigned, offered, escalated = claims_on(agent_id, company_id)
+    assigned, offered, escalated = inbox_conditions(agent_id, company_id)
     assigned, offered, mentions = assigned & funded, offered & funded, unseen_mentions(agent_id)
     # Their indexes are in this order, so a long queue costs no more than a full inbox.
     sources = [
@@ -88,7 +88,7 @@ def items(agent_id: Any, company_id: Any, month: date) -> QuerySet[Task]:
 
 
 def inbox_of(agent: Agent) -> list[InboxItem]:
-    return items(agent.id, agent.company_id, this_month())  # type: ignore[return-value]
+    return inbox_items(agent.id, agent.company_id, this_month())  # type: ignore[return-value]
 
 
 def show_inbox(actor: Actor) -> list[InboxItem]:

@@ -4,7 +4,7 @@ from django.db.models import QuerySet
 
 from tasks.models import OPEN, Status, Task
 
-MOST_NAMED = 10
+MAX_NAMED = 10
 
 
 @dataclass
@@ -26,12 +26,12 @@ class OpenWork:
         return [task for task in self.all if task.status == Status.BACKLOG]
 
     def __str__(self) -> str:
-        return name_some(self.all)
+        return join_identifiers(self.all)
 
 
-def name_some(tasks: list[Task]) -> str:
-    named = ", ".join(task.identifier for task in tasks[:MOST_NAMED])
-    return named if len(tasks) <= MOST_NAMED else f"{named} and {len(tasks) - MOST_NAMED} more"
+def join_identifiers(tasks: list[Task]) -> str:
+    named = ", ".join(task.identifier for task in tasks[:MAX_NAMED])
+    return named if len(tasks) <= MAX_NAMED else f"{named} and {len(tasks) - MAX_NAMED} more"
 
 
 def blockers_of(task: Task) -> QuerySet[Task]:

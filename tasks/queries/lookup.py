@@ -36,22 +36,22 @@ def task_id_of(actor: Actor, ref: str) -> uuid.UUID:
     return task_id
 
 
-def claim(actor: Actor, found: Task | None) -> Task:
-    task = actor.claim(found, "task")
+def scoped_task(actor: Actor, found: Task | None) -> Task:
+    task = actor.require_in_scope(found, "task")
     if actor.agent and task.assignee_agent_id == actor.agent.id:
         task.assignee_agent = actor.agent  # spares a query
     return task
 
 
 def read_task(actor: Actor, ref: str) -> Task:
-    task = claim(actor, task_with_id.first(task_id_of(actor, ref)))
+    task = scoped_task(actor, task_with_id.first(task_id_of(actor, ref)))
     require_reader(actor, task)
     return task
 
 
 def lock_task(actor: Actor, task_id: uuid.UUID) -> Task:
     """The first task of an operation. Decide on this copy: any other may be stale."""
-    return claim(actor, locked_task.first(task_id))
+    return scoped_task(actor, locked_task.first(task_id))
 
 
 def lock_another(company_id: uuid.UUID, task_id: uuid.UUID) -> Task:

@@ -13,18 +13,18 @@ from tasks.permissions import require_reader
 M = TypeVar("M", bound=Material)
 
 
-def kept(model: type[M], task: Task) -> QuerySet[M]:
+def current_materials(model: type[M], task: Task) -> QuerySet[M]:
     """Oldest first."""
     return model._default_manager.filter(task=task, removed_at=None).order_by("id")
 
 
-def listed(model: type[M], task: Task) -> list[M]:
+def list_materials(model: type[M], task: Task) -> list[M]:
     """A task that never had any costs no query."""
-    return list(kept(model, task)) if task.has_materials else []
+    return list(current_materials(model, task)) if task.has_materials else []
 
 
 def documents_of(task: Task) -> QuerySet[Document]:
-    return kept(Document, task).select_related("latest")
+    return current_materials(Document, task).select_related("latest")
 
 
 def summaries_of(task: Task) -> list[Document]:

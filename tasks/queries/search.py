@@ -8,16 +8,16 @@ from django.contrib.postgres.search import SearchQuery
 from django.db.models import F, OuterRef, Q, QuerySet
 
 from paperclip.lib.db.compiled import AnyOf
-from paperclip.lib.db.paging import are_many, has_any
+from paperclip.lib.db.paging import exists_per_row, has_many_matches
 from paperclip.lib.text import fold
 from tasks.models import Comment, Task, TaskWords
 
 # Chinese and Japanese put no spaces between words, so each of their characters is a term.
 TERM = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")
 LONGEST_TERM = 40
-MOST_QUERY_TERMS = 16
+MAX_QUERY_TERMS = 16
 WALK_PENALTY = 4  # a task that is walked past costs two lookups, and any other filter
-RECENT_TASKS, PLENTY, MOST_MATCHES = 1000, 50, 500
+RECENT_TASKS, ENOUGH_MATCHES, MAX_MATCHES = 1000, 50, 500
 
 
 def terms(text: str) -> list[str]:
@@ -41,13 +41,13 @@ class Prefixes(SearchQuery):
 
 def word_tests(text: str) -> list[QuerySet[Any, Any]]:
     """The task ids of the briefs, and of the comments, that have every word of the text."""
-    query = Prefixes(" & ".join(f"{term}:*" for term in terms(text)[:MOST_QUERY_TERMS]), search_type="raw")
+    query = Prefixes(" & ".join(f"{term}:*" for term in terms(text)[:MAX_QUERY_TERMS]), search_type="raw")
     return [texts.filter(words=query).values("task_id") for texts in (TaskWords.objects, Comment.objects)]
 
 
 def own_match(text: str) -> Q:
     """It reads the task's own words, whereas the index lists every match there is."""
-    in_brief, in_comment = (has_any(found.filter(task_id=OuterRef("id"))) for found in word_tests(text))
+    in_brief, in_comment = (exists_per_row(found.filter(task_id=OuterRef("id"))) for found in word_tests(text))
     return in_brief | in_comment
 
 
@@ -68,7 +68,7 @@ def first_matches(tasks: QuerySet[Task], text: str, wanted: int) -> QuerySet[Tas
     # Even counting a word that is everywhere takes long, so the head of the list is tried first.
     head = list(tasks.annotate(hit=own_match(text)).values_list("hit", flat=True)[: 2 * wanted])
     is_settled = sum(head) >= wanted or len(head) < 2 * wanted
-    is_common = is_settled or any(are_many(found, WALK_PENALTY * wanted) for found in word_tests(text))
+    is_common = is_settled or any(has_many_matches(found, WALK_PENALTY * wanted) for found in word_tests(text))
     return matching(tasks, text, one_by_one=is_common)
 
 
@@ -83,7 +83,7 @@ def newest_matches(tasks: QuerySet[Task], text: str) -> tuple[QuerySet[Task], bo
     newest = tasks.order_by("-id").values("id")
     if newest[RECENT_TASKS:].exists():
         recent = matching(Task.objects.filter(id__in=newest[:RECENT_TASKS]), text, one_by_one=True)
-        if len(ids := list(recent.values_list("id", flat=True))) >= PLENTY:
-            return tasks.filter(id__in=sorted(ids)[-MOST_MATCHES:]), True
-    ids = list(matching(tasks, text).order_by("-id").values_list("id", flat=True)[: MOST_MATCHES + 1])
-    return tasks.filter(id__in=ids[:MOST_MATCHES]), len(ids) > MOST_MATCHES
+        if len(ids := list(recent.values_list("id", flat=True))) >= ENOUGH_MATCHES:
+            return tasks.filter(id__in=sorted(ids)[-MAX_MATCHES:]), True
+    ids = list(matching(tasks, text).order_by("-id").values_list("id", flat=True)[: MAX_MATCHES + 1])
+    return tasks.filter(id__in=ids[:MAX_MATCHES]), len(ids) > MAX_MATCHES

@@ -8,7 +8,7 @@ from django.db.models import F, Func, OuterRef, Q, QuerySet, UUIDField
 from agents.actor import Actor
 from agents.models import Activity, Company
 from paperclip.lib.db.compiled import AnyOf
-from paperclip.lib.db.paging import are_many, has_any
+from paperclip.lib.db.paging import exists_per_row, has_many_matches
 from tasks.models import Dependency, Task
 from tasks.permissions import involving, readable
 
@@ -20,7 +20,7 @@ FETCH_PENALTY = 5  # a task that is fetched brings its relatives, and is then so
 def few_candidates(involved: Q, wanted: int) -> QuerySet[Task, Any] | None:
     """The ids that can be `readable`, unless there are so many that any page of the company's tasks has some."""
     mine = Task.objects.filter(involved)
-    if are_many(mine, wanted // FETCH_PENALTY):
+    if has_many_matches(mine, wanted // FETCH_PENALTY):
         return None
     linked = mine.filter(has_links=True)
     return mine.values("id").union(
@@ -34,7 +34,7 @@ def few_candidates(involved: Q, wanted: int) -> QuerySet[Task, Any] | None:
 def visible_tasks(actor: Actor, company: Company, wanted: int) -> QuerySet[Task]:
     """For a list of the whole company, of which the first `wanted` rows will be read."""
     tasks = Task.objects.filter(company_id=company.id)
-    if actor.leads_company:
+    if actor.has_full_access:
         return tasks
     involved = involving(actor)
     if (candidates := few_candidates(involved, wanted)) is not None:
@@ -52,7 +52,7 @@ def visible_history(actor: Actor, company: Company, wanted: int) -> QuerySet[Act
     tasks = Task.objects.filter(readable(involved))
     of_the_rest = ~Q(entity_type="issue") & (Q(entity_type__in=HISTORY_FOR_AGENTS) | Q(agent=me) | Q(entity_id=me.id))
     if (candidates := few_candidates(involved, wanted)) is None:
-        return history.filter(of_the_rest | has_any(tasks.filter(id=OuterRef("entity_id"))))
+        return history.filter(of_the_rest | exists_per_row(tasks.filter(id=OuterRef("entity_id"))))
     of_tasks = Activity.objects.filter(entity_id__in=tasks.filter(id__in=candidates).values("id"))
     ids = history.filter(of_the_rest).values("id").union(of_tasks.values("id"), all=True)
     return history.filter(AnyOf(F("id"), ArraySubquery(ids)))

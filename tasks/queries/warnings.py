@@ -21,7 +21,7 @@ EXAMPLES = 5
 
 
 @dataclass(frozen=True)
-class Advice:
+class TaskWarning:
     code: str
     message: str
     count: int = 1
@@ -29,7 +29,7 @@ class Advice:
 
 
 @dataclass(frozen=True)
-class Check:
+class WarningCheck:
     """One test, for a task in hand and for tasks in the database."""
 
     code: str
@@ -44,36 +44,37 @@ def is_vague(description: str) -> bool:
     return sum(len(line) for line in lines if not line.startswith("#") and not line.endswith(":")) < SHORTEST_BRIEF
 
 
-def long_ago(company: Company) -> datetime:
+def blocked_too_long_before(company: Company) -> datetime:
     return timezone.now() - company.escalate_after * BLOCKED_TOO_LONG
 
 
 CHECKS = [
-    Check(
+    WarningCheck(
         "vague_brief",
         "Too short a brief to act on. Give the context, the expected result and how to check it.",
         lambda task: task.brief_is_vague,
         lambda company: Q(brief_is_vague=True),
     ),
-    Check(
+    WarningCheck(
         "no_assignee",
         "Nobody is assigned. Agents never browse, so work waits until it is assigned or offered.",
-        lambda task: not task.is_somebodys,
+        lambda task: not task.is_assigned_or_offered,
         lambda company: Q(assignee_agent=None, assignee_user=None, offered_to_ids=[]),
     ),
-    Check(
+    WarningCheck(
         "blocked_too_long",
         "Blocked for a long time. Answer, reassign or cancel.",
         lambda task: (
             task.blocked_at is not None
             and task.waiting_reason != WaitReason.TASKS
-            and task.blocked_at < long_ago(task.company)
+            and task.blocked_at < blocked_too_long_before(task.company)
         ),
         lambda company: (
-            Q(status=Status.BLOCKED, blocked_at__lt=long_ago(company)) & ~Q(waiting_reason=WaitReason.TASKS)
+            Q(status=Status.BLOCKED, blocked_at__lt=blocked_too_long_before(company))
+            & ~Q(waiting_reason=WaitReason.TASKS)
         ),
     ),
-    Check(
+    WarningCheck(
         "checkout_bypassed",
         "Someone tried to start work without a checkout. Check the agent's instructions.",
         lambda task: task.bypass_attempts > 0,
@@ -87,7 +88,7 @@ def newest_tasks(company_id: uuid.UUID) -> QuerySet[Task]:
     return Task.objects.filter(company_id=company_id).only("priority", "status").order_by("-number")[:PRIORITY_SAMPLE]
 
 
-def priority_advice(counts: Counter[str], about: str | None = None) -> list[Advice]:
+def priority_warnings(counts: Counter[str], about: str | None = None) -> list[TaskWarning]:
     total = counts.total()
     if total < FEWEST_TO_JUDGE:
         return []
@@ -95,20 +96,20 @@ def priority_advice(counts: Counter[str], about: str | None = None) -> list[Advi
     if count < total * CROWDED_SHARE or about not in (None, priority):
         return []
     message = f"{count} of {total} open tasks are {priority}, so priority says nothing. Spread them out."
-    return [Advice("flat_priorities", message, count)]
+    return [TaskWarning("flat_priorities", message, count)]
 
 
-def task_warnings(task: Task, *, priority_set: bool) -> list[Advice]:
+def task_warnings(task: Task, *, priority_set: bool) -> list[TaskWarning]:
     if task.is_closed:
         return []
-    advice = [Advice(check.code, check.message) for check in CHECKS if check.applies(task)]
+    found = [TaskWarning(check.code, check.message) for check in CHECKS if check.applies(task)]
     if priority_set:
         recent = Counter(other.priority for other in newest_tasks(task.company_id) if not other.is_closed)
-        advice += priority_advice(recent, about=task.priority)
-    return advice
+        found += priority_warnings(recent, about=task.priority)
+    return found
 
 
-def company_warnings(company: Company, tasks: QuerySet[Task] | None = None) -> list[Advice]:
+def company_warnings(company: Company, tasks: QuerySet[Task] | None = None) -> list[TaskWarning]:
     """Each mistake once, with how many open tasks show it and a few of them. `tasks` narrows the search."""
     open_tasks = (company.tasks.all() if tasks is None else tasks).filter(status__in=OPEN)
     totals = open_tasks.aggregate(
@@ -116,8 +117,8 @@ def company_warnings(company: Company, tasks: QuerySet[Task] | None = None) -> l
         **{priority: Count("status", filter=Q(priority=priority)) for priority in Priority.values},
     )
     examples = open_tasks.defer("description").order_by(*LIST_ORDER)
-    advice = [
-        Advice(
+    found = [
+        TaskWarning(
             check.code,
             check.message,
             totals[check.code],
@@ -126,4 +127,4 @@ def company_warnings(company: Company, tasks: QuerySet[Task] | None = None) -> l
         for check in CHECKS
         if totals[check.code]
     ]
-    return advice + priority_advice(Counter({priority: totals[priority] for priority in Priority.values}))
+    return found + priority_warnings(Counter({priority: totals[priority] for priority in Priority.values}))

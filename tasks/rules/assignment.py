@@ -7,10 +7,10 @@ from typing import Any
 from agents.actor import Actor
 from agents.models import Agent
 from agents.queries import board_member, employed_agent
-from paperclip.lib.db.locking import keep_staff
+from paperclip.lib.db.locking import lock_company_shared
 from paperclip.lib.errors import Forbidden, Invalid
 from tasks.models import ASSIGNMENT_FIELDS, Assignment, Status, Task, WaitReason
-from tasks.permissions import is_assignee, may_assign, require_not_halted, takers
+from tasks.permissions import is_assignee, may_assign, require_no_tripped_breaker, takers
 from tasks.rules.blocking import no_new_context
 from tasks.rules.review import ask_for_review
 from tasks.rules.waiting import wait_on_assignee
@@ -24,7 +24,7 @@ def requested_assignment(task: Task, fields: dict[str, Any]) -> Assignment | Non
         return None
     if len(chosen) > 1:
         raise Invalid("one_assignee", "Give one of assigneeAgentId, assigneeUserId and offeredToAgentIds.")
-    keep_staff(task.company_id)
+    lock_company_shared(task.company_id)
     if ref := chosen.get("assignee_agent_id"):
         agent = employed_agent(task.company_id, ref)
         return None if agent.id == task.assignee_agent_id else Assignment(agent=agent)
@@ -42,7 +42,7 @@ def as_text(value: Any) -> Any:
 
 
 def assign(task: Task, actor: Actor, to: Assignment) -> None:
-    require_not_halted(actor, task)
+    require_no_tripped_breaker(actor, task)
     if not may_assign(actor, task, to.agents, to_person=to.user is not None):
         raise Forbidden(
             "cannot_assign",
@@ -68,21 +68,21 @@ def mark_if_cross_team(task: Task, requester: Agent, receivers: Sequence[Agent])
         )
 
 
-def goes_back(task: Task, actor: Actor, to: Assignment) -> bool:
+def counts_as_return(task: Task, actor: Actor, to: Assignment) -> bool:
     """An agent hands it up to its manager or to someone who has had it before, or offers it again."""
     if actor.agent is None or task.status == Status.BACKLOG:
         return False
     ids: list[uuid.UUID] = [agent.id for agent in to.agents]
     offers_again = bool(to.offered and task.offered_to_ids)
-    return offers_again or hands_up(task, actor, to) or not set(task.past_assignee_ids).isdisjoint(ids)
+    return offers_again or is_handed_to_manager(task, actor, to) or not set(task.past_assignee_ids).isdisjoint(ids)
 
 
-def hands_up(task: Task, actor: Actor, to: Assignment) -> bool:
+def is_handed_to_manager(task: Task, actor: Actor, to: Assignment) -> bool:
     me = actor.agent
     return me is not None and task.assignee_agent_id == me.id and to.agent is not None and to.agent.is_above(me)
 
 
-def reroute(task: Task) -> None:
+def update_wait_after_reassignment(task: Task) -> None:
     """After a change of assignee that came with no move. For a blocked task, that is new context."""
     if task.status == Status.IN_REVIEW:
         if task.waiting_agent in takers(task):

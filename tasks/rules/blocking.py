@@ -7,7 +7,7 @@ from agents.models import Agent
 from agents.queries import employed_agent
 from paperclip.lib.errors import Conflict, Invalid
 from tasks.models import AWAITING_BOARD, STOPPABLE, Comment, Status, Task, WaitReason
-from tasks.permissions import answers_for, is_assignee, takers
+from tasks.permissions import is_assignee, owns_escalation, takers
 from tasks.queries.chain_of_command import first_owner
 from tasks.queries.links import open_work
 from tasks.rules.breakers import check_run_count, count_block
@@ -50,16 +50,16 @@ def named_owner(task: Task, owner: dict[str, Any] | None) -> Agent | None:
     return agent
 
 
-def take_as_context(task: Task, actor: Actor, comment: Comment) -> None:
+def apply_comment_to_wait(task: Task, actor: Actor, comment: Comment) -> None:
     """A comment that came with no move.
 
     From the party that the task waits on, it is an answer, and the task goes back to its assignee.
     From anyone else it lets the assignee try again, while the escalation keeps its deadline.
     """
     stuck = task.waiting_reason in (WaitReason.BLOCKED, WaitReason.STALLED)
-    if (actor.agent and is_assignee(actor, task)) or not task.is_somebodys:
+    if (actor.agent and is_assignee(actor, task)) or not task.is_assigned_or_offered:
         return
-    if stuck and answers_for(actor, task):
+    if stuck and owns_escalation(actor, task):
         if actor.agent and task.waiting_reason == WaitReason.STALLED:
             task.returns += 1  # or answers that change nothing would keep it from the Board for ever
         task.set(breaker="", waiting_reason=WaitReason.WORK)
@@ -74,17 +74,17 @@ def take_as_context(task: Task, actor: Actor, comment: Comment) -> None:
         ask_to_reply(task, task.assignee_agent, actor, comment)  # it cannot start, but it can answer
 
 
-def require_something_new(task: Task, actor: Actor) -> None:
+def refuse_repeated_block_comment(task: Task, actor: Actor) -> None:
     """An assignee does not get to say again, run after run, that it is still blocked."""
     if not (actor.agent and is_assignee(actor, task)) or task.status != Status.BLOCKED:
         return
     if task.ready:
         task.blocked_run_id = actor.run_id  # unless this run checks it out, the new context is spent
-    elif task.blocked_run_id != actor.run_id and not was_asked(task, actor):
+    elif task.blocked_run_id != actor.run_id and not is_replying_to_mention(task, actor):
         raise no_new_context(task)
 
 
-def was_asked(task: Task, actor: Actor) -> bool:
+def is_replying_to_mention(task: Task, actor: Actor) -> bool:
     mentions = task.mentions.filter(agent=actor.agent)
     return (mentions.filter(shown_to_run=None) | mentions.filter(shown_to_run_id=actor.run_id)).exists()
 

@@ -6,15 +6,15 @@ from agents.services.activity import notify_board
 from tasks.models import STOPPABLE, Status, Task, WaitReason
 from tasks.queries.chain_of_command import first_owner, next_owner
 from tasks.rules.comments import add_comment, add_system_comment
-from tasks.rules.lifecycle import log, move
+from tasks.rules.lifecycle import move, record_task_activity
 from tasks.rules.waiting import escalate_to, raise_block
 
 
-def trip(task: Task, breaker: str, reason: str, *, to_board: bool = False) -> None:
+def trip_breaker(task: Task, breaker: str, reason: str, *, to_board: bool = False) -> None:
     task.set(breaker=breaker, agent_wakes=0, failed_runs=0)
     # Only a stalled or blocked task's owner counts here: a breaker never sends it back down.
     owner = None if to_board else next_owner(task) if task.is_escalated else first_owner(task)
-    log(task, SYSTEM, "breaker_tripped", details={"breaker": breaker})
+    record_task_activity(task, SYSTEM, "breaker_tripped", details={"breaker": breaker})
     if task.status in STOPPABLE:
         stop_and_escalate(task, reason, owner)
         return
@@ -37,7 +37,7 @@ def count_return(task: Task) -> None:
     if task.status in STOPPABLE and (to_board or task.returns == task.company.max_returns):
         last_word = f" It was last blocked with: {task.blocked_reason}" if task.blocked_reason else ""
         task.waiting_reason = WaitReason.WORK  # `first_owner` already starts higher for its returns
-        trip(task, "returns", f"This task has come back {task.returns} times.{last_word}", to_board=to_board)
+        trip_breaker(task, "returns", f"This task has come back {task.returns} times.{last_word}", to_board=to_board)
 
 
 def count_block(task: Task, *, by_person: bool = False) -> None:
@@ -53,7 +53,7 @@ def count_agent_wake(task: Task) -> None:
     if task.agent_wakes >= task.company.max_agent_wakes:
         count = task.agent_wakes
         task.returns += 1
-        trip(task, "agent_wakes", f"Agents woke each other {count} times here with no progress.")
+        trip_breaker(task, "agent_wakes", f"Agents woke each other {count} times here with no progress.")
 
 
 def count_failed_run(task: Task) -> None:
@@ -61,13 +61,13 @@ def count_failed_run(task: Task) -> None:
     if task.failed_runs >= task.company.max_failed_runs:
         count = task.failed_runs
         task.returns += 1
-        trip(task, "failed_runs", f"{count} runs in a row failed or said nothing while holding this task.")
+        trip_breaker(task, "failed_runs", f"{count} runs in a row failed or said nothing while holding this task.")
 
 
 def check_run_count(task: Task) -> None:
     if task.runs_without_progress >= task.company.max_task_runs and not task.breaker:
         reason = f"This task has taken {task.runs_without_progress} runs with no finished subtask."
-        trip(task, "task_runs", reason, to_board=True)
+        trip_breaker(task, "task_runs", reason, to_board=True)
 
 
 def stop_and_escalate(task: Task, reason: str, owner: Agent | None) -> None:

@@ -6,29 +6,29 @@ from tasks.models import Status, Task, including
 from tasks.permissions import is_assignee
 from tasks.queries.links import open_work
 from tasks.rules.blocking import no_new_context
-from tasks.rules.lifecycle import log, move
+from tasks.rules.lifecycle import move, record_task_activity
 from tasks.rules.waiting import wait_on_assignee, waits_on_tasks
 
 
 def require_takeable(task: Task, actor: Actor) -> None:
     is_offered = not task.is_assigned and actor.agent_id in task.offered_to_ids
     if not is_assignee(actor, task) and not is_offered:
-        if not task.is_somebodys:
-            raise refusal(task, "unassigned", "is nobody's")
-        raise refusal(task, "already_taken" if task.checkout_run_id else "not_yours", "is someone else's")
+        if not task.is_assigned_or_offered:
+            raise checkout_refusal(task, "unassigned", "is nobody's")
+        raise checkout_refusal(task, "already_taken" if task.checkout_run_id else "not_yours", "is someone else's")
     if task.status not in (Status.TODO, Status.IN_PROGRESS, Status.BLOCKED):
-        raise refusal(task, "not_ready", f"is {task.status}")
+        raise checkout_refusal(task, "not_ready", f"is {task.status}")
     if actor.agent and task.project and task.project.is_exhausted:
-        raise refusal(task, "over_budget", f"is in {task.project}, which has used up its monthly budget")
+        raise checkout_refusal(task, "over_budget", f"is in {task.project}, which has used up its monthly budget")
     # A person needs no new context: dedup exists to save runs.
     if task.ready or (actor.user and not open_work(task).blockers):
         return
     if waits_on_tasks(task) or actor.user:
-        raise refusal(task, "waiting_on_tasks", f"waits on {open_work(task)}")
+        raise checkout_refusal(task, "waiting_on_tasks", f"waits on {open_work(task)}")
     raise no_new_context(task)
 
 
-def refusal(task: Task, code: str, because: str) -> Conflict:
+def checkout_refusal(task: Task, code: str, because: str) -> Conflict:
     return Conflict(
         code,
         f"{task.identifier} {because}. Do not retry: take the next task in your inbox.",
@@ -40,10 +40,10 @@ def refusal(task: Task, code: str, because: str) -> Conflict:
     )
 
 
-def take(task: Task, actor: Actor) -> None:
+def apply_checkout(task: Task, actor: Actor) -> None:
     note = f"Checked out by {actor.name}."
     if task.status == Status.IN_PROGRESS:
-        log(task, actor, "checked_out", note)
+        record_task_activity(task, actor, "checked_out", note)
     else:
         move(task, Status.IN_PROGRESS, actor, note, action="checked_out")
     now = timezone.now()

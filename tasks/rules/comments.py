@@ -11,12 +11,12 @@ from agents.models import Agent, AgentStatus
 from agents.services.wakes import wake
 from paperclip.lib.db.writing import insert
 from paperclip.lib.text import as_uuid, slug
-from tasks.events import COMMENTED, announce
+from tasks.events import COMMENTED, queue_event
 from tasks.models import Comment, Mention, Task, including
 from tasks.queries.search import words_of
-from tasks.rules.lifecycle import log
+from tasks.rules.lifecycle import record_task_activity
 
-MOST_MENTIONS = 50
+MAX_MENTIONS = 50
 # Every repeat is bounded, so matching is linear whatever the text.
 MENTION = re.compile(
     r"\[[^\[\]\n]{0,200}\]\(agent://(?P<id>[0-9a-fA-F-]{36})"
@@ -35,14 +35,14 @@ def add_comment(task: Task, actor: Actor, body: str) -> Comment:
         words=words_of(body),
     )
     insert(comment)
-    announce(COMMENTED, task, actor, comment)
+    queue_event(COMMENTED, task, actor, comment)
     return comment
 
 
 def add_system_comment(task: Task, body: str) -> Comment:
     """System text mentions nobody and is never new context."""
     comment = add_comment(task, SYSTEM, body)
-    log(task, SYSTEM, "comment_added", comment)
+    record_task_activity(task, SYSTEM, "comment_added", comment)
     return comment
 
 
@@ -68,7 +68,7 @@ def own_latest_comment(task: Task, actor: Actor) -> Comment | None:
     return latest if latest and not (task.checked_out_at and latest.created_at < task.checked_out_at) else None
 
 
-def prose(text: str) -> str:
+def without_code(text: str) -> str:
     """The text without its code, where `@name` is a decorator or a package."""
     outside_blocks = "\n".join(text.split("```")[::2])
     return "\n".join(re.sub(r"`[^`]*`", "`", line) for line in outside_blocks.split("\n"))
@@ -83,7 +83,7 @@ def spellings(name: str) -> list[str]:
 def mentioned_agents(company_id: uuid.UUID, text: str) -> list[Agent]:
     if "@" not in text and "agent://" not in text:
         return []
-    matches = list(itertools.islice(MENTION.finditer(prose(text)), MOST_MENTIONS))
+    matches = list(itertools.islice(MENTION.finditer(without_code(text)), MAX_MENTIONS))
     ids = {as_uuid(match["id"]) for match in matches if match["id"]} - {None}
     names = [spellings(match["name"]) for match in matches if match["name"]]
     employed = Agent.objects.filter(company_id=company_id).exclude(status=AgentStatus.TERMINATED)

@@ -11,15 +11,15 @@ from goals.models import Goal
 from paperclip.lib.db.compiled import by_id
 from paperclip.lib.db.locking import lock_company
 from paperclip.lib.errors import Forbidden, Invalid
-from tasks.events import announce_changes
-from tasks.models import MOST_BLOCKERS, STOPPABLE, Dependency, Party, Status, Task, WaitReason
-from tasks.permissions import has_had, require_editor, require_not_assignee, require_reader
-from tasks.queries.chain_of_command import present_owner
+from tasks.events import queue_change_events
+from tasks.models import MAX_BLOCKERS, STOPPABLE, Dependency, Party, Status, Task, WaitReason
+from tasks.permissions import is_or_was_assignee, require_editor, require_not_assignee, require_reader
+from tasks.queries.chain_of_command import current_owner
 from tasks.queries.links import open_work
 from tasks.queries.lookup import lock_another
 from tasks.rules.breakers import count_block, stop_and_escalate
 from tasks.rules.comments import add_system_comment
-from tasks.rules.lifecycle import log, move
+from tasks.rules.lifecycle import move, record_task_activity
 from tasks.rules.saving import save_task
 from tasks.rules.waiting import give_new_context, wait_on_assignee, wait_on_tasks, waits_on_tasks
 
@@ -64,11 +64,11 @@ def set_parent(task: Task, actor: Actor, parent_id: uuid.UUID | None) -> None:
         require_editor(actor, parent)
         if not task._state.adding:
             refuse_cycle(parent, [task.id])
-        deepen(task, actor, parent.request_depth + 1)
+        raise_request_depth(task, actor, parent.request_depth + 1)
     task.place_under(parent)
 
 
-def deepen(task: Task, actor: Actor, depth: int) -> None:
+def raise_request_depth(task: Task, actor: Actor, depth: int) -> None:
     task.request_depth, most = max(task.request_depth, depth), task.company.max_delegation_depth
     if actor.agent and task.request_depth > most:
         raise Invalid(
@@ -89,12 +89,12 @@ def require_open(parent: Task) -> None:
 
 def set_blockers(task: Task, actor: Actor, blocker_ids: Collection[uuid.UUID]) -> bool:
     """Replace the task's blockers. Says whether that changed anything."""
-    if len(set(blocker_ids)) > MOST_BLOCKERS:
-        raise Invalid("too_many", f"A task can have at most {MOST_BLOCKERS} blockers.")
+    if len(set(blocker_ids)) > MAX_BLOCKERS:
+        raise Invalid("too_many", f"A task can have at most {MAX_BLOCKERS} blockers.")
     lock_company(task.company_id)
     current = dict(Dependency.objects.filter(task_id=task.id).values_list("blocker_id", "set_by_agent_id"))
     added, removed = sorted(set(blocker_ids) - set(current)), sorted(set(current) - set(blocker_ids))
-    if has_had(actor, task) and any(current[blocker_id] != actor.agent_id for blocker_id in removed):
+    if is_or_was_assignee(actor, task) and any(current[blocker_id] != actor.agent_id for blocker_id in removed):
         raise Forbidden("assignee_restricted", "An assignee cannot remove blockers that others set. Ask your manager.")
     for blocker_id in added:
         lock_linked(task, actor, blocker_id)
@@ -108,11 +108,11 @@ def set_blockers(task: Task, actor: Actor, blocker_ids: Collection[uuid.UUID]) -
         Dependency(task_id=task.id, blocker_id=blocker_id, set_by_agent_id=actor.agent_id) for blocker_id in added
     )
     if (added or removed) and not task._state.adding:
-        log(task, actor, "blockers_changed", details={"added": added, "removed": removed})
+        record_task_activity(task, actor, "blockers_changed", details={"added": added, "removed": removed})
     return bool(added or removed)
 
 
-def serves(goal_id: uuid.UUID | None, parent_goal_id: uuid.UUID | None) -> bool:
+def is_within_goal(goal_id: uuid.UUID | None, parent_goal_id: uuid.UUID | None) -> bool:
     """A subtask's goal is its parent's, or lies below it."""
     if parent_goal_id in (None, goal_id):
         return True
@@ -125,11 +125,13 @@ def realign_goals(company_id: uuid.UUID, subtasks: QuerySet[Task]) -> None:
     lock_company(company_id)
     for task_id in list(subtasks.order_by("ancestor_ids__len").values_list("id", flat=True)):
         task = lock_another(company_id, task_id)
-        if task.parent and not serves(task.goal_id, task.parent.goal_id):
+        if task.parent and not is_within_goal(task.goal_id, task.parent.goal_id):
             changes = {"goalId": {"from": task.goal_id, "to": task.parent.goal_id}}
-            log(task, SYSTEM, "updated", "A subtask serves its parent's goal.", details={"changes": changes})
+            record_task_activity(
+                task, SYSTEM, "updated", "A subtask serves its parent's goal.", details={"changes": changes}
+            )
             task.goal_id = task.parent.goal_id
-            announce_changes(task, SYSTEM)
+            queue_change_events(task, SYSTEM)
             task.save_changes()
 
 
@@ -146,7 +148,7 @@ def update_waiters(task: Task, actor: Actor) -> None:
         if waiter_id in blocked_ids and task.status == Status.CANCELLED:
             ask_about_cancelled_blocker(waiter, task)
         else:
-            reconsider(waiter, resolved=task.is_closed)
+            recheck_open_work(waiter, resolved=task.is_closed)
         reason = "issue_blockers_resolved" if waiter_id in blocked_ids else "issue_children_completed"
         save_task(waiter, actor, wake_reason=reason)
 
@@ -154,13 +156,13 @@ def update_waiters(task: Task, actor: Actor) -> None:
 def ask_about_cancelled_blocker(waiter: Task, blocker: Task) -> None:
     reason = f"Its blocker {blocker.identifier} was cancelled. Decide whether this task should still go ahead."
     if waiter.status in STOPPABLE and waiter.waiting_reason != WaitReason.BLOCKED:
-        stop_and_escalate(waiter, reason, present_owner(waiter))
+        stop_and_escalate(waiter, reason, current_owner(waiter))
         count_block(waiter)
     elif not waiter.is_closed:
         add_system_comment(waiter, reason)
 
 
-def reconsider(task: Task, *, resolved: bool = False) -> None:
+def recheck_open_work(task: Task, *, resolved: bool = False) -> None:
     """Work out again whether a locked task waits on others. `resolved` means that one of them just closed."""
     if task.status not in STOPPABLE or task.checkout_run_id:
         return  # the end of its run decides for a held task
@@ -171,13 +173,13 @@ def reconsider(task: Task, *, resolved: bool = False) -> None:
         if work.blockers or (work.subtasks and task.status == Status.BLOCKED):
             wait_on_tasks(task, work)
             return
-        if task.status == Status.BLOCKED and task.is_somebodys:
+        if task.status == Status.BLOCKED and task.is_assigned_or_offered:
             move(task, Status.TODO, SYSTEM, "Everything that it waited on is finished.")
         wait_on_assignee(task)
     elif task.waiting_reason == WaitReason.BLOCKED:
         if work.blockers:
             task.ready = False
-        elif resolved and not work and task.is_somebodys and not task.breaker:
+        elif resolved and not work and task.is_assigned_or_offered and not task.breaker:
             give_new_context(task)
     elif work.blockers and not (task.status == Status.IN_PROGRESS and task.waiting_on == Party.USER):
         wait_on_tasks(task, work)

@@ -6,10 +6,10 @@ from agents.actor import Actor, referenced
 from goals.models import Goal, Project
 from paperclip.lib.db.locking import lock_company
 from paperclip.lib.errors import Invalid
-from tasks.models import MOST_LABELS, Label, Task
+from tasks.models import MAX_LABELS, Label, Task
 from tasks.queries.lookup import lock_another
 from tasks.queries.warnings import is_vague
-from tasks.rules.dependencies import serves, set_parent
+from tasks.rules.dependencies import is_within_goal, set_parent
 
 PLAIN_FIELDS = ("title", "description", "priority", "billing_code")
 DETAIL_FIELDS = (*PLAIN_FIELDS, "project_id", "goal_id", "parent_id", "label_ids")
@@ -25,8 +25,8 @@ def set_details(task: Task, actor: Actor, fields: dict[str, Any]) -> None:
         task.project = referenced(Project, task.company_id, fields["project_id"])
     if "label_ids" in fields:
         task.label_ids = list(dict.fromkeys(fields["label_ids"]))
-        if len(task.label_ids) > MOST_LABELS:
-            raise Invalid("too_many", f"A task can have at most {MOST_LABELS} labels.")
+        if len(task.label_ids) > MAX_LABELS:
+            raise Invalid("too_many", f"A task can have at most {MAX_LABELS} labels.")
         for label_id in task.label_ids:
             referenced(Label, task.company_id, label_id)
     if "parent_id" in fields:
@@ -40,7 +40,7 @@ def set_details(task: Task, actor: Actor, fields: dict[str, Any]) -> None:
 
 
 def follow_parents_goal(task: Task, parent: Task, *, chosen: bool) -> None:
-    if serves(task.goal_id, parent.goal_id):
+    if is_within_goal(task.goal_id, parent.goal_id):
         return
     if chosen:
         raise Invalid(

@@ -4,7 +4,7 @@ from agents.actor import Actor
 from paperclip.lib.errors import Invalid
 from tasks.models import Status, Task, stages
 from tasks.queries.links import open_work
-from tasks.rules.lifecycle import Why, log, move
+from tasks.rules.lifecycle import Why, move, record_task_activity
 from tasks.rules.review import ask_for_review
 from tasks.rules.waiting import wait_on_nobody
 
@@ -43,7 +43,7 @@ def approve(task: Task, actor: Actor, why: Why) -> None:
     task.review_outcome = "approved"
     # Every stage of a person's work would go to the Board, so one approval covers them.
     if task.review_stage + 1 < len(stages(task)) and not task.assignee_user_id:
-        log(task, actor, "stage_approved", why, details={"stage": task.review_stage})
+        record_task_activity(task, actor, "stage_approved", why, details={"stage": task.review_stage})
         task.review_stage += 1
         ask_for_review(task)
     else:

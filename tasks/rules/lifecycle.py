@@ -27,7 +27,7 @@ def require_transition(task: Task, to: str) -> None:
         )
 
 
-def log(task: Task, actor: Actor, action: str, why: Why = "", **columns: Any) -> None:
+def record_task_activity(task: Task, actor: Actor, action: str, why: Why = "", **columns: Any) -> None:
     comment_id = None if isinstance(why, str) else why.id
     record(actor, f"issue.{action}", task, note=text_of(why), comment_id=comment_id, **columns)
 
@@ -36,7 +36,7 @@ def move(task: Task, to: Status, actor: Actor, why: Why, action: str = "updated"
     """Change the status of a locked task and record it. The caller says who it waits on next, and saves."""
     require_transition(task, to)
     changes = {"status": {"from": task.status, "to": to}}
-    log(task, actor, action, why, from_status=task.status, to_status=to, details={"changes": changes})
+    record_task_activity(task, actor, action, why, from_status=task.status, to_status=to, details={"changes": changes})
     now = timezone.now()
     task.set(
         status=to.value,

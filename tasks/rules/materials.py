@@ -8,10 +8,10 @@ from tasks.models import Task
 from tasks.models.materials import Material
 from tasks.permissions import require_editor, require_reader
 from tasks.queries.lookup import lock_task
-from tasks.queries.materials import kept
-from tasks.rules.lifecycle import log
+from tasks.queries.materials import current_materials
+from tasks.rules.lifecycle import record_task_activity
 
-MOST_OF_A_KIND = 200
+MAX_OF_A_KIND = 200
 
 
 def lock_to_add(actor: Actor, task_id: uuid.UUID, *, readers_may: bool = False) -> Task:
@@ -26,11 +26,11 @@ def lock_to_add(actor: Actor, task_id: uuid.UUID, *, readers_may: bool = False) 
 
 
 def require_room(model: type[Material], task: Task) -> None:
-    if kept(model, task).count() >= MOST_OF_A_KIND:
-        raise Invalid("too_many", f"A task can have at most {MOST_OF_A_KIND} {model._meta.verbose_name_plural}.")
+    if current_materials(model, task).count() >= MAX_OF_A_KIND:
+        raise Invalid("too_many", f"A task can have at most {MAX_OF_A_KIND} {model._meta.verbose_name_plural}.")
 
 
 def remove(material: Material, task: Task, actor: Actor) -> None:
     material.removed_at = timezone.now()
     material.save_changes()
-    log(task, actor, f"{material._meta.model_name}_removed", str(material))
+    record_task_activity(task, actor, f"{material._meta.model_name}_removed", str(material))

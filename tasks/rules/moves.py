@@ -7,19 +7,19 @@ from agents.models import UNEMPLOYED, Agent
 from agents.queries import board_of
 from agents.services.activity import describe_changes
 from paperclip.lib.db.compiled import by_ids
-from paperclip.lib.db.locking import keep_staff, lock_company
+from paperclip.lib.db.locking import lock_company, lock_company_shared
 from paperclip.lib.errors import Conflict, Forbidden, Invalid
 from tasks import permissions
 from tasks.models import ASSIGNMENT_FIELDS, OPEN, STOPPABLE, Assignment, Comment, Status, Task
 from tasks.permissions import may_cancel
-from tasks.queries.chain_of_command import present_owner
+from tasks.queries.chain_of_command import current_owner
 from tasks.queries.lookup import lock_another
 from tasks.rules import finishing, review
 from tasks.rules.blocking import block
 from tasks.rules.breakers import count_return, stop_and_escalate
 from tasks.rules.comments import add_system_comment, own_latest_comment
 from tasks.rules.dependencies import require_open_parent, update_waiters
-from tasks.rules.lifecycle import Why, log, move, require_transition, text_of
+from tasks.rules.lifecycle import Why, move, record_task_activity, require_transition, text_of
 from tasks.rules.saving import save_task
 from tasks.rules.waiting import wait_in_backlog, wait_on_assignee, wait_on_nobody
 
@@ -29,7 +29,7 @@ class CheckoutRequired(Invalid):
         super().__init__("checkout_required", "Only checkout starts a task. Call POST /api/issues/{id}/checkout.")
 
 
-def meant_status(task: Task, actor: Actor, asked: str) -> Status | None:
+def requested_move(task: Task, actor: Actor, asked: str) -> Status | None:
     """The move that a request for this status stands for; None where the task is there already."""
     if asked != Status.IN_PROGRESS:
         return None if asked == task.status else Status(asked)
@@ -55,26 +55,30 @@ def require_may_move(task: Task, actor: Actor, to: Status) -> None:
                 "not_holder", f"Only its holder finishes {task.identifier}. Check it out first.", retry=False
             )
     elif actor.agent:
-        require_may_steer(task, actor, to)
+        require_agent_may_move(task, actor, to)
 
 
-def require_may_steer(task: Task, actor: Actor, to: Status) -> None:
-    permissions.require_not_halted(actor, task)
-    if not (task.status == Status.BLOCKED and to == Status.TODO and permissions.answers_for(actor, task)):
+def require_agent_may_move(task: Task, actor: Actor, to: Status) -> None:
+    permissions.require_no_tripped_breaker(actor, task)
+    if not (task.status == Status.BLOCKED and to == Status.TODO and permissions.owns_escalation(actor, task)):
         permissions.require_editor(actor, task)
     if to == Status.BACKLOG:
         permissions.require_not_assignee(actor, task, "park its task in the backlog")
     elif permissions.is_assignee(actor, task) and task.status == Status.BLOCKED:
         raise Forbidden("assignee_restricted", "An assignee leaves blocked by checkout, once there is new context.")
-    elif permissions.has_had(actor, task) and task.status == Status.BACKLOG and not parked_it(actor, task):
+    elif (
+        permissions.is_or_was_assignee(actor, task)
+        and task.status == Status.BACKLOG
+        and not created_it_in_backlog(actor, task)
+    ):
         raise Forbidden("assignee_restricted", "An assignee cannot take its task out of the backlog. Ask your manager.")
 
 
-def parked_it(actor: Actor, task: Task) -> bool:
-    return permissions.is_creator(actor, task) and not was_parked(task)
+def created_it_in_backlog(actor: Actor, task: Task) -> bool:
+    return permissions.is_creator(actor, task) and not was_moved_to_backlog(task)
 
 
-def was_parked(task: Task) -> bool:
+def was_moved_to_backlog(task: Task) -> bool:
     """It was moved to the backlog, as opposed to made there."""
     return task.status == Status.BACKLOG and task.waiting_since != task.created_at
 
@@ -89,11 +93,13 @@ def explanation(task: Task, actor: Actor, comment: Comment | None, note: str, *,
 
 def make_move(task: Task, actor: Actor, to: Status, why: Why, descriptor: dict[str, Any] | None = None) -> None:
     """Make a permitted move on a locked task."""
-    came_back = to == Status.TODO and (task.status in (Status.IN_PROGRESS, Status.IN_REVIEW) or was_parked(task))
+    came_back = to == Status.TODO and (
+        task.status in (Status.IN_PROGRESS, Status.IN_REVIEW) or was_moved_to_backlog(task)
+    )
     if task.is_closed:
         prepare_to_reopen(task, actor)
-    if to == Status.TODO and not task.is_somebodys:
-        raise nobodys()
+    if to == Status.TODO and not task.is_assigned_or_offered:
+        raise assignee_required()
     task.breaker = ""
     if to == Status.CANCELLED:
         cancel(task, actor, why)
@@ -113,14 +119,16 @@ def make_move(task: Task, actor: Actor, to: Status, why: Why, descriptor: dict[s
 def prepare_to_reopen(task: Task, actor: Actor) -> None:
     """Whoever had it may have left since it closed."""
     require_open_parent(task)
-    keep_staff(task.company_id)
-    if not task.changes().keys() & ASSIGNMENT_FIELDS and (heir := heir_of(task, actor)):
+    lock_company_shared(task.company_id)
+    if not task.changes().keys() & ASSIGNMENT_FIELDS and (heir := assignment_on_reopen(task, actor)):
         heir.apply_to(task)
         changes = describe_changes(task, ASSIGNMENT_FIELDS)
-        log(task, actor, "updated", "It was reopened with nobody to go back to.", details={"changes": changes})
+        record_task_activity(
+            task, actor, "updated", "It was reopened with nobody to go back to.", details={"changes": changes}
+        )
 
 
-def heir_of(task: Task, reopener: Actor) -> Assignment | None:
+def assignment_on_reopen(task: Task, reopener: Actor) -> Assignment | None:
     """Who gets a closed task that cannot go back as it is. It could not be reassigned while it was closed."""
     if task.assignee_user_id:
         is_member = board_of(task.company_id).filter(id=task.assignee_user_id).exists()
@@ -134,7 +142,7 @@ def heir_of(task: Task, reopener: Actor) -> Assignment | None:
     return Assignment(agent=manager) if manager else Assignment(user=reopener.user)
 
 
-def nobodys() -> Invalid:
+def assignee_required() -> Invalid:
     return Invalid("assignee_required", "A task to do needs an assignee or an offer. Give one, or use the backlog.")
 
 
@@ -159,7 +167,7 @@ def cancel_descendants(root: Task, actor: Actor, why: Why) -> None:
             cancel(task, actor, reason)
             cancelled.append(task)
         elif task.status in STOPPABLE:
-            stop_and_escalate(task, f"Decide whether this is still needed. {reason}", present_owner(task))
+            stop_and_escalate(task, f"Decide whether this is still needed. {reason}", current_owner(task))
         else:
             add_system_comment(task, f"This may no longer be needed. {reason}")
         save_task(task, actor)

@@ -5,7 +5,7 @@ from agents.models import PauseReason
 from agents.services.activity import notify_board
 from agents.services.wakes import wake
 from paperclip.lib.db.writing import insert
-from tasks.events import announce_changes
+from tasks.events import queue_change_events
 from tasks.models import AWAITING_BOARD, Comment, Party, Status, Task, WaitReason
 from tasks.permissions import takers
 from tasks.queries.search import brief_entry
@@ -22,7 +22,7 @@ OWNER_WAKE_REASONS: dict[str, str] = {
 }
 
 
-def tell_next_party(task: Task, actor: Actor, comment: Comment | None, wake_reason: str) -> None:
+def notify_next_party(task: Task, actor: Actor, comment: Comment | None, wake_reason: str) -> None:
     comment_id = comment.id if comment else None
     if reason := assignee_wake_reason(task, commented=comment is not None):
         for agent in takers(task):
@@ -62,8 +62,8 @@ def assignee_wake_reason(task: Task, *, commented: bool) -> str | None:
 
 def save_task(task: Task, actor: Actor, comment: Comment | None = None, wake_reason: str = "") -> None:
     """`comment` is what the actor said with the change; it is news to the assignee."""
-    tell_next_party(task, actor, comment, wake_reason)
-    announce_changes(task, actor, comment)
+    notify_next_party(task, actor, comment, wake_reason)
+    queue_change_events(task, actor, comment)
     if task._state.adding:
         task.insert()
     else:

@@ -51,7 +51,7 @@ def wait_on_assignee(task: Task) -> None:
     work = open_work(task)
     if work.blockers and not task.checkout_run_id:
         wait_on_tasks(task, work)
-    elif not task.is_somebodys:
+    elif not task.is_assigned_or_offered:
         task.ready = False
         escalate_to(task, None, WaitReason.BLOCKED)
     else:

@@ -5,9 +5,9 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from paperclip.lib.rest.serializers import ModelWire, OptionalText, UserId, Wire, refuse_unsupported
+from paperclip.lib.rest.serializers import ApiModelSerializer, ApiSerializer, OptionalText, UserId, refuse_unsupported
 from paperclip.lib.text import BODY_LIMIT, as_uuid
-from tasks.models import MOST_BLOCKERS, MOST_LABELS, MOST_OFFERED, Status, Task, policy_of
+from tasks.models import MAX_BLOCKERS, MAX_LABELS, MAX_OFFERED, Status, Task, policy_of
 
 UNSUPPORTED = ("hiddenAt", "interrupt", "initialPlan")
 
@@ -21,7 +21,7 @@ def comment_field() -> OptionalText:
     return OptionalText(max_length=BODY_LIMIT)
 
 
-class Participant(Wire):
+class Participant(ApiSerializer):
     type = serializers.ChoiceField(["agent", "user"])
     agent_id = serializers.UUIDField(required=False, allow_null=True)
     user_id = UserId(required=False, allow_null=True)
@@ -33,12 +33,12 @@ class Participant(Wire):
         return {"type": kind, "agentId": None, "userId": None, f"{kind}Id": str(attrs[f"{kind}_id"])}
 
 
-class Stage(Wire):
+class Stage(ApiSerializer):
     type = serializers.ChoiceField(["review", "approval"], default="review")
     participants = serializers.ListField(child=Participant(), required=False, max_length=20)
 
 
-class Policy(Wire):
+class Policy(ApiSerializer):
     stages = serializers.ListField(child=Stage(), required=False, max_length=10)
 
     def to_internal_value(self, data: Any) -> Any:
@@ -58,23 +58,23 @@ class Owner(serializers.Field[Any, Any, Any, Any]):
         raise serializers.ValidationError("Give “board”, or an object with an agentId.")
 
 
-class UnblockDescriptor(Wire):
+class UnblockDescriptor(ApiSerializer):
     owner = Owner(required=False)
     action = serializers.CharField(required=False, max_length=2000)
 
 
-class TaskBody(ModelWire):
+class TaskBody(ApiModelSerializer):
     assignee_agent_id = OptionalText(max_length=100, help_text="An id or a URL key.")
     offered_to_agent_ids = serializers.ListField(
         source="offered_to_ids",
         child=serializers.CharField(max_length=100),
         required=False,
-        max_length=MOST_OFFERED,
+        max_length=MAX_OFFERED,
     )
     blocked_by_issue_ids = serializers.ListField(
-        source="blocker_ids", child=serializers.UUIDField(), required=False, max_length=MOST_BLOCKERS
+        source="blocker_ids", child=serializers.UUIDField(), required=False, max_length=MAX_BLOCKERS
     )
-    label_ids = serializers.ListField(child=serializers.UUIDField(), required=False, max_length=MOST_LABELS)
+    label_ids = serializers.ListField(child=serializers.UUIDField(), required=False, max_length=MAX_LABELS)
     execution_policy = Policy(required=False, allow_null=True)
 
     class Meta:
@@ -136,16 +136,16 @@ class TaskPatch(TaskBody):
         return super().to_internal_value(with_resume_as_reopen(data))
 
 
-class CheckoutBody(Wire):
+class CheckoutBody(ApiSerializer):
     agent_id = serializers.UUIDField(required=False)
     expected_statuses = serializers.ListField(child=serializers.ChoiceField(Status.values), required=False)
 
 
-class Reason(Wire):
+class Reason(ApiSerializer):
     comment = comment_field()
 
 
-class CommentBody(Wire):
+class CommentBody(ApiSerializer):
     body = serializers.CharField(max_length=BODY_LIMIT)
     attachment_ids = serializers.ListField(child=serializers.UUIDField(), required=False, max_length=20)
     reopen = serializers.BooleanField(required=False, help_text="The Board reopens a closed task with this comment.")

@@ -2,12 +2,12 @@ from typing import Any
 
 from rest_framework import serializers
 
-from paperclip.lib.rest.serializers import Wire
+from paperclip.lib.rest.serializers import ApiSerializer
 from tasks.models import Status, Task
 from tasks.serializers.replies import TaskLink, TaskSerializer
 
 
-class GoalProgress(Wire):
+class GoalProgress(ApiSerializer):
     goal_id = serializers.UUIDField(source="goal.id")
     title = serializers.CharField(source="goal.title")
     parent_id = serializers.UUIDField(source="goal.parent_id", allow_null=True)

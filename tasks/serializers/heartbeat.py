@@ -6,14 +6,14 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from goals.serializers import GoalSerializer, ProjectSerializer
-from paperclip.lib.rest.serializers import ModelWire, Timestamp, Wire, timestamp
+from paperclip.lib.rest.serializers import ApiModelSerializer, ApiSerializer, Timestamp, timestamp
 from tasks.models import Comment, Status, Task
 from tasks.queries.inbox import ACTIONS, InboxItem, action_of
 from tasks.serializers import materials
 from tasks.serializers.replies import CommentSerializer, LinkedTask, TaskLink
 
 
-class InboxItemSerializer(ModelWire):
+class InboxItemSerializer(ApiModelSerializer):
     action = serializers.SerializerMethodField()
     dependency_ready = serializers.SerializerMethodField()
     unresolved_blocker_count = serializers.SerializerMethodField()
@@ -38,7 +38,7 @@ class InboxItemSerializer(ModelWire):
         return len(item.open_blocker_ids)
 
 
-class CommentCursor(Wire):
+class CommentCursor(ApiSerializer):
     total_comments = serializers.IntegerField()
     latest_comment_id = serializers.UUIDField(allow_null=True)
     latest_comment_at = Timestamp(allow_null=True)
@@ -52,7 +52,7 @@ def comment_cursor(task: Task, latest: Comment | None) -> dict[str, Any]:
     }
 
 
-class HeartbeatContext(Wire):
+class HeartbeatContext(ApiSerializer):
     issue = LinkedTask()
     ancestors = TaskLink(many=True, help_text="Parent first.")
     goal = GoalSerializer(allow_null=True)

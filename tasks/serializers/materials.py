@@ -1,31 +1,31 @@
 from django.core.validators import URLValidator
 from rest_framework import serializers
 
-from paperclip.lib.rest.serializers import ENTITY_FIELDS, ModelWire, OptionalText, Wire
+from paperclip.lib.rest.serializers import ENTITY_FIELDS, ApiModelSerializer, ApiSerializer, OptionalText
 from paperclip.lib.text import BODY_LIMIT, TITLE_LIMIT
 from tasks.models import Attachment, Document, Label, Revision, WorkProduct
 
 
-class LabelBody(ModelWire):
+class LabelBody(ApiModelSerializer):
     class Meta:
         model = Label
         fields = ["name", "color"]
 
 
-class LabelSerializer(ModelWire):
+class LabelSerializer(ApiModelSerializer):
     class Meta:
         model = Label
         fields = [*ENTITY_FIELDS, "name", "color"]
 
 
-class DocumentBody(Wire):
+class DocumentBody(ApiSerializer):
     format = serializers.ChoiceField(["markdown"], required=False)
     body = serializers.CharField(max_length=BODY_LIMIT, allow_blank=True, trim_whitespace=False)
     title, change_summary = OptionalText(max_length=TITLE_LIMIT), OptionalText(max_length=TITLE_LIMIT)
     base_revision_id = serializers.UUIDField(required=False, allow_null=True, help_text="Needed for every update.")
 
 
-class DocumentSummary(ModelWire):
+class DocumentSummary(ApiModelSerializer):
     issue_id = serializers.UUIDField(source="task_id")
     title = OptionalText(source="latest.title")
     format = serializers.SerializerMethodField()
@@ -48,7 +48,7 @@ class DocumentSerializer(DocumentSummary):
         fields = [*DocumentSummary.Meta.fields, "body"]
 
 
-class RevisionSerializer(ModelWire):
+class RevisionSerializer(ApiModelSerializer):
     key = serializers.CharField(source="document.key")
     revision_number = serializers.IntegerField(source="number")
     body = serializers.CharField()
@@ -69,15 +69,15 @@ class RevisionSerializer(ModelWire):
         ]
 
 
-class Upload(Wire):
+class Upload(ApiSerializer):
     file = serializers.FileField(allow_empty_file=True)
 
 
-class Download(Wire):
+class Download(ApiSerializer):
     download = serializers.BooleanField(default=False)
 
 
-class AttachmentSerializer(ModelWire):
+class AttachmentSerializer(ApiModelSerializer):
     issue_id = serializers.UUIDField(source="task_id")
     issue_comment_id = serializers.UUIDField(source="comment_id", allow_null=True)
     original_filename = serializers.CharField(source="filename")
@@ -101,7 +101,7 @@ class AttachmentSerializer(ModelWire):
         return f"{attachment.get_absolute_url()}?download=1"
 
 
-class WorkProductBody(ModelWire):
+class WorkProductBody(ApiModelSerializer):
     url = OptionalText(max_length=2000, validators=[URLValidator(["http", "https"])])
 
     class Meta:

@@ -9,25 +9,25 @@ from rest_framework import serializers
 
 from goals.serializers import GoalSerializer, ProjectSerializer
 from paperclip.lib.db.compiled import by_ids
-from paperclip.lib.rest.serializers import ENTITY_FIELDS, ModelWire, Timestamp, UserId, Wire, render
+from paperclip.lib.rest.serializers import ENTITY_FIELDS, ApiModelSerializer, ApiSerializer, Timestamp, UserId, render
 from tasks.models import Comment, Label, Party, Status, Task, WaitReason, WorkProduct, stages
 from tasks.permissions import visible_to
 from tasks.queries.links import blockers_of, waiters_of
-from tasks.queries.materials import documents_of, listed, summaries_of
+from tasks.queries.materials import documents_of, list_materials, summaries_of
 from tasks.serializers import materials
 
 LIST_DESCRIPTION_LENGTH = 1200
-MOST_LINKED = 200
+MAX_LINKED = 200
 LABEL_KEYS = ("id", "name", "color")
 
 
-class TaskLink(ModelWire):
+class TaskLink(ApiModelSerializer):
     class Meta:
         model = Task
         fields = ["id", "identifier", "title", "status", "priority", "assignee_agent_id", "assignee_user_id"]
 
 
-class WaitingOn(Wire):
+class WaitingOn(ApiSerializer):
     type = serializers.ChoiceField(Party.values, source="waiting_on")
     reason = serializers.ChoiceField(WaitReason.values, source="waiting_reason")
     agent_id = serializers.UUIDField(source="waiting_agent_id", allow_null=True)
@@ -35,7 +35,7 @@ class WaitingOn(Wire):
     escalates_at = Timestamp(allow_null=True)
 
 
-class TaskSerializer(ModelWire):
+class TaskSerializer(ApiModelSerializer):
     issue_number = serializers.IntegerField(source="number")
     offered_to_agent_ids = serializers.ListField(source="offered_to_ids", child=serializers.UUIDField())
     execution_run_id = serializers.UUIDField(source="checkout_run_id", allow_null=True)
@@ -134,7 +134,7 @@ class TaskListItem(TaskSerializer):
 
 def links(task: Any, linked: QuerySet[Task]) -> list[dict[str, Any]]:
     readable = visible_to(task.reader, linked).only(*TaskLink.Meta.fields)
-    return [render(TaskLink, other) for other in readable[:MOST_LINKED]]
+    return [render(TaskLink, other) for other in readable[:MAX_LINKED]]
 
 
 def ancestors_of(task: Any) -> list[dict[str, Any]]:
@@ -193,14 +193,14 @@ class TaskDetail(LinkedTask):
 
     @extend_schema_field(materials.WorkProductSerializer(many=True))
     def get_work_products(self, task: Task) -> list[dict[str, Any]]:
-        return [render(materials.WorkProductSerializer, product) for product in listed(WorkProduct, task)]
+        return [render(materials.WorkProductSerializer, product) for product in list_materials(WorkProduct, task)]
 
     @extend_schema_field(TaskLink(many=True))
     def get_ancestors(self, task: Task) -> list[dict[str, Any]]:
         return ancestors_of(task)
 
 
-class CommentSerializer(ModelWire):
+class CommentSerializer(ApiModelSerializer):
     issue_id = serializers.UUIDField(source="task_id")
     author_type = serializers.CharField(source="actor_type")
     author_agent_id = serializers.UUIDField(source="agent_id", allow_null=True)
@@ -216,7 +216,7 @@ class CommentSerializer(ModelWire):
         ]
 
 
-class WarningSerializer(Wire):
+class WarningSerializer(ApiSerializer):
     code = serializers.CharField()
     message = serializers.CharField()
 

@@ -9,13 +9,13 @@ from typing import Any
 from django.core.files import File
 from django.core.files.storage import default_storage
 
-from agents.actor import Actor, operation, unknown_reference
+from agents.actor import Actor, service, unknown_reference
 from paperclip.lib.errors import Forbidden, Invalid, TooLarge
 from tasks.models import Attachment, Comment, Task, WorkProduct
 from tasks.permissions import require_reader
 from tasks.queries.lookup import lock_task
 from tasks.queries.materials import read_attachment
-from tasks.rules.lifecycle import log
+from tasks.rules.lifecycle import record_task_activity
 from tasks.rules.materials import lock_to_add, remove, require_room
 
 SIZE_LIMIT = 25 * 2**20
@@ -58,12 +58,12 @@ def attach_file(*, actor: Actor, task: Task, file: File[Any]) -> Attachment:
         raise
 
 
-@operation
+@service
 def add_attachment(*, actor: Actor, task_id: uuid.UUID, **columns: Any) -> Attachment:
     task = lock_to_add(actor, task_id, readers_may=True)
     require_room(Attachment, task)
     attachment = Attachment.objects.create(company_id=task.company_id, task=task, **actor.authorship, **columns)
-    log(task, actor, "attachment_added", attachment.filename)
+    record_task_activity(task, actor, "attachment_added", attachment.filename)
     return attachment
 
 
@@ -75,7 +75,7 @@ def attach_to_comment(comment: Comment, attachment_ids: Collection[uuid.UUID]) -
     own.filter(id__in=attachment_ids).update(comment=comment)
 
 
-@operation
+@service
 def remove_attachment(*, actor: Actor, attachment_id: uuid.UUID) -> None:
     attachment = read_attachment(actor, attachment_id)
     if actor.agent and attachment.agent_id != actor.agent.id:
@@ -83,10 +83,10 @@ def remove_attachment(*, actor: Actor, attachment_id: uuid.UUID) -> None:
     remove(attachment, lock_task(actor, attachment.task_id), actor)
 
 
-@operation
+@service
 def add_work_product(*, actor: Actor, task_id: uuid.UUID, **fields: Any) -> WorkProduct:
     task = lock_to_add(actor, task_id)
     require_room(WorkProduct, task)
     product = WorkProduct.objects.create(company_id=task.company_id, task=task, **actor.authorship, **fields)
-    log(task, actor, "work_product_added", product.title)
+    record_task_activity(task, actor, "work_product_added", product.title)
     return product

@@ -19,28 +19,28 @@ from agents.queries import employed_agent
 from agents.services.activity import history_entry
 from goals.queries import default_goal_id
 from paperclip.lib.db.fields import new_id
-from paperclip.lib.db.locking import keep_staff
+from paperclip.lib.db.locking import lock_company_shared
 from paperclip.lib.db.writing import columns, insert_statement, values_of
 from paperclip.lib.errors import Refusal
-from paperclip.lib.ordering import needed_first
+from paperclip.lib.ordering import dependency_order
 from paperclip.lib.progress import Progress
 from tasks.models import CLOSED, Assignment, Comment, Status, Task, TaskWords, including
 from tasks.queries.links import open_work
 from tasks.queries.lookup import lock_another
 from tasks.queries.search import brief_entry, words_of
 from tasks.rules.assignment import assign
-from tasks.rules.dependencies import deepen, lock_linked, require_open, set_blockers, update_waiters
+from tasks.rules.dependencies import lock_linked, raise_request_depth, require_open, set_blockers, update_waiters
 from tasks.rules.details import PLAIN_FIELDS, follow_parents_goal, set_details
 from tasks.rules.review import ask_for_review, set_policy
 from tasks.rules.waiting import raise_block, wait_in_backlog, wait_on_assignee, wait_on_nobody, wait_on_tasks
-from tasks.services.creation import inherit
+from tasks.services.creation import inherit_defaults
 
 ROWS_PER_INSERT = 250
 NO_REASON = "It was already blocked when it was imported."
 
 
 @dataclass
-class Draft:
+class TaskDraft:
     subject: str  # what the report calls it
     id: uuid.UUID = field(default_factory=new_id)
     number: int = 0
@@ -53,7 +53,7 @@ class Draft:
     blocked_reason: str = ""
     policy: dict[str, Any] | None = None
     inherits: bool = True
-    past: dict[str, Any] = field(default_factory=dict)  # columns that no rule decides, such as times
+    stored_columns: dict[str, Any] = field(default_factory=dict)  # columns that no rule decides, such as times
     comments: list[Comment] = field(default_factory=list)
 
 
@@ -71,20 +71,20 @@ def copy_in(tasks: list[Task]) -> None:
             task._state.adding = False
 
 
-class Batch:
-    """Use it inside an operation. What a rule refuses goes to `complain`, and the task goes on without it."""
+class TaskBatchCreator:
+    """Use it inside an operation. What a rule refuses goes to `report_error`, and the task goes on without it."""
 
     def __init__(
         self,
         actor: Actor,
         company: Company,
-        drafts: list[Draft],
+        drafts: list[TaskDraft],
         note: Callable[[str, str], None],
-        complain: Callable[[str, str], None],
+        report_error: Callable[[str, str], None],
         progress: Progress,
     ) -> None:
         self.actor, self.company, self.note = actor, company, note
-        self.complain, self.progress = complain, progress
+        self.report_error, self.progress = report_error, progress
         self.drafts = {draft.id: draft for draft in drafts}
         self.linked = {draft.parent_id for draft in drafts}.union(
             *([draft.id, *draft.blocker_ids] for draft in drafts if draft.blocker_ids)
@@ -92,7 +92,7 @@ class Batch:
         self.tasks: dict[uuid.UUID, Task] = {}
         self.unsaved: dict[uuid.UUID, Task] = {}
         self.employed: set[Agent] = set()
-        self.described: dict[str, dict[str, Any]] = {}
+        self.resolved_references: dict[str, dict[str, Any]] = {}
         self.default_goal = functools.cache(default_goal_id)
 
     def add(self, stage: str, *, only_checking: bool = False) -> list[Task]:
@@ -100,11 +100,11 @@ class Batch:
         with connection.cursor() as cursor:
             # A plan cached while the table was small would scan all of it for each row.
             cursor.execute("SET LOCAL plan_cache_mode = force_custom_plan")
-        keep_staff(self.company.id)
+        lock_company_shared(self.company.id)
         for done, draft in enumerate(self.parents_first()):
             if len(self.unsaved) >= ROWS_PER_INSERT:
                 self.insert()
-            task = self.tasks[draft.id] = self.shape(draft)
+            task = self.tasks[draft.id] = self.build_task(draft)
             if not only_checking or draft.id in self.linked:
                 self.unsaved[task.id] = task
             self.progress(stage, done + 1, len(self.drafts))
@@ -118,49 +118,49 @@ class Batch:
             self.tell_existing_parents()
         return [self.tasks[task_id] for task_id in self.drafts]
 
-    def parents_first(self) -> list[Draft]:
-        order = needed_first({draft.id: [draft.parent_id] for draft in self.drafts.values()})
+    def parents_first(self) -> list[TaskDraft]:
+        order = dependency_order({draft.id: [draft.parent_id] for draft in self.drafts.values()})
         return [self.drafts[task_id] for task_id in order]
 
     @contextmanager
-    def trying(self, draft: Draft, part: str) -> Iterator[None]:
+    def reporting_refusal(self, draft: TaskDraft, part: str) -> Iterator[None]:
         try:
             yield
         except Refusal as refusal:
-            self.complain(draft.subject, f"Its {part} cannot be set. {refusal.message}")
+            self.report_error(draft.subject, f"Its {part} cannot be set. {refusal.message}")
 
-    def shape(self, draft: Draft) -> Task:
+    def build_task(self, draft: TaskDraft) -> Task:
         task = Task(id=draft.id, company=self.company, number=draft.number, identifier=draft.identifier)
         task.set(created_by_user_id=self.actor.user_id, comment_count=len(draft.comments))
-        self.describe(task, draft.details)
+        self.set_task_details(task, draft.details)
         if draft.policy:
-            with self.trying(draft, "review policy"):
+            with self.reporting_refusal(draft, "review policy"):
                 set_policy(task, self.actor, draft.policy)
-        with self.trying(draft, "assignee"):
-            self.give_out(task, draft)
-        task.set(**draft.past)
+        with self.reporting_refusal(draft, "assignee"):
+            self.set_assignment(task, draft)
+        task.set(**draft.stored_columns)
         task.status = self.status_of(task, draft)
-        self.settle(task, draft)
+        self.set_waiting_state(task, draft)
         if draft.parent_id in self.drafts and draft.parent_id not in self.tasks:
-            self.complain(draft.subject, "Its parent is itself or one of its own subtasks.")
+            self.report_error(draft.subject, "Its parent is itself or one of its own subtasks.")
         elif draft.parent_id:
-            with self.trying(draft, "parent"):
-                self.place(task, draft, draft.parent_id)
+            with self.reporting_refusal(draft, "parent"):
+                self.attach_to_parent(task, draft, draft.parent_id)
         if draft.inherits:
-            inherit(task, self.default_goal)
+            inherit_defaults(task, self.default_goal)
         task.has_links = task.has_links or draft.id in self.linked
         return task
 
-    def give_out(self, task: Task, draft: Draft) -> None:
+    def set_assignment(self, task: Task, draft: TaskDraft) -> None:
         """A closed task may be that of an agent who has since left."""
         if draft.status not in CLOSED:
             for agent in set(draft.assignment.agents) - self.employed:
                 self.employed.add(employed_agent(self.company.id, agent.id))
         assign(task, self.actor, draft.assignment)
 
-    def status_of(self, task: Task, draft: Draft) -> str:
-        status = draft.status or (Status.TODO if task.is_somebodys else Status.BACKLOG)
-        if status in (Status.TODO, Status.IN_PROGRESS, Status.IN_REVIEW) and not task.is_somebodys:
+    def status_of(self, task: Task, draft: TaskDraft) -> str:
+        status = draft.status or (Status.TODO if task.is_assigned_or_offered else Status.BACKLOG)
+        if status in (Status.TODO, Status.IN_PROGRESS, Status.IN_REVIEW) and not task.is_assigned_or_offered:
             self.note(draft.subject, "Nobody is assigned to it, so it is in the backlog.")
             return Status.BACKLOG.value
         if status == Status.IN_PROGRESS or (status == Status.IN_REVIEW and not task.is_assigned):
@@ -168,7 +168,7 @@ class Batch:
             return Status.TODO.value
         return str(status)
 
-    def settle(self, task: Task, draft: Draft) -> None:
+    def set_waiting_state(self, task: Task, draft: TaskDraft) -> None:
         """Say who it waits on."""
         ended = task.completed_at or task.cancelled_at or task.updated_at
         task.completed_at = ended if task.status == Status.DONE else None
@@ -190,23 +190,23 @@ class Batch:
             else:
                 raise_block(task, draft.blocked_reason or NO_REASON, None)
 
-    def describe(self, task: Task, details: dict[str, Any]) -> None:
+    def set_task_details(self, task: Task, details: dict[str, Any]) -> None:
         """Rows share a few goals, projects and labels, so each combination is looked up once."""
         set_details(task, self.actor, {name: value for name, value in details.items() if name in PLAIN_FIELDS})
         references = {name: value for name, value in details.items() if name not in PLAIN_FIELDS}
-        if (key := str(references)) not in self.described:
+        if (key := str(references)) not in self.resolved_references:
             set_details(task, self.actor, references)
-            self.described[key] = {"goal": task.goal, "project": task.project, "label_ids": task.label_ids}
-        task.set(**self.described[key])
+            self.resolved_references[key] = {"goal": task.goal, "project": task.project, "label_ids": task.label_ids}
+        task.set(**self.resolved_references[key])
 
-    def place(self, task: Task, draft: Draft, parent_id: uuid.UUID) -> None:
+    def attach_to_parent(self, task: Task, draft: TaskDraft, parent_id: uuid.UUID) -> None:
         """Nobody else can see a task of this batch yet, so only an older parent needs locking."""
         parent, own_goal_id = self.tasks.get(parent_id) or lock_linked(task, self.actor, parent_id), task.goal_id
         if not task.is_closed:
             require_open(parent)
         task.place_under(parent)
         task.has_links = True
-        deepen(task, self.actor, parent.request_depth + 1)
+        raise_request_depth(task, self.actor, parent.request_depth + 1)
         follow_parents_goal(task, parent, chosen=False)
         if own_goal_id not in (None, task.goal_id):
             self.note(draft.subject, "A subtask serves its parent's goal, so it has that one.")
@@ -233,15 +233,15 @@ class Batch:
             for draft in self.drafts.values()
             if draft.blocker_ids or (draft.status == Status.BLOCKED and draft.id in self.linked)
         }
-        for done, task_id in enumerate(reversed(needed_first(waiters)), 1):
+        for done, task_id in enumerate(reversed(dependency_order(waiters)), 1):
             task, draft = lock_another(self.company.id, task_id), self.drafts[task_id]
             kept: list[uuid.UUID] = []
             for blocker_id in draft.blocker_ids:
-                with self.trying(draft, "blocker"):
+                with self.reporting_refusal(draft, "blocker"):
                     set_blockers(task, self.actor, [*kept, blocker_id])
                     kept.append(blocker_id)
             if task.status in (Status.TODO, Status.BLOCKED):
-                self.settle(task, draft)
+                self.set_waiting_state(task, draft)
                 task.save(update_fields=list(task.changes()))  # `save_changes` would replace its own time
             self.tasks[task_id] = task
             self.progress("Linking tasks", done, len(waiters))

@@ -3,16 +3,16 @@
 import uuid
 from collections.abc import Collection
 
-from agents.actor import Actor, operation
+from agents.actor import Actor, service
 from paperclip.lib.errors import Forbidden, Invalid
 from tasks.models import Status, Task
 from tasks.permissions import is_holder
 from tasks.queries.lookup import lock_task
-from tasks.rules.checkout import refusal, require_takeable, take
+from tasks.rules.checkout import apply_checkout, checkout_refusal, require_takeable
 from tasks.rules.saving import save_task
 
 
-@operation
+@service
 def checkout_task(
     *,
     actor: Actor,
@@ -30,7 +30,7 @@ def checkout_task(
         return task
     require_takeable(task, actor)
     if expected_statuses and task.status not in (*expected_statuses, Status.IN_PROGRESS):
-        raise refusal(task, "unexpected_status", f"is {task.status}, which is not what you expected")
-    take(task, actor)
+        raise checkout_refusal(task, "unexpected_status", f"is {task.status}, which is not what you expected")
+    apply_checkout(task, actor)
     save_task(task, actor)
     return task

@@ -5,7 +5,7 @@ from typing import Any
 from django.db import connection
 from django.db.models import Max
 
-from agents.actor import Actor, operation
+from agents.actor import Actor, service
 from agents.models import Activity, Company
 from goals.queries import default_goal_id
 from paperclip.lib.errors import Invalid
@@ -13,16 +13,22 @@ from tasks.models import Status, Task
 from tasks.queries.links import open_work
 from tasks.queries.lookup import lock_another
 from tasks.rules.assignment import assign, requested_assignment
-from tasks.rules.dependencies import deepen, reconsider, require_open_parent, set_blockers, update_waiters
+from tasks.rules.dependencies import (
+    raise_request_depth,
+    recheck_open_work,
+    require_open_parent,
+    set_blockers,
+    update_waiters,
+)
 from tasks.rules.details import set_details
-from tasks.rules.lifecycle import log
-from tasks.rules.moves import CheckoutRequired, nobodys
+from tasks.rules.lifecycle import record_task_activity
+from tasks.rules.moves import CheckoutRequired, assignee_required
 from tasks.rules.review import set_policy
 from tasks.rules.saving import index_brief, save_task
 from tasks.rules.waiting import wait_in_backlog, wait_on_assignee, wait_on_tasks
 
 
-@operation
+@service
 def create_task(
     *,
     actor: Actor,
@@ -38,7 +44,7 @@ def create_task(
     task.origin_id = fields.get("origin_id")
     set_details(task, actor, fields)
     require_open_parent(task)
-    inherit(task)
+    inherit_defaults(task)
     limit_delegation(task, actor)
     if "blocker_ids" in fields:
         set_blockers(task, actor, fields["blocker_ids"])
@@ -46,9 +52,9 @@ def create_task(
         assign(task, actor, assignment)
     if "execution_policy" in fields:
         set_policy(task, actor, fields["execution_policy"])
-    start(task, actor, status or (Status.TODO if task.is_somebodys else Status.BACKLOG))
-    take_number(task)
-    log(task, actor, "created", to_status=task.status)
+    set_first_status(task, actor, status or (Status.TODO if task.is_assigned_or_offered else Status.BACKLOG))
+    assign_number(task)
+    record_task_activity(task, actor, "created", to_status=task.status)
     save_task(task, actor)
     index_brief(task, new=True)
     if blocks_parent:
@@ -57,7 +63,7 @@ def create_task(
     return task
 
 
-def inherit(task: Task, default_goal: Callable[..., uuid.UUID | None] = default_goal_id) -> None:
+def inherit_defaults(task: Task, default_goal: Callable[..., uuid.UUID | None] = default_goal_id) -> None:
     if parent := task.parent:
         task.set(
             project_id=task.project_id or parent.project_id,
@@ -77,16 +83,16 @@ def limit_delegation(task: Task, actor: Actor) -> None:
     taken = Activity.objects.filter(run=actor.run, action="issue.checked_out").values_list("entity_id", flat=True)
     source_ids = list(taken) or actor.run.inbox_task_ids[:1]
     depth = Task.objects.filter(id__in=source_ids).aggregate(depth=Max("request_depth"))["depth"]
-    deepen(task, actor, 0 if depth is None else depth + 1)
+    raise_request_depth(task, actor, 0 if depth is None else depth + 1)
 
 
-def start(task: Task, actor: Actor, status: str) -> None:
+def set_first_status(task: Task, actor: Actor, status: str) -> None:
     task.status = str(status)
     if status == Status.BACKLOG:
         wait_in_backlog(task)
     elif status == Status.TODO:
-        if not task.is_somebodys:
-            raise nobodys()
+        if not task.is_assigned_or_offered:
+            raise assignee_required()
         wait_on_assignee(task)
     elif status == Status.BLOCKED and (work := open_work(task)):
         task.set(blocked_at=task.created_at, blocked_run_id=actor.run_id)
@@ -102,7 +108,7 @@ def start(task: Task, actor: Actor, status: str) -> None:
     task.waiting_since = task.created_at
 
 
-def take_number(task: Task) -> None:
+def assign_number(task: Task) -> None:
     """As late as possible: the company's row stays locked until the commit."""
     [task.number] = reserve_numbers(task.company_id, 1)
     task.identifier = f"{task.company.task_prefix}-{task.number}"
@@ -122,5 +128,5 @@ def block_parent(task: Task, actor: Actor) -> None:
     assert task.parent_id is not None
     parent = lock_another(task.company_id, task.parent_id)
     set_blockers(parent, actor, [*parent.dependencies.values_list("blocker_id", flat=True), task.id])
-    reconsider(parent)
+    recheck_open_work(parent)
     save_task(parent, actor)

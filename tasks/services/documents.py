@@ -1,14 +1,14 @@
 import uuid
 
-from agents.actor import Actor, operation
+from agents.actor import Actor, service
 from paperclip.lib.errors import Conflict, Invalid, NotFound
 from tasks.models import Document, Revision
 from tasks.queries.materials import checked_key, find_document
-from tasks.rules.lifecycle import log
+from tasks.rules.lifecycle import record_task_activity
 from tasks.rules.materials import lock_to_add, remove, require_room
 
 
-@operation
+@service
 def put_document(
     *, actor: Actor, task_id: uuid.UUID, key: str, base_revision_id: uuid.UUID | None = None, **content: str
 ) -> tuple[Document, bool]:
@@ -33,11 +33,13 @@ def put_document(
     )
     document.set(removed_at=None, updated_at=document.latest.created_at)
     document.save()
-    log(task, actor, "document_updated" if current_id else "document_created", str(document), details={"key": key})
+    record_task_activity(
+        task, actor, "document_updated" if current_id else "document_created", str(document), details={"key": key}
+    )
     return document, current_id is None
 
 
-@operation
+@service
 def restore_revision(*, actor: Actor, task_id: uuid.UUID, key: str, revision_id: uuid.UUID) -> Document:
     """As a new revision, so that nothing is lost."""
     document = find_document(lock_to_add(actor, task_id), key)
@@ -48,7 +50,7 @@ def restore_revision(*, actor: Actor, task_id: uuid.UUID, key: str, revision_id:
     return put_document(actor=actor, task_id=task_id, key=key, base_revision_id=document.latest_id, **content)[0]
 
 
-@operation
+@service
 def remove_document(*, actor: Actor, task_id: uuid.UUID, key: str) -> None:
     task = lock_to_add(actor, task_id)
     actor.require_board("remove a document")

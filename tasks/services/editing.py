@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from agents.actor import Actor, operation
+from agents.actor import Actor, service
 from agents.models import Agent
 from agents.services.activity import describe_changes
 from paperclip.lib.db.locking import in_transaction
@@ -14,12 +14,12 @@ from tasks import permissions
 from tasks.models import ASSIGNMENT_FIELDS, CLOSED, STOPPABLE, Assignment, Comment, Status, Task
 from tasks.queries.lookup import lock_another, lock_task, require_unchanged
 from tasks.rules import assignment, moves
-from tasks.rules.blocking import require_something_new, take_as_context
+from tasks.rules.blocking import apply_comment_to_wait, refuse_repeated_block_comment
 from tasks.rules.breakers import count_agent_wake, count_return, reset_breakers
 from tasks.rules.comments import add_comment, deliver_mentions
-from tasks.rules.dependencies import realign_goals, reconsider, require_open_parent, set_blockers, update_waiters
+from tasks.rules.dependencies import realign_goals, recheck_open_work, require_open_parent, set_blockers, update_waiters
 from tasks.rules.details import DETAIL_FIELDS, set_details
-from tasks.rules.lifecycle import Why, log
+from tasks.rules.lifecycle import Why, record_task_activity
 from tasks.rules.moves import cancel_descendants
 from tasks.rules.review import set_policy
 from tasks.rules.saving import index_brief, save_task
@@ -37,19 +37,19 @@ NOT_FOR_ASSIGNEES = {
 
 
 @dataclass
-class Said:
+class UpdateComment:
     comment: Comment | None = None
     mentioned: list[Agent] = field(default_factory=list)
 
 
 @dataclass
-class Update:
+class UpdateResult:
     task: Task
     changes: dict[str, Any]
     comment: Comment | None
 
 
-def update_task(*, actor: Actor, task_id: uuid.UUID, **request: Any) -> Update:
+def update_task(*, actor: Actor, task_id: uuid.UUID, **request: Any) -> UpdateResult:
     """See `apply_update` for what can be asked. An attempt to skip checkout is refused, yet recorded."""
     try:
         return apply_update(actor=actor, task_id=task_id, **request)
@@ -58,7 +58,7 @@ def update_task(*, actor: Actor, task_id: uuid.UUID, **request: Any) -> Update:
         raise
 
 
-def update_unless_so(*, actor: Actor, task_id: uuid.UUID, comment: str = "", **fields: Any) -> None:
+def update_task_if_changed(*, actor: Actor, task_id: uuid.UUID, comment: str = "", **fields: Any) -> None:
     """For a batch: a task that is already as asked gets no comment. An earlier one may have made it so."""
     task = actor.get(Task, task_id)
     if not fields or any(str(getattr(task, name)) != str(value) for name, value in fields.items()):
@@ -77,15 +77,15 @@ def post_comment(
     return comment
 
 
-@operation
+@service
 def record_bypass_attempt(*, actor: Actor, task_id: uuid.UUID) -> None:
     task = lock_task(actor, task_id)
     task.bypass_attempts += 1
-    log(task, actor, "checkout_bypass_refused", "Tried to start it without a checkout.")
+    record_task_activity(task, actor, "checkout_bypass_refused", "Tried to start it without a checkout.")
     task.save_changes()
 
 
-@operation
+@service
 def apply_update(
     *,
     actor: Actor,
@@ -96,7 +96,7 @@ def apply_update(
     unblock_descriptor: dict[str, Any] | None = None,
     expected: Mapping[str, Any] | None = None,
     **fields: Any,
-) -> Update:
+) -> UpdateResult:
     """`fields` are EDITABLE_FIELDS, ASSIGNMENT_FIELDS and `blocker_ids`.
 
     `expected` holds the values that a form was filled from: if the task has moved on, nothing changes.
@@ -106,35 +106,39 @@ def apply_update(
     require_unchanged(task, expected or {})
     new_owner = assignment.requested_assignment(task, fields)
     to = planned_move(task, actor, Status.TODO if reopen and task.is_closed else status, new_owner)
-    hands_up = new_owner is not None and assignment.hands_up(task, actor, new_owner)
-    came_back = new_owner is not None and assignment.goes_back(task, actor, new_owner)
+    hands_up = new_owner is not None and assignment.is_handed_to_manager(task, actor, new_owner)
+    came_back = new_owner is not None and assignment.counts_as_return(task, actor, new_owner)
     returns = task.returns
 
-    said = say(task, actor, comment, leaving=bool(to or new_owner)) if comment.strip() else Said()
-    why: Why = said.comment or ""
+    posted = (
+        add_update_comment(task, actor, comment, leaving=bool(to or new_owner)) if comment.strip() else UpdateComment()
+    )
+    why: Why = posted.comment or ""
     if to or hands_up:
         note = f"Moved to “{to.label}” by {actor.name}." if to else ""
         required = to is not None and permissions.person_must_explain(task, to)
-        why = moves.explanation(task, actor, said.comment, note, required=required)
-    changes, relinked = edit(task, actor, fields, new_owner)
-    if changes or (said.comment and not to):
+        why = moves.explanation(task, actor, posted.comment, note, required=required)
+    changes, relinked = apply_fields(task, actor, fields, new_owner)
+    if changes or (posted.comment and not to):
         action = "updated" if changes else "comment_added"
-        log(task, actor, action, "" if to else why, details={"changes": changes} if changes else {})
+        record_task_activity(task, actor, action, "" if to else why, details={"changes": changes} if changes else {})
 
     if to:
         moves.make_move(task, actor, to, why, unblock_descriptor)
         if hands_up and to == Status.BLOCKED and not (task.breaker or unblock_descriptor):
-            assignment.reroute(task)  # the manager has it now, so there is no need to ask the next one up
+            assignment.update_wait_after_reassignment(
+                task
+            )  # the manager has it now, so there is no need to ask the next one up
     else:
-        stay(task, actor, said, reassigned=new_owner is not None, relinked=relinked)
+        apply_without_move(task, actor, posted, reassigned=new_owner is not None, relinked=relinked)
     if came_back and task.returns == returns:
         count_return(task)
-    return Update(task, changes | conclude(task, actor, said, why), said.comment)
+    return UpdateResult(task, changes | save_and_propagate(task, actor, posted, why), posted.comment)
 
 
 def planned_move(task: Task, actor: Actor, asked: str | None, new_owner: Assignment | None) -> Status | None:
     """The move that was asked for, or that a reassignment implies. It is checked before anything changes."""
-    to = moves.meant_status(task, actor, asked) if asked else None
+    to = moves.requested_move(task, actor, asked) if asked else None
     if new_owner is not None:
         if to in (Status.DONE, Status.IN_REVIEW) or (actor.agent and task.status == Status.IN_REVIEW and not to):
             raise Invalid("stays_assigned", "Finished work stays assigned to its author. Leave the assignee out.")
@@ -144,23 +148,25 @@ def planned_move(task: Task, actor: Actor, asked: str | None, new_owner: Assignm
         if to is None and (starts or task.status == Status.IN_PROGRESS):
             to = Status.TODO
         if new_owner.is_nobody and task.status == Status.TODO and to is None:
-            raise moves.nobodys()
+            raise moves.assignee_required()
     if to:
         moves.require_may_move(task, actor, to)
     return to
 
 
-def say(task: Task, actor: Actor, body: str, *, leaving: bool) -> Said:
+def add_update_comment(task: Task, actor: Actor, body: str, *, leaving: bool) -> UpdateComment:
     """`leaving` means that the comment explains a move or a handover, so it is no repeat."""
     if not leaving:
-        require_something_new(task, actor)
+        refuse_repeated_block_comment(task, actor)
     if actor.user:
         reset_breakers(task)
     comment = add_comment(task, actor, body)
-    return Said(comment, deliver_mentions(task, actor, comment))
+    return UpdateComment(comment, deliver_mentions(task, actor, comment))
 
 
-def edit(task: Task, actor: Actor, fields: dict[str, Any], new_owner: Assignment | None) -> tuple[dict[str, Any], bool]:
+def apply_fields(
+    task: Task, actor: Actor, fields: dict[str, Any], new_owner: Assignment | None
+) -> tuple[dict[str, Any], bool]:
     """Apply the fields. Returns what changed, and whether the blockers did."""
     edits = {name: fields[name] for name in EDITABLE_FIELDS if name in fields and fields[name] != getattr(task, name)}
     if edits or "blocker_ids" in fields:
@@ -180,26 +186,26 @@ def edit(task: Task, actor: Actor, fields: dict[str, Any], new_owner: Assignment
     return describe_changes(task, SHOWN_FIELDS, hidden=["description"]) if edits or new_owner else {}, relinked
 
 
-def stay(task: Task, actor: Actor, said: Said, *, reassigned: bool, relinked: bool) -> None:
+def apply_without_move(task: Task, actor: Actor, posted: UpdateComment, *, reassigned: bool, relinked: bool) -> None:
     """What follows from an update that leaves the status as it is."""
     if relinked:
-        reconsider(task)
+        recheck_open_work(task)
         if actor.agent and task.ready and not task.stored("ready") and not reassigned:
             count_return(task)  # or adding and removing a blocker would restart its deadline for ever
     if reassigned:
-        assignment.reroute(task)
-    elif said.comment:
-        take_as_context(task, actor, said.comment)
-    if actor.agent and said.comment:
+        assignment.update_wait_after_reassignment(task)
+    elif posted.comment:
+        apply_comment_to_wait(task, actor, posted.comment)
+    if actor.agent and posted.comment:
         wakes_assignee = task.status in STOPPABLE and any(a != actor.agent for a in permissions.takers(task))
-        if said.mentioned or wakes_assignee:
+        if posted.mentioned or wakes_assignee:
             count_agent_wake(task)
 
 
-def conclude(task: Task, actor: Actor, said: Said, why: Why) -> dict[str, Any]:
+def save_and_propagate(task: Task, actor: Actor, posted: UpdateComment, why: Why) -> dict[str, Any]:
     """Save, and pass the effects on to linked tasks. Returns the change of status, if any."""
     changed, moved = task.changes(), describe_changes(task, ["status"])
-    save_task(task, actor, said.comment)
+    save_task(task, actor, posted.comment)
     if changed.keys() & {"title", "description"}:
         index_brief(task, new=False)
     if "goal_id" in changed and task.has_links:
@@ -208,7 +214,7 @@ def conclude(task: Task, actor: Actor, said: Said, why: Why) -> dict[str, Any]:
         cancel_descendants(task, actor, why)
     if old_parent_id := changed.get("parent_id", [None])[0]:
         old_parent = lock_another(task.company_id, old_parent_id)
-        reconsider(old_parent)
+        recheck_open_work(old_parent)
         save_task(old_parent, actor)
     if "parent_id" in changed or {*CLOSED, Status.BACKLOG} & set(changed.get("status", ())):
         update_waiters(task, actor)

@@ -6,7 +6,7 @@ from datetime import datetime
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from agents.actor import SYSTEM, Actor, operation
+from agents.actor import SYSTEM, Actor, service
 from agents.models import Agent, AgentStatus, CompanyStatus, PauseReason
 from agents.models.budget import exhausted, this_month
 from agents.services.activity import notify_board
@@ -14,15 +14,15 @@ from goals.models import Project
 from paperclip.lib.db.compiled import compiled
 from paperclip.lib.db.locking import in_transaction
 from paperclip.lib.errors import Forbidden, Invalid
-from paperclip.lib.jobs import attend_each
+from paperclip.lib.jobs import process_each
 from tasks import permissions
 from tasks.models import WITH_BOARD, Party, Status, Task, WaitReason
 from tasks.queries.chain_of_command import first_owner, next_owner
-from tasks.queries.links import name_some, open_work
+from tasks.queries.links import join_identifiers, open_work
 from tasks.queries.lookup import lock_another, lock_task
 from tasks.rules.blocking import ask_for_help
 from tasks.rules.comments import add_comment, deliver_mentions
-from tasks.rules.lifecycle import Why, log
+from tasks.rules.lifecycle import Why, record_task_activity
 from tasks.rules.moves import explanation
 from tasks.rules.saving import save_task
 from tasks.rules.waiting import REMIND_BOARD_EVERY, escalate_to, wait_on_assignee
@@ -30,18 +30,18 @@ from tasks.rules.waiting import REMIND_BOARD_EVERY, escalate_to, wait_on_assigne
 BATCH = 200
 
 
-@operation
+@service
 def escalate_task(*, actor: Actor, task_id: uuid.UUID, comment: str = "") -> Task:
     """Pass it one level up. The comment is for the next owner: it is no new context for the assignee."""
     task = lock_task(actor, task_id)
     permissions.require_reader(actor, task)
     require_may_escalate(task, actor)
-    said = add_comment(task, actor, comment) if comment.strip() else None
-    if said:
-        deliver_mentions(task, actor, said)
-    why = explanation(task, actor, said, f"Escalated by {actor.name}.")
+    posted = add_comment(task, actor, comment) if comment.strip() else None
+    if posted:
+        deliver_mentions(task, actor, posted)
+    why = explanation(task, actor, posted, f"Escalated by {actor.name}.")
     if task.is_escalated:
-        climb(task, actor, why)
+        escalate_one_level(task, actor, why)
     else:
         ask_for_help(task, actor, why)
         log_escalation(task, actor, why)
@@ -56,27 +56,27 @@ def require_may_escalate(task: Task, actor: Actor) -> None:
         permissions.require_editor(actor, task)
     elif task.waiting_on == Party.BOARD:
         raise Invalid("already_with_board", f"{task.identifier} is with the Board already. There is nobody above it.")
-    elif not permissions.answers_for(actor, task):
+    elif not permissions.owns_escalation(actor, task):
         raise Forbidden("not_owner", f"{task.identifier} waits on {task.waiting_agent}. It climbs by itself in time.")
 
 
-def climb(task: Task, actor: Actor, why: Why) -> None:
+def escalate_one_level(task: Task, actor: Actor, why: Why) -> None:
     escalate_to(task, next_owner(task), task.waiting_reason)
     log_escalation(task, actor, why)
 
 
 def log_escalation(task: Task, actor: Actor, why: Why) -> None:
     owner = {"toAgentId": task.waiting_agent_id, "toName": str(task.waiting_agent or "the Board")}
-    log(task, actor, "escalated", why, details={"reason": task.waiting_reason, **owner})
+    record_task_activity(task, actor, "escalated", why, details={"reason": task.waiting_reason, **owner})
 
 
 @compiled
-def overdue(now: datetime) -> QuerySet[Task]:
+def overdue_tasks(now: datetime) -> QuerySet[Task]:
     return Task.objects.filter(check_at__lte=now).only("id").order_by("check_at")[:BATCH]
 
 
 def escalate_overdue() -> None:
-    for failed in attend_each(overdue(timezone.now()), lambda task: check_deadline(task.id)):
+    for failed in process_each(overdue_tasks(timezone.now()), lambda task: check_deadline(task.id)):
         postpone(Task.objects.filter(id=failed.id), timezone.now() + failed.company.escalate_after)
 
 
@@ -90,12 +90,12 @@ def check_deadline(task_id: uuid.UUID) -> None:
     elif task.waiting_on == Party.BOARD:
         remind_board(task)
     elif task.is_escalated:
-        climb(task, SYSTEM, f"{task.waiting_agent} did not settle it in time.")
+        escalate_one_level(task, SYSTEM, f"{task.waiting_agent} did not settle it in time.")
     elif task.waiting_reason == WaitReason.TASKS:
-        parked = name_some(open_work(task).parked)
+        parked = join_identifiers(open_work(task).parked)
         mark_stalled(task, f"It waits on {parked}, which nobody has been asked to start.", first_owner(task))
     else:
-        check_takers(task, now)
+        check_pickup_deadline(task, now)
     save_task(task, SYSTEM)
 
 
@@ -115,9 +115,9 @@ def remind_board(task: Task) -> None:
     postpone(waiting, timezone.now() + REMIND_BOARD_EVERY)
 
 
-def check_takers(task: Task, now: datetime) -> None:
+def check_pickup_deadline(task: Task, now: datetime) -> None:
     agents = permissions.takers(task)
-    stalls_at = max(expected_by(agent, task, now) for agent in agents) + task.company.escalate_after
+    stalls_at = max(pickup_due_at(agent, task, now) for agent in agents) + task.company.escalate_after
     # Only the Board can raise a budget, so managers are not asked.
     if spent := next((scope for scope in (task.project, task.company) if scope and scope.is_exhausted), None):
         mark_stalled(task, f"{spent} has used up its monthly budget.", None)
@@ -127,7 +127,7 @@ def check_takers(task: Task, now: datetime) -> None:
         postpone(due.filter(check_at__lte=now, waiting_reason=WaitReason.WORK), stalls_at)
     else:
         unfunded = all(agent.pause_reason == PauseReason.BUDGET for agent in agents)
-        mark_stalled(task, why_untaken(task, agents[0]), None if unfunded else first_owner(task))
+        mark_stalled(task, stall_reason(task, agents[0]), None if unfunded else first_owner(task))
 
 
 def funded_tasks(agent: Agent) -> QuerySet[Task]:
@@ -136,7 +136,7 @@ def funded_tasks(agent: Agent) -> QuerySet[Task]:
     return agent.tasks.exclude(project_id__in=spent.values("id"))
 
 
-def why_untaken(task: Task, agent: Agent) -> str:
+def stall_reason(task: Task, agent: Agent) -> str:
     if not task.is_assigned:
         return "Nobody has taken this offer."
     if not agent.can_run:
@@ -146,7 +146,7 @@ def why_untaken(task: Task, agent: Agent) -> str:
     return f"{agent} has not come for it."
 
 
-def expected_by(agent: Agent, task: Task, now: datetime) -> datetime:
+def pickup_due_at(agent: Agent, task: Task, now: datetime) -> datetime:
     """When the agent was due to pick the task up. One that is busy is not late."""
     assert task.waiting_since is not None
     if agent.status == AgentStatus.RUNNING:

@@ -1,7 +1,7 @@
 import uuid
 from typing import Any
 
-from agents.actor import Actor, operation
+from agents.actor import Actor, service
 from agents.services.activity import save_and_record
 from goals.models import Goal
 from goals.queries import serving_goal
@@ -12,12 +12,12 @@ from tasks.models import Task
 from tasks.rules.dependencies import realign_goals
 
 
-@operation
+@service
 def update_goal(*, actor: Actor, goal_id: uuid.UUID, **fields: Any) -> Goal:
     lock_company(actor.get(Goal, goal_id).company_id)
     goal = actor.lock(Goal, goal_id)
     moved = fields.get("parent_id", goal.parent_id) != goal.parent_id
-    if moved and not actor.leads_company:
+    if moved and not actor.has_full_access:
         raise Forbidden("board_only", "Moving a goal changes what others' tasks serve. Ask the CEO or the Board.")
     edit_goal(goal, fields)
     save_and_record(actor, "goal.updated", goal, fields.keys() - {"description"}, hidden=["description"])

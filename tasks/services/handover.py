@@ -4,27 +4,27 @@ import uuid
 
 from django.db.models import Q
 
-from agents.actor import Actor, operation
+from agents.actor import Actor, service
 from agents.models import Agent, AgentStatus
 from agents.services.activity import describe_changes
 from paperclip.lib.db.compiled import by_id, by_ids
-from paperclip.lib.db.locking import keep_staff
+from paperclip.lib.db.locking import lock_company_shared
 from paperclip.lib.errors import Conflict, Invalid
 from tasks.models import ASSIGNMENT_FIELDS, OPEN, STOPPABLE, Assignment, Status, Task
-from tasks.permissions import is_assignee, oversees, require_not_halted, require_reader
+from tasks.permissions import is_assignee, oversees, require_no_tripped_breaker, require_reader
 from tasks.queries.lookup import lock_another, lock_task
-from tasks.rules.assignment import reroute
+from tasks.rules.assignment import update_wait_after_reassignment
 from tasks.rules.breakers import count_return
-from tasks.rules.lifecycle import Why, log, move
+from tasks.rules.lifecycle import Why, move, record_task_activity
 from tasks.rules.moves import explanation
 from tasks.rules.saving import save_task
 from tasks.rules.waiting import raise_block, wait_on_assignee
 from tasks.services.checkout import checkout_task
-from tasks.services.editing import say, update_task
-from tasks.services.escalation import climb
+from tasks.services.editing import add_update_comment, update_task
+from tasks.services.escalation import escalate_one_level
 
 
-@operation
+@service
 def release_task(*, actor: Actor, task_id: uuid.UUID, comment: str = "") -> Task:
     task = lock_task(actor, task_id)
     require_reader(actor, task)
@@ -32,24 +32,24 @@ def release_task(*, actor: Actor, task_id: uuid.UUID, comment: str = "") -> Task
         raise Conflict("not_yours", f"{task.identifier} is not yours to release.", retry=False)
     if task.status not in STOPPABLE:
         raise Invalid("not_releasable", f"{task.identifier} is {task.status}, so there is nothing to give up.")
-    require_not_halted(actor, task)
-    said = say(task, actor, comment, leaving=True).comment if comment.strip() else None
-    keep_staff(task.company_id)
-    leaver = by_id(Agent, task.assignee_agent_id)  # read again: its manager may have just been terminated
-    pass_on(task, actor, leaver, explanation(task, actor, said, f"Released by {actor.name}."))
+    require_no_tripped_breaker(actor, task)
+    posted = add_update_comment(task, actor, comment, leaving=True).comment if comment.strip() else None
+    lock_company_shared(task.company_id)
+    departing = by_id(Agent, task.assignee_agent_id)  # read again: its manager may have just been terminated
+    reassign_from(task, actor, departing, explanation(task, actor, posted, f"Released by {actor.name}."))
     if actor.agent:
         count_return(task)
-    save_task(task, actor, said)
+    save_task(task, actor, posted)
     return task
 
 
-def pass_on(task: Task, actor: Actor, leaver: Agent | None, why: Why) -> None:
+def reassign_from(task: Task, actor: Actor, departing: Agent | None, why: Why) -> None:
     """To the others that it was offered to, else to the leaver's manager, else to the Board."""
-    offered = [a for a in by_ids(Agent, task.offered_to_ids) if a != leaver and a.status != AgentStatus.TERMINATED]
-    manager = leaver.reports_to if leaver else None
+    offered = [a for a in by_ids(Agent, task.offered_to_ids) if a != departing and a.status != AgentStatus.TERMINATED]
+    manager = departing.reports_to if departing else None
     (Assignment(offered=offered) if offered else Assignment(agent=manager)).apply_to(task)
-    log(task, actor, "released", why, details={"changes": describe_changes(task, ASSIGNMENT_FIELDS)})
-    if task.status in STOPPABLE and not task.is_somebodys:
+    record_task_activity(task, actor, "released", why, details={"changes": describe_changes(task, ASSIGNMENT_FIELDS)})
+    if task.status in STOPPABLE and not task.is_assigned_or_offered:
         if task.status != Status.BLOCKED:
             move(task, Status.BLOCKED, actor, why)
         raise_block(task, why, None)
@@ -57,26 +57,26 @@ def pass_on(task: Task, actor: Actor, leaver: Agent | None, why: Why) -> None:
         move(task, Status.TODO, actor, why)
         wait_on_assignee(task)
     else:
-        reroute(task)
+        update_wait_after_reassignment(task)
 
 
-def hand_over_tasks(leaver: Agent, actor: Actor) -> None:
+def hand_over_tasks(departing: Agent, actor: Actor) -> None:
     """Everything open that a terminated agent was assigned, offered, or asked to review or unblock."""
-    theirs = Q(assignee_agent=leaver) | Q(offered_to_ids__contains=[leaver.id]) | Q(waiting_agent=leaver)
-    tasks = Task.objects.filter(theirs, company_id=leaver.company_id, status__in=OPEN)
-    why = f"{leaver} was terminated."
+    theirs = Q(assignee_agent=departing) | Q(offered_to_ids__contains=[departing.id]) | Q(waiting_agent=departing)
+    tasks = Task.objects.filter(theirs, company_id=departing.company_id, status__in=OPEN)
+    why = f"{departing} was terminated."
     for task_id in list(tasks.values_list("id", flat=True)):
-        task = lock_another(leaver.company_id, task_id)
+        task = lock_another(departing.company_id, task_id)
         if task.is_closed:
             continue
-        if task.assignee_agent_id == leaver.id or (leaver.id in task.offered_to_ids and not task.is_assigned):
-            pass_on(task, actor, leaver, why)
-        if task.is_escalated and task.waiting_agent_id == leaver.id:
-            climb(task, actor, why)
+        if task.assignee_agent_id == departing.id or (departing.id in task.offered_to_ids and not task.is_assigned):
+            reassign_from(task, actor, departing, why)
+        if task.is_escalated and task.waiting_agent_id == departing.id:
+            escalate_one_level(task, actor, why)
         save_task(task, actor)
 
 
-@operation
+@service
 def take_over_and_finish(*, actor: Actor, task_id: uuid.UUID, comment: str = "") -> Task:
     """“I fixed it myself”: a person goes through the table like anyone else, and each step is recorded."""
     actor.require_board("take a task over")

@@ -1,7 +1,7 @@
 import uuid
 from typing import Any
 
-from agents.actor import Actor, operation
+from agents.actor import Actor, service
 from agents.models import Company
 from agents.services.activity import record, save_and_record
 from paperclip.lib.db.locking import lock_company
@@ -15,7 +15,7 @@ def require_free_name(label: Label) -> None:
         raise Conflict("label_exists", f"There is a label “{label.name}” already. Use that one.")
 
 
-@operation
+@service
 def create_label(*, actor: Actor, company_id: uuid.UUID, **fields: Any) -> Label:
     label = Label(company=actor.get(Company, company_id), **fields)
     require_free_name(label)
@@ -24,7 +24,7 @@ def create_label(*, actor: Actor, company_id: uuid.UUID, **fields: Any) -> Label
     return label
 
 
-@operation
+@service
 def update_label(*, actor: Actor, label_id: uuid.UUID, **fields: Any) -> Label:
     label = actor.lock(Label, label_id)
     actor.require_board("change a label")

@@ -20,7 +20,7 @@ def open_moves(task: Task, actor: Actor) -> list[Status]:
                 finishing.require_gates_passed(task, actor)
         except Refusal:
             return False
-        return to != Status.TODO or task.is_somebodys or task.is_closed
+        return to != Status.TODO or task.is_assigned_or_offered or task.is_closed
 
     resumes = task.status == Status.IN_PROGRESS and not permissions.is_holder(actor, task)
     return [to for to in (*[Status.IN_PROGRESS] * resumes, *NEXT_STATUSES[task.status]) if allowed(to)]

@@ -21,14 +21,14 @@ from tasks.rules.waiting import raise_block, wait_on_assignee, wait_on_tasks
 
 
 @dataclass(frozen=True)
-class Ending:
+class RunEnding:
     report: str  # posted on each task where the run said nothing
     failed: bool
     counts: bool  # shutdowns and cancels are not the task's fault
 
 
 @compiled
-def unfinished(agent_id: uuid.UUID, run_id: uuid.UUID) -> QuerySet[Task]:
+def tasks_left_by_run(agent_id: uuid.UUID, run_id: uuid.UUID) -> QuerySet[Task]:
     """Held by the run, or answered and then only commented on."""
     theirs = Q(checkout_run_id=run_id) | Q(blocked_run_id=run_id)
     return Task.objects.filter(theirs, assignee_agent_id=agent_id, ready=True).order_by("id")
@@ -40,24 +40,24 @@ def is_silent_on(run: Run, task: Task) -> bool:
 
 
 def silent_tasks(run: Run) -> list[Task]:
-    return [task for task in unfinished(run.agent_id, run.id) if is_silent_on(run, task)]
+    return [task for task in tasks_left_by_run(run.agent_id, run.id) if is_silent_on(run, task)]
 
 
-def free_tasks(run: Run, ending: Ending) -> bool:
+def free_tasks(run: Run, ending: RunEnding) -> bool:
     """The caller holds the run's lock, so it can take nothing more. Says whether the run was silent."""
-    found, silent = unfinished(run.agent_id, run.id), False
+    found, silent = tasks_left_by_run(run.agent_id, run.id), False
     if len(found) > 1:
         lock_company(run.company_id)
     for task in (lock_task(SYSTEM, task.id) for task in found):
         if task.checkout_run_id == run.id:
             silent |= free_held_task(task, run, ending)
         elif task.ready and task.blocked_run_id == run.id and ending.counts:
-            still_blocked(task, run)
+            return_to_blocked(task, run)
         save_task(task, SYSTEM)
     return silent
 
 
-def free_held_task(task: Task, run: Run, ending: Ending) -> bool:
+def free_held_task(task: Task, run: Run, ending: RunEnding) -> bool:
     silent = is_silent_on(run, task)
     if silent:
         add_system_comment(task, ending.report)
@@ -80,7 +80,7 @@ def free_held_task(task: Task, run: Run, ending: Ending) -> bool:
     return silent
 
 
-def still_blocked(task: Task, run: Run) -> None:
+def return_to_blocked(task: Task, run: Run) -> None:
     """The assignee read the news and commented, but did not take the task up again."""
     if task.waiting_reason == WaitReason.BLOCKED:
         task.ready = False  # it never left its owner

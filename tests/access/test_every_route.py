@@ -9,7 +9,7 @@ from django.test import Client
 from django.urls import reverse
 
 from paperclip.dashboard import urls as pages
-from paperclip.lib.rest.serializers import shared
+from paperclip.lib.rest.serializers import shared_serializer
 from tests.access.things import (
     ENDPOINTS,
     PARAMETER,
@@ -110,7 +110,7 @@ def test_a_foreign_id_in_a_body_acts_like_a_missing_one(world, things, other_wor
     for route, endpoint in ENDPOINTS:
         if endpoint.body is None or REACH_OUT.search(route):
             continue
-        for key in filter(re.compile(r"(Id|Ids|reportsTo)$").search, shared(endpoint.body).fields):
+        for key in filter(re.compile(r"(Id|Ids|reportsTo)$").search, shared_serializer(endpoint.body).fields):
             if key in ("assigneeUserId", "selectedOptionIds"):
                 continue  # not UUIDs
             kind = next(

@@ -9,7 +9,7 @@ from django.db import transaction
 
 import paperclip.urls  # noqa: F401  (registers the endpoints)
 from agents.api.routing import api
-from paperclip.lib.rest.serializers import shared
+from paperclip.lib.rest.serializers import shared_serializer
 from paperclip.notifications.models import Delivery
 from paperclip.notifications.outbox import fan_out
 from paperclip.skills.models import Skill
@@ -100,7 +100,7 @@ def body_for(endpoint, things):
     }
     if endpoint.body is None or endpoint.method == "patch":
         return {}
-    required = [key for key, field in shared(endpoint.body).fields.items() if field.required]
+    required = [key for key, field in shared_serializer(endpoint.body).fields.items() if field.required]
     return BODIES.get(name) or by_id.get(name) or dict.fromkeys(required, "Some long enough text")
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from agents.models import Wake, WakeSource
 from paperclip.adapters.run_log import log_entries
 from paperclip.heartbeats.admission import Admitted, admit
-from paperclip.heartbeats.runner import attend
+from paperclip.heartbeats.runner import execute_run
 from tests.world import ok
 
 SCRIPT = """#!/bin/sh
@@ -94,7 +94,7 @@ class StandIn:
             (self.folder / f"start{number}").write_text(script)
         admitted = admitted or self.admit()
         assert isinstance(admitted, Admitted), admitted
-        attend(admitted)
+        execute_run(admitted)
         log = "".join(entry["chunk"] for entry in log_entries(admitted.run))
         return ok(self.world.board.get(f"/heartbeat-runs/{admitted.run.id}")) | {"log": log}
 

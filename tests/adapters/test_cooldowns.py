@@ -4,8 +4,8 @@ import pytest
 import time_machine
 from django.utils import timezone
 
-from paperclip.adapters.clis.errors import Trouble
-from paperclip.adapters.services import rest_of
+from paperclip.adapters.clis.errors import CliError
+from paperclip.adapters.services import cool_down_of
 from paperclip.heartbeats.admission import Admitted, admit
 from paperclip.heartbeats.scheduler import waiting_agents
 from tasks.models import Task
@@ -16,7 +16,7 @@ FOR_AN_HOUR = is_refused(429, "Rate limit reached. Try again in 1h.")
 
 
 def seconds_of_rest(cli):
-    return pytest.approx((rest_of(cli.agent).until - timezone.now()).total_seconds(), abs=5)
+    return pytest.approx((cool_down_of(cli.agent).until - timezone.now()).total_seconds(), abs=5)
 
 
 def test_nine_agents_on_one_account_wait_for_the_reset_and_resume_one_by_one(hire, world):
@@ -31,7 +31,7 @@ def test_nine_agents_on_one_account_wait_for_the_reset_and_resume_one_by_one(hir
     assert isinstance(elsewhere.admit(), Admitted)
     assert world.notices() == ["rate_limit"]
 
-    reset, resumed = rest_of(nine[0].agent).until, []
+    reset, resumed = cool_down_of(nine[0].agent).until, []
     for seconds in range(-5, 90, 10):
         with time_machine.travel(now := reset + timedelta(seconds=seconds), tick=False):
             resumed.append([agent.id for agent in waiting_agents(now) if isinstance(admit(agent.id), Admitted)])
@@ -91,7 +91,7 @@ def test_a_refused_login_stops_the_agent_at_once_and_tells_the_board(ada, world)
 
 def test_a_model_that_talks_about_limits_causes_none(ada):
     assert ada.run(succeeds(text="Fixed the status 429 rate limit and the invalid API key."))["status"] == "succeeded"
-    assert rest_of(ada.agent) is None
+    assert cool_down_of(ada.agent) is None
 
 
 @time_machine.travel(datetime(2030, 1, 1, 12, tzinfo=UTC), tick=False)
@@ -110,5 +110,5 @@ def test_a_model_that_talks_about_limits_causes_none(ada):
     ],
 )
 def test_reset_times_are_read_from_prose(message, seconds):
-    assert Trouble(message).is_rate_limit
-    assert Trouble(message).reset == (seconds and timezone.now() + timedelta(seconds=seconds))
+    assert CliError(message).is_rate_limit
+    assert CliError(message).reset == (seconds and timezone.now() + timedelta(seconds=seconds))

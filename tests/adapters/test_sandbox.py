@@ -17,14 +17,14 @@ from paperclip.adapters.supervision import run_process
 from paperclip.lib.errors import Invalid
 from paperclip.sandbox import bubblewrap, mounts
 from paperclip.stack.processes import wait_until
-from paperclip.workspaces.directories import Place, access_of, own_directory
+from paperclip.workspaces.directories import Workspace, access_of, own_directory
 from tests.end_to_end.stubborn import alive, processes_in
 
 CONNECT = "import socket, sys; socket.socket(socket.AF_UNIX).connect(sys.argv[1])"
 
 
 class Launcher:
-    """Stands in for a run's Watch, and starts commands as one agent."""
+    """Stands in for a RunContext, and starts commands as one agent."""
 
     def __init__(self, data):
         self.data, self.agent, self.run = data, SimpleNamespace(id="ada"), SimpleNamespace(id=uuid.uuid4())
@@ -35,10 +35,10 @@ class Launcher:
     def write(self, stream, text):
         self.output += text
 
-    def start(self, *command, cwd=None, grace_sec=10, skills=None, places=(), **env):
+    def start(self, *command, cwd=None, grace_sec=10, skills=None, workspaces=(), **env):
         self.renewed, self.output = time.monotonic(), ""
         env = {"PATH": os.defpath, "PAPERCLIP_RUN_ID": str(self.run.id), **env}
-        access = access_of(self.agent, skills=skills, places=places)
+        access = access_of(self.agent, skills=skills, workspaces=workspaces)
         return run_process(
             self, list(map(str, command)), cwd=cwd or self.home, env=env, grace_sec=grace_sec, access=access
         )
@@ -153,8 +153,8 @@ def test_a_child_that_hides_and_ignores_sigterm_dies_with_the_run(boxed):
     assert not processes_in(boxed.home)
 
 
-@pytest.mark.parametrize("warden_dies", [False, True])
-def test_an_agent_is_killed_while_its_worker_is_stuck(either, monkeypatch, warden_dies):
+@pytest.mark.parametrize("watchdog_dies", [False, True])
+def test_an_agent_is_killed_while_its_worker_is_stuck(either, monkeypatch, watchdog_dies):
     monkeypatch.setattr(supervision, "KILLED_AFTER_SEC", 3)
     seen = []
 
@@ -163,9 +163,9 @@ def test_an_agent_is_killed_while_its_worker_is_stuck(either, monkeypatch, warde
             seen.append(wait_until(lambda: not alive(seen[0]), 20))
         elif (either.home / "ready").exists():
             seen.append(list(processes_in(either.home).values()))
-            if warden_dies:
-                supervision.warden.process.kill()
-                supervision.warden.process.wait()
+            if watchdog_dies:
+                supervision.watchdog.process.kill()
+                supervision.watchdog.process.wait()
         either.renewed = time.monotonic() if len(seen) < 2 else either.renewed
 
     either.check = renew_then_hang
@@ -199,7 +199,7 @@ def test_the_data_directories_are_hidden(either, tmp_path, monkeypatch):
 
 def test_an_agent_keeps_its_own_directories_and_the_rest_of_the_disk(boxed, tmp_path):
     skill, tree = plant(boxed.data / "skills/ada/SKILL.md"), boxed.data / "worktrees/repo/ACME-1"
-    given = {"skills": skill.parent, "places": [Place(plant(tree / "site/a").parent, "paperclip/ACME-1")]}
+    given = {"skills": skill.parent, "workspaces": [Workspace(plant(tree / "site/a").parent, "paperclip/ACME-1")]}
     made = [boxed.home / "new", tree / "new", tmp_path / "new"]
 
     assert boxed.can("touch", *made, **given)
@@ -258,7 +258,7 @@ def test_paperclips_code_is_read_only_unless_the_agent_works_in_that_checkout(bo
     code = plant(tmp_path / "checkout/manage.py")
     objects = plant(code.parent / ".git/objects/a").parent
     monkeypatch.setattr(mounts, "CODE", code.parent)
-    in_worktree = {"places": [Place(boxed.home, git_paths=(objects,))]}
+    in_worktree = {"workspaces": [Workspace(boxed.home, git_paths=(objects,))]}
 
     assert not boxed.can("touch", code)
     assert not boxed.can("touch", code, cwd=tmp_path)

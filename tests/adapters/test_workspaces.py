@@ -6,7 +6,7 @@ import pytest
 
 from goals.models import Project
 from paperclip.adapters.jobs import tidy
-from paperclip.workspaces.worktrees import task_place
+from paperclip.workspaces.worktrees import task_workspace
 from tests.adapters.repository import COMMIT, make_repository, shell
 from tests.adapters.standin import succeeds
 from tests.admin.support import Admin
@@ -70,7 +70,7 @@ def test_a_run_for_offered_tasks_starts_in_none_of_their_worktrees(world, ada, p
 def test_five_workers_that_prepare_one_task_at_once_all_get_it(project):
     row = Project.objects.get(id=project["id"])
     with ThreadPoolExecutor(5) as pool:
-        (place,) = set(pool.map(lambda _: task_place(row, "ACME-1", None), range(5)))
+        (place,) = set(pool.map(lambda _: task_workspace(row, "ACME-1", None), range(5)))
     assert (place.directory / "app/notes").exists()
 
 

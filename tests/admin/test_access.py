@@ -78,8 +78,8 @@ def test_a_member_sees_every_page_of_their_own_company_and_nothing_of_another(wo
         assert not [word for word in ("theirs", "Globex", "glx-board", str(other_world.cto.id)) if word in html], one
         assert board.client.get(one.url("history", theirs.pk)).status_code == 404
         assert board.client.post(one.url("delete", ours.pk), {"post": "yes"}).status_code == 403
-        for operation in one.operations:
-            assert board.client.post(one.url("operate", operation.name), {"rows": theirs.pk}).status_code == 404
+        for row_action in one.row_actions:
+            assert board.client.post(one.url("row_action", row_action.name), {"rows": theirs.pk}).status_code == 404
 
 
 def test_another_companys_rows_cannot_be_found_or_chosen(world, other_world, board):

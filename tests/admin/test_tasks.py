@@ -148,7 +148,7 @@ def test_priority_and_goal_can_be_set_in_bulk(world, board):
 
 
 def test_too_many_rows_are_refused(world, board, monkeypatch):
-    monkeypatch.setattr(actions, "MOST_ROWS", 1)
+    monkeypatch.setattr(actions, "MAX_ROWS", 1)
     assert "Choose at most 1 task" in board.open(TASKS).act("Reassign", world.task(), world.task())
 
 
@@ -182,7 +182,7 @@ def test_filters_and_search_find_the_right_tasks(world, board):
 
 def test_a_common_word_finds_the_newest_tasks_and_a_rare_one_reaches_the_oldest(world, board, monkeypatch):
     monkeypatch.setattr(search, "RECENT_TASKS", 3)
-    monkeypatch.setattr(search, "PLENTY", 2)
+    monkeypatch.setattr(search, "ENOUGH_MATCHES", 2)
     tasks = [world.task(title=title) for title in ("Zebra invoice", "Other", "Invoice", "Other")]
     ok(world.board.say(tasks[3], "See the invoices."))
     common, rare = board.open(f"{TASKS}?q=invoice"), board.open(f"{TASKS}?q=zebra")

@@ -122,7 +122,7 @@ def test_the_schema_is_valid_and_its_page_is_served(db, tmp_path):
 
 
 def test_health_is_not_ok_without_a_tick(db):
-    scheduler.broker().delete(scheduler.PULSE_KEY)
+    scheduler.broker().delete(scheduler.LAST_TICK_KEY)
     assert ok(Client().get("/api/health"))["status"] == "starting"
     jobs.tick()
     assert ok(Client().get("/api/health"))["status"] == "ok"

@@ -20,18 +20,18 @@ def cpu_seconds():
 
 
 def milliseconds_each():
-    from paperclip.adapters.supervision import run_process, warden
+    from paperclip.adapters.supervision import run_process, watchdog
     from paperclip.workspaces.directories import access_of, agent_directory
 
     agent, before = SimpleNamespace(id="agent", adapter_config={}), cpu_seconds()
     for _ in range(LAUNCHES):
         log = SimpleNamespace(write=lambda stream, text: None)
-        watch = SimpleNamespace(
+        context = SimpleNamespace(
             run=SimpleNamespace(id=uuid.uuid4()), renewed=time.monotonic(), log=log, check=lambda: None
         )
         cwd, access = agent_directory(agent), access_of(agent, skills=None)
-        assert run_process(watch, ["/bin/true"], cwd=cwd, env={}, grace_sec=1, access=access).exit_code == 0
-    warden.dismiss()  # its time counts once it has ended
+        assert run_process(context, ["/bin/true"], cwd=cwd, env={}, grace_sec=1, access=access).exit_code == 0
+    watchdog.stop()  # its time counts once it has ended
     return (cpu_seconds() - before) * 1000 / LAUNCHES
 
 
@@ -51,5 +51,5 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["PAPERCLIP_DATA_DIR"] = scratch
         data = environment.open_data_dir()
-        environment.complete(data, environment.services_to_embed(data))  # only their addresses are needed
+        environment.fill_in_defaults(data, environment.services_to_embed(data))  # only their addresses are needed
         main()

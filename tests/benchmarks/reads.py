@@ -27,7 +27,7 @@ TEXTS = {
     "task": ["ACME-1"],
     "parent": ["ACME-2"],
 }
-MOST_CHOICES = 8
+MAX_CHOICES = 8
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class Values:
 
 def some(choices):
     """The first are the commonest, and the last are rare or special."""
-    return choices if len(choices) <= MOST_CHOICES else [*choices[:2], *choices[-3:]]
+    return choices if len(choices) <= MAX_CHOICES else [*choices[:2], *choices[-3:]]
 
 
 def variants(url, queries):

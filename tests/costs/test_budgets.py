@@ -8,7 +8,7 @@ from agents.models import Activity
 from paperclip.company.services.budgets import resume_funded_agents, stop_overspent_runs
 from paperclip.heartbeats import scheduler
 from paperclip.heartbeats.admission import Admitted, admit
-from paperclip.lib.jobs import attend_each
+from paperclip.lib.jobs import process_each
 from tests.costs.support import report, stream
 from tests.world import Api, ok, refused
 
@@ -219,12 +219,12 @@ def test_a_task_in_a_spent_project_stalls_although_its_agent_is_busy(world, cloc
 def test_a_new_month_does_not_undo_a_pause_that_the_board_has_just_made(world, clock, monkeypatch):
     def pause_first(agents, attend):
         ok(world.board.post("/agents/backend/pause"))
-        assert (agents, attend_each(agents, attend)) == ([world.backend], [])
+        assert (agents, process_each(agents, attend)) == ([world.backend], [])
 
     ok(world.board.patch("/agents/backend", budgetMonthlyCents=1))
     spend(world, world.backend, 1)
     clock.advance(32 * 86400)
-    monkeypatch.setattr("paperclip.company.services.budgets.attend_each", pause_first)
+    monkeypatch.setattr("paperclip.company.services.budgets.process_each", pause_first)
     resume_funded_agents()
     assert world.fresh(world.backend).status == "paused"
 

@@ -41,7 +41,7 @@ def test_a_timer_wakes_for_every_kind_of_work(world, clock):
 def test_a_tick_sends_each_queue_only_about_as_many_jobs_as_could_start(world, settings, monkeypatch):
     settings.MAX_LIVE_RUNS, sent = 2, []
     monkeypatch.setattr(scheduler, "SPARE_JOBS", 1)
-    monkeypatch.setattr(scheduler, "send_beat", lambda agent: sent.append(agent.worker_queue))
+    monkeypatch.setattr(scheduler, "request_heartbeat", lambda agent: sent.append(agent.worker_queue))
     for agent in [*Agent.objects.all(), world.hire("Pinned", worker_queue="gpu")]:
         world.task(agent)
     scheduler.dispatch_wakes()

@@ -26,14 +26,14 @@ def health(monkeypatch):
 
     def answer(reply):
         api_monitor.client = httpx.Client(transport=httpx.MockTransport(lambda _: reply))
-        api_monitor.look()
+        api_monitor.check()
 
     return answer
 
 
 def test_lost_leases_count_against_nobody_until_the_agent_looks_like_their_cause(world):
     task = world.task(world.backend)
-    for _ in range(outcome.MOST_EXCUSES + 1):
+    for _ in range(outcome.MAX_EXCUSES + 1):
         run = world.heartbeat(world.backend)
         ok(run.checkout(task))
         assert run.end(LEASE_LOST).error_code == "lease_lost"
@@ -62,9 +62,9 @@ def test_only_a_failure_during_an_outage_is_ours(health):
     before = time.monotonic()
     health(httpx.Response(502))
     health(HEALTHY)
-    assert outcome.blame(CRASH, before).error_code == "outage"
-    assert outcome.blame(SUCCESS, before) == SUCCESS
-    assert outcome.blame(CRASH, time.monotonic()) == CRASH
+    assert outcome.mark_if_outage(CRASH, before).error_code == "outage"
+    assert outcome.mark_if_outage(SUCCESS, before) == SUCCESS
+    assert outcome.mark_if_outage(CRASH, time.monotonic()) == CRASH
 
 
 def test_beat_stops_sending_while_no_worker_takes_its_jobs(settings):

@@ -79,10 +79,10 @@ def test_a_queue_with_no_worker_stops_growing(world, pinned, sent):
 
 def test_the_board_hears_once_of_a_queue_with_no_worker(world, pinned, clock, settings):
     def note_a_minute_later():
-        worker_queues.answer_for_queues()
+        worker_queues.mark_queues_served()
         worker_queues.report_stranded_agents()
         clock.advance(61)
-        worker_queues.answer_for_queues()
+        worker_queues.mark_queues_served()
         worker_queues.report_stranded_agents()
         return ok(world.board.get("/agents/backend"))["statusNote"]
 

@@ -146,7 +146,7 @@ def test_the_folder_of_automatic_backups_is_enough_for_another_machine(original,
 
 def test_backup_and_restore_say_where_they_are(original, paperclip):
     def stages(instance, *arguments):
-        shows_stages = "progress.Meter.__call__ = lambda _, stage, *__: print(stage)"
+        shows_stages = "progress.ProgressMeter.__call__ = lambda _, stage, *__: print(stage)"
         code = f"from paperclip.cli import main, progress; {shows_stages}; main()"
         return list(dict.fromkeys(output(instance.run(*arguments, program=(sys.executable, "-c", code))).splitlines()))
 

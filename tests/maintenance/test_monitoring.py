@@ -42,7 +42,7 @@ def test_health_tells_of_code_that_does_not_match_the_schema(db, change, words):
 
 def test_a_worker_left_behind_by_an_upgrade_shows_in_the_health_of_any_web_server(db, monkeypatch, caplog, request):
     request.addfinalizer(lambda: broker().delete(status.STALE_WORKER_KEY))
-    scheduler.mark_pulse()
+    scheduler.mark_tick_finished()
     jobs.check_schema()
     assert ok(Client().get("/api/health"))["status"] == "ok"
 

@@ -89,7 +89,7 @@ def test_a_message_whose_sender_died_is_sent_when_the_lease_ends(world, clock):
     assert outbox.claim(channel.id) is None
     clock.advance(46)
     deliver_all(Carrier())
-    outbox.settle(lost, "A late failure.")
+    outbox.record_attempt(lost, "A late failure.")
     channel.refresh_from_db()
     assert (statuses(), channel.failures) == (["sent"], 0)
 

@@ -195,7 +195,7 @@ def test_bad_input_is_refused(world, endpoint, monkeypatch):
         assert refused(world.board.post("{C}/webhooks", url=url)) == (422, "invalid_url")
     assert refused(world.board.post("{C}/webhooks", url=endpoint.web_url, events=[])) == (422, "invalid_events")
     assert refused(world.board.post("{C}/webhooks", url=endpoint.web_url, events=["done"]))[0] == 400
-    monkeypatch.setattr(services, "MOST_WEBHOOKS", 1)
+    monkeypatch.setattr(services, "MAX_WEBHOOKS", 1)
     subscribe(world, endpoint)
     assert refused(world.board.post("{C}/webhooks", url=endpoint.web_url)) == (422, "too_many")
 

@@ -8,9 +8,9 @@ from rest_framework import serializers
 from agents.models import Agent
 from paperclip.adapters.cooldowns import cool_down
 from paperclip.adapters.registry import account_of
-from paperclip.adapters.services import rest_of
+from paperclip.adapters.services import cool_down_of
 from paperclip.dashboard.forms.adapters import setting_for
-from paperclip.lib.rest.serializers import Wire
+from paperclip.lib.rest.serializers import ApiSerializer
 
 NO_STREAM = "does not report usage as it runs"
 
@@ -33,7 +33,7 @@ def test_rare_settings_are_folded_until_one_is_used(board, tmp_path):
 
 
 def test_a_setting_with_no_label_is_named_in_words():
-    class Config(Wire):
+    class Config(ApiSerializer):
         max_page_size = serializers.IntegerField()
 
     assert [setting_for(*field).field.label for field in Config().fields.items()] == ["Max page size"]
@@ -53,7 +53,7 @@ def test_a_cool_down_is_shown_and_can_be_lifted(board, tmp_path):
     cool_down(agent, account_of(agent), "", "The quota is spent.", timezone.now() + timedelta(hours=2), answered=False)
     assert "The quota is spent." in board.get(agent.get_absolute_url()).text
     assert "End the cool-down" not in board.submit(agent.get_absolute_url(), do="end_cool_down").text
-    assert rest_of(agent) is None
+    assert cool_down_of(agent) is None
 
 
 def test_a_whole_command_line_is_refused_as_the_command(board):

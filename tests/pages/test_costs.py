@@ -121,7 +121,7 @@ def test_a_bad_filter_is_named(world, board, query):
 
 
 def test_the_csv_has_every_row_and_no_formula(world, board, monkeypatch):
-    monkeypatch.setattr(tables, "MOST_ROWS", 2)
+    monkeypatch.setattr(tables, "MAX_ROWS", 2)
     monkeypatch.setattr(tables, "BATCH", 2)
     for cents in (100, 300, 200):
         spend(world, cents, issueId=world.task(title="T", billingCode="=1+1")["id"], model="@SUM(A1)")

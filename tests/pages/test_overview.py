@@ -40,7 +40,7 @@ def test_the_goal_filter_narrows_everything(world, board):
     page = response.context
     assert {status: count for status, count in page["counts"] if count} == {"todo": 1, "done": 1}
     assert [(row.goal.title, row.percent) for row in page["goals"]] == [("Launch", 50), ("Pricing", 50)]
-    assert [desk.agent for desk in page["team"]] == [world.frontend]
+    assert [workload.agent for workload in page["team"]] == [world.frontend]
     assert (page["warnings"], page["stuck"].count, page["days"][-1].count) == ([], 0, 1)
     assert "Outside" not in response.text
 

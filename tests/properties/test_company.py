@@ -23,8 +23,8 @@ from tests.properties.machine import Company
 from tests.properties.styles import UNHELPFUL, helps, open_links
 
 # Each of five returns can take a run of the assignee and one of its manager, on top of the limit on runs.
-MOST_RUNS_PER_TASK = 25
-MOST_ROUNDS = 100
+MAX_RUNS_PER_TASK = 25
+MAX_ROUNDS = 100
 
 
 @pytest.fixture(autouse=True)
@@ -59,8 +59,8 @@ class Aftermath(Company):
             super().teardown()
 
     def run_until(self, finished, style):
-        most_runs, runs = MOST_RUNS_PER_TASK * len(self.state.tasks), 0
-        for _ in range(MOST_ROUNDS):
+        most_runs, runs = MAX_RUNS_PER_TASK * len(self.state.tasks), 0
+        for _ in range(MAX_ROUNDS):
             self.everything_holds()
             if finished():
                 return
@@ -120,7 +120,7 @@ class Helping(Aftermath):
 
     def attend_to(self, task):
         request = {}
-        if not task.is_somebodys:
+        if not task.is_assigned_or_offered:
             request = {"assignee_agent_id": Agent.objects.exclude(status="terminated").earliest("name").id}
         if task.status == "in_review" and not open_links(task.id):
             request = {"status": "done"}

@@ -25,7 +25,7 @@ def attend(agent):
     """One run, as a worker thread makes it."""
     Wake.objects.create(agent=agent, source=WakeSource.ON_DEMAND, reason="manual", is_manual=True)
     admitted = admit(agent.id)
-    runner.attend(admitted)
+    runner.execute_run(admitted)
     return Run.objects.get(id=admitted.run.id)
 
 

@@ -16,7 +16,7 @@ def test_it_goes_on_speaking_through_one_long_call(capsys, monkeypatch, is_live,
         heard.append(capsys.readouterr().err)
         return "".join(heard).count("Adding tasks: 1,500 of 20,000 (") > 2
 
-    with meter.Meter() as progress:
+    with meter.ProgressMeter() as progress:
         progress("Adding tasks", 1500, 20_000)
         assert wait_until(has_repeated, 10)
     assert f" s){ending}" in "".join(heard)
@@ -24,6 +24,6 @@ def test_it_goes_on_speaking_through_one_long_call(capsys, monkeypatch, is_live,
 
 
 def test_quick_work_says_nothing(capsys):
-    with meter.Meter() as progress:
+    with meter.ProgressMeter() as progress:
         progress("Adding tasks", 1, 2)
     assert capsys.readouterr() == ("", "")

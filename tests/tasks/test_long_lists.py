@@ -3,7 +3,7 @@
 import pytest
 from django.db import connection
 
-from paperclip.lib.db.paging import are_many
+from paperclip.lib.db.paging import has_many_matches
 from tasks.models import Task
 from tasks.queries import search, visibility
 from tasks.queries.inbox import INBOX_LIMIT
@@ -13,7 +13,7 @@ from tests.world import ok
 @pytest.fixture(params=["walked", "fetched"])
 def either_way(request, monkeypatch):
     for module in (search, visibility):
-        monkeypatch.setattr(module, "are_many", lambda rows, wanted: request.param == "walked")
+        monkeypatch.setattr(module, "has_many_matches", lambda rows, wanted: request.param == "walked")
 
 
 def test_an_agent_lists_just_the_tasks_and_history_that_it_may_read(world, either_way):
@@ -59,7 +59,7 @@ def test_rows_are_many_past_the_square_root_of_the_page_times_the_table(world):
 
     high = Task.objects.filter(priority="high")
 
-    assert (are_many(high, wanted=1), are_many(high, wanted=2)) == (True, False)
+    assert (has_many_matches(high, wanted=1), has_many_matches(high, wanted=2)) == (True, False)
 
 
 def test_an_offer_to_the_most_agents_fits_its_index(world):

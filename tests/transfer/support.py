@@ -5,7 +5,7 @@ import yaml
 
 from agents.models import Activity, Agent, Company
 from paperclip.transfer.importing.company import import_company
-from paperclip.transfer.importing.context import Options
+from paperclip.transfer.importing.context import ImportOptions
 from paperclip.transfer.packages.files import read_archive
 from tasks.models import Task
 from tests.properties import invariants
@@ -31,7 +31,7 @@ def zipped(files):
 
 def bring_in(world, files, **options):
     archive = zipped(files) if isinstance(files, dict) else files
-    return import_company(actor=world.actor, members=read_archive(archive), options=Options(**options)).report
+    return import_company(actor=world.actor, members=read_archive(archive), options=ImportOptions(**options)).report
 
 
 def said(report, subject):

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from paperclip.adapters.run_log import log_entries
-from paperclip.heartbeats.runner import attend
+from paperclip.heartbeats.runner import execute_run
 from paperclip.skills.services import create_skill, update_skill
 from tests.adapters.standin import StandIn, succeeds
 from tests.pages.support import Member
@@ -56,7 +56,7 @@ def test_a_process_can_run_a_skills_script(world, skill, tmp_path):
     config = {"command": "sh", "args": ["-c", '"$PAPERCLIP_SKILLS_DIR"/proofing/scripts/timer']}
     worker = StandIn(world, tmp_path / "Worker", "process", config)
     give(world, skill, worker.agent)
-    attend(admitted := worker.admit())
+    execute_run(admitted := worker.admit())
     assert "ding" in "".join(entry["chunk"] for entry in log_entries(admitted.run))
 
 

@@ -13,20 +13,20 @@ from agents.services.runs import stop_agent
 from paperclip.adapters import cooldowns
 from paperclip.adapters.base import Adapter, Finding
 from paperclip.adapters.clis.config import DEFAULT_SESSION_TOKENS, CliConfig
-from paperclip.adapters.clis.errors import Trouble
+from paperclip.adapters.clis.errors import CliError
 from paperclip.adapters.clis.probes import Probe
 from paperclip.adapters.clis.reader import GAVE_UP, Launch, Reader
 from paperclip.adapters.clis.tally import Tally, digest
 from paperclip.adapters.environment import run_environment
 from paperclip.adapters.process import DEFAULT_GRACE_SEC, DEFAULT_TIMEOUT_SEC, agent_environment, find_program
 from paperclip.adapters.prompt import build_prompt, read_instructions_file
-from paperclip.adapters.run_context import Watch
-from paperclip.adapters.run_plan import prepare_agenda, restore_mentions
+from paperclip.adapters.run_context import RunContext
+from paperclip.adapters.run_plan import plan_run, restore_mentions
 from paperclip.adapters.supervision import run_process
 from paperclip.lib.db.connections import release_connection
 from paperclip.lib.db.locking import in_transaction, lock_row
 from paperclip.lib.errors import Invalid, Refusal
-from paperclip.lib.rest.serializers import Wire, parse
+from paperclip.lib.rest.serializers import ApiSerializer, parse
 from paperclip.sandbox.mounts import Access
 from paperclip.workspaces.directories import access_of, agent_directory
 
@@ -35,7 +35,7 @@ MCP_VARIABLES = ("PAPERCLIP_API_URL", "PAPERCLIP_API_KEY", "PAPERCLIP_RUN_ID")
 
 
 class CliAdapter(Adapter):
-    Config: ClassVar[type[Wire]] = CliConfig
+    Config: ClassVar[type[ApiSerializer]] = CliConfig
     reader_class: ClassVar[type[Reader]]
     main_settings = ("model", "env", "cwd", "allowedDomains")
     streams_usage = True
@@ -99,42 +99,42 @@ class CliAdapter(Adapter):
     def how_to_sign_in(self) -> str:
         return f"Run `{self.login_command}` as Paperclip's user, or give the agent {self.key_variables[0]}."
 
-    def run(self, watch: Watch) -> Outcome:
-        config, env = parse(self.Config, watch.agent.adapter_config), run_environment(watch)
-        watch.timeout_sec = config.get("timeout_sec") or DEFAULT_TIMEOUT_SEC
+    def run(self, context: RunContext) -> Outcome:
+        config, env = parse(self.Config, context.agent.adapter_config), run_environment(context)
+        context.timeout_sec = config.get("timeout_sec") or DEFAULT_TIMEOUT_SEC
         program, fallback = (
-            self.program(watch.agent, env),
-            cooldowns.fallback_in_use(watch.agent, self.account_of(watch.agent)),
+            self.program(context.agent, env),
+            cooldowns.fallback_in_use(context.agent, self.account_of(context.agent)),
         )
         reader = None
         try:
-            agenda = prepare_agenda(watch)
-            tally = Tally(watch, agenda, self.account_of(watch.agent), self.provider_of(watch.agent))
+            plan = plan_run(context)
+            tally = Tally(context, plan, self.account_of(context.agent), self.provider_of(context.agent))
             with tempfile.TemporaryDirectory(prefix="paperclip-run-", ignore_cleanup_errors=True) as scratch:
-                launch = Launch(watch, config, env, fallback or config.get("model", ""), agenda, tally, Path(scratch))
-                ended, reader = self.converse(program, launch, build_prompt(watch.run, agenda))
+                launch = Launch(context, config, env, fallback or config.get("model", ""), plan, tally, Path(scratch))
+                ended, reader = self.run_conversation(program, launch, build_prompt(context.run, plan))
             tally.close()
-            return self.conclude(ended, reader, fallback)
+            return self.final_outcome(ended, reader, fallback)
         finally:
             if not (reader and reader.answered):
-                restore_mentions(watch)
+                restore_mentions(context)
 
-    def converse(self, program: str, launch: Launch, prompt: str) -> tuple[Outcome, Reader]:
-        tally, watch = launch.tally, launch.watch
+    def run_conversation(self, program: str, launch: Launch, prompt: str) -> tuple[Outcome, Reader]:
+        tally, context = launch.tally, launch.context
         if tally.conversation_tokens > launch.config.get("session_limit_tokens", DEFAULT_SESSION_TOKENS):
-            watch.log.write("system", "The conversation has grown too long to resume.\n")
-            tally.start_afresh()
+            context.log.write("system", "The conversation has grown too long to resume.\n")
+            tally.start_new_conversation()
         resumes = bool(tally.session_id)
         ended, reader = self.attempt(program, launch, prompt)
-        if resumes and not (reader.answered or watch.stop) and self.trouble_of(ended, reader).may_be_the_sessions:
-            watch.log.write("system", "The conversation could not be resumed, and is dropped.\n")
-            tally.start_afresh()
+        if resumes and not (reader.answered or context.stop) and self.error_of(ended, reader).may_be_caused_by_session:
+            context.log.write("system", "The conversation could not be resumed, and is dropped.\n")
+            tally.start_new_conversation()
             return self.attempt(program, launch, prompt)
         return ended, reader
 
     def attempt(self, program: str, launch: Launch, prompt: str) -> tuple[Outcome, Reader]:
-        watch, tally, reader = launch.watch, launch.tally, self.reader_class(launch)
-        if stop := watch.check():
+        context, tally, reader = launch.context, launch.tally, self.reader_class(launch)
+        if stop := context.check():
             return stop, reader
         which = f"resuming conversation {tally.session_id}" if tally.session_id else "new conversation"
         reader.note(f"{self.label}, {launch.model or 'default model'}, {which}, in {launch.agenda.cwd}")
@@ -144,7 +144,7 @@ class CliAdapter(Adapter):
             stdin.write(prompt.encode())
             stdin.seek(0)
             ended = run_process(
-                watch,
+                context,
                 [program, *self.arguments(launch)],
                 cwd=launch.agenda.cwd,
                 env=self.quiet_variables | self.variables(launch) | launch.env | {"PWD": str(launch.agenda.cwd)},
@@ -157,17 +157,19 @@ class CliAdapter(Adapter):
         return ended, reader
 
     def access(self, launch: Launch) -> Access:
-        agenda, own = launch.agenda, self.own_directories(launch)
-        return access_of(launch.watch.agent, launch.scratch, *own, skills=agenda.skills, places=agenda.places.values())
+        plan, own = launch.agenda, self.own_directories(launch)
+        return access_of(
+            launch.context.agent, launch.scratch, *own, skills=plan.skills, workspaces=plan.workspaces.values()
+        )
 
-    def trouble_of(self, ended: Outcome, reader: Reader) -> Trouble:
-        return reader.trouble or Trouble(f"{ended.error} {reader.complaint}".strip())
+    def error_of(self, ended: Outcome, reader: Reader) -> CliError:
+        return reader.cli_error or CliError(f"{ended.error} {reader.stderr_tail}".strip())
 
-    def conclude(self, ended: Outcome, reader: Reader, fallback: str) -> Outcome:
+    def final_outcome(self, ended: Outcome, reader: Reader, fallback: str) -> Outcome:
         if ended.error_code not in ("", "adapter_failed", GAVE_UP.error_code):
             return ended  # it never started, or was stopped
-        if ended.error_code or reader.trouble:
-            meaning = self.meet_trouble(self.trouble_of(ended, reader), reader, fallback)
+        if ended.error_code or reader.cli_error:
+            meaning = self.handle_error(self.error_of(ended, reader), reader, fallback)
         elif not reader.answered:
             meaning = failure("no_output", f"{self.label} ended with no answer from a model. The log has its output.")
         elif not reader.finished:
@@ -176,19 +178,19 @@ class CliAdapter(Adapter):
             return ended
         return dataclasses.replace(meaning, exit_code=ended.exit_code, signal=ended.signal)
 
-    def meet_trouble(self, trouble: Trouble, reader: Reader, fallback: str) -> Outcome:
-        agent = reader.watch.agent
-        if trouble.is_refused_login:
+    def handle_error(self, cli_error: CliError, reader: Reader, fallback: str) -> Outcome:
+        agent = reader.context.agent
+        if cli_error.is_refused_login:
             reason = f"{self.label} is not signed in, or its key was refused. {self.how_to_sign_in()}"
-            stop_at_once(agent, f"{reason} Then resume the agent. It said: {trouble.message}")
-            return failure("login_refused", f"{reason} It said: {trouble.message}")
-        if trouble.is_rate_limit:
+            stop_at_once(agent, f"{reason} Then resume the agent. It said: {cli_error.message}")
+            return failure("login_refused", f"{reason} It said: {cli_error.message}")
+        if cli_error.is_rate_limit:
             until = cooldowns.cool_down(
-                agent, self.account_of(agent), fallback, trouble.message, trouble.reset, answered=reader.answered
+                agent, self.account_of(agent), fallback, cli_error.message, cli_error.reset, answered=reader.answered
             )
-            error = f"The provider's limit was reached, until {until:%Y-%m-%d %H:%M:%S} UTC. {trouble.message}"
+            error = f"The provider's limit was reached, until {until:%Y-%m-%d %H:%M:%S} UTC. {cli_error.message}"
             return Outcome(RunStatus.INTERRUPTED, "rate_limited", error)
-        return failure("provider_error" if reader.trouble else "adapter_failed", trouble.message)
+        return failure("provider_error" if reader.cli_error else "adapter_failed", cli_error.message)
 
 
 @in_transaction

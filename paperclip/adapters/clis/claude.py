@@ -150,7 +150,7 @@ class ClaudeAdapter(CliAdapter):
     def arguments(self, launch: Launch) -> list[str]:
         config = launch.config
         # It would also count what a subscription or a local model gives for nothing.
-        allowance = launch.watch.allowance_micros if self.key_variable(launch.env) else None
+        allowance = launch.context.allowance_micros if self.key_variable(launch.env) else None
         # The server inherits the run's variables, so the token is in no file and on no command line.
         servers = (
             {} if config.get("disable_mcp") else {"paperclip": {"command": MCP_COMMAND[0], "args": MCP_COMMAND[1:]}}

@@ -6,7 +6,7 @@ from typing import Any
 from paperclip.adapters.base import Finding
 from paperclip.adapters.clis.base import MCP_COMMAND, MCP_VARIABLES, CliAdapter
 from paperclip.adapters.clis.config import CliConfig, env_field, name_field
-from paperclip.adapters.clis.errors import Trouble
+from paperclip.adapters.clis.errors import CliError
 from paperclip.adapters.clis.probes import Probe
 from paperclip.adapters.clis.reader import Event, Launch, Reader, option
 from paperclip.adapters.clis.tally import Tokens, tokens
@@ -90,8 +90,8 @@ class CodexReader(Reader):
     def on_notice(self, message: str) -> None:
         self.note(message)
         self.notices += 1
-        trouble = Trouble(message)
-        if trouble.is_rate_limit or (trouble.is_refused_login and self.notices > 2) or self.notices > 10:
+        cli_error = CliError(message)
+        if cli_error.is_rate_limit or (cli_error.is_refused_login and self.notices > 2) or self.notices > 10:
             self.give_up(message)
 
 
@@ -111,13 +111,13 @@ class CodexAdapter(CliAdapter):
     login_command = "codex login"
 
     def arguments(self, launch: Launch) -> list[str]:
-        config, agenda, session_id = launch.config, launch.agenda, launch.tally.session_id
+        config, plan, session_id = launch.config, launch.agenda, launch.tally.session_id
         unguarded = config.get("dangerously_bypass_approvals_and_sandbox")
         settings = self.settings(launch) | self.provider_settings(launch)
         return [
             *["exec", "--json", "--skip-git-repo-check", "--ignore-user-config"],
             *(["--dangerously-bypass-approvals-and-sandbox"] if unguarded else ["--sandbox", "workspace-write"]),
-            *option("--add-dir", *agenda.other_directories, *agenda.git_paths),
+            *option("--add-dir", *plan.other_directories, *plan.git_paths),
             *option("--config", *(f"{name}={toml(value)}" for name, value in settings.items() if value is not None)),
             *option("--model", launch.model),
             *config.get("extra_args", []),

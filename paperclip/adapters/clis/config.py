@@ -5,7 +5,7 @@ from rest_framework import serializers
 from paperclip.adapters.config_fields import list_field, number_field, switch_field, text_field
 from paperclip.adapters.environment import Environment
 from paperclip.adapters.process import ProcessConfig
-from paperclip.lib.rest.serializers import Wire
+from paperclip.lib.rest.serializers import ApiSerializer
 from paperclip.lib.text import BODY_LIMIT
 
 DEFAULT_SESSION_TOKENS = 100_000
@@ -34,7 +34,7 @@ def turns_field() -> serializers.IntegerField:
     return number_field("Turns per run", "The most model requests in one run. Empty or 0: no limit.", 0, 100_000)
 
 
-class CliConfig(Wire):
+class CliConfig(ApiSerializer):
     model = name_field("Model", "Empty: the CLI's default.")
     env = env_field("the provider's variable")
     base_url = serializers.RegexField(

@@ -29,7 +29,7 @@ CLOCK = re.compile(r"try again at (?:(\w{3} \d\d?)\w\w, (\d{4}) )?(\d\d?:\d\d [A
 
 
 @dataclass(frozen=True)
-class Trouble:
+class CliError:
     message: str
     stated_status: int | None = None
     stated_reset: datetime | None = None
@@ -47,7 +47,7 @@ class Trouble:
         return self.status == 429 or bool(SPENT_QUOTA.search(self.message))
 
     @property
-    def may_be_the_sessions(self) -> bool:
+    def may_be_caused_by_session(self) -> bool:
         """Whether a new conversation could fare better."""
         is_outage = self.status >= 500 or bool(OUTAGE.search(self.message))
         return not (self.is_refused_login or self.is_rate_limit or is_outage)

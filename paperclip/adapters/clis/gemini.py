@@ -30,7 +30,7 @@ class GeminiConfig(CliConfig):
 
 def own_home(launch: Launch) -> Path:
     """Its settings can come only from a home, and the user's own is not ours to change."""
-    return settings.DATA_DIR / "gemini" / str(launch.watch.agent.id)
+    return settings.DATA_DIR / "gemini" / str(launch.context.agent.id)
 
 
 def users_login(env: Mapping[str, str]) -> Path:

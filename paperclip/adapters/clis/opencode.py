@@ -7,7 +7,7 @@ from agents.models import Agent
 from paperclip.adapters.base import Finding
 from paperclip.adapters.clis.base import MCP_COMMAND, CliAdapter
 from paperclip.adapters.clis.config import CliConfig, env_field, name_field
-from paperclip.adapters.clis.errors import Trouble, from_now
+from paperclip.adapters.clis.errors import CliError, from_now
 from paperclip.adapters.clis.probes import UNSANDBOXED, Probe
 from paperclip.adapters.clis.reader import SHOWN_LENGTH, Event, Launch, Lines, Reader, option
 from paperclip.adapters.clis.tally import micros, tokens
@@ -35,7 +35,7 @@ class OpenCodeReader(Reader):
         """Only its log tells of a rate limit before it sleeps through it."""
         super().write(stream, text)
         for line in self.log_lines.feed(text) if stream == "stderr" else []:
-            if (error := STREAM_ERROR.search((line or "")[:SHOWN_LENGTH])) and Trouble(error[1]).is_rate_limit:
+            if (error := STREAM_ERROR.search((line or "")[:SHOWN_LENGTH])) and CliError(error[1]).is_rate_limit:
                 self.give_up(error[1])
 
     def on_event(self, event: Event) -> None:

@@ -14,10 +14,10 @@ from typing import Any
 from django.utils import timezone
 
 from agents.outcome import Outcome, failure
-from paperclip.adapters.clis.errors import Trouble
+from paperclip.adapters.clis.errors import CliError
 from paperclip.adapters.clis.tally import Tally
-from paperclip.adapters.run_context import Watch
-from paperclip.adapters.run_plan import Agenda
+from paperclip.adapters.run_context import RunContext
+from paperclip.adapters.run_plan import RunPlan
 from paperclip.adapters.supervision import POLL_SEC, Listener
 from paperclip.lib.rest.serializers import timestamp
 
@@ -26,7 +26,7 @@ SHOWN_LENGTH = 2000
 COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 GAVE_UP = failure("gave_up", "It was stopped, since its retries could not help.")
 # What reading an event of an unexpected shape raises.
-MISSHAPEN = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
+MALFORMED_EVENT_ERRORS = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 
 # For a custom base URL with no key. Without one, a CLI would send its login there.
 PLACEHOLDER_KEY = "no-key"
@@ -43,11 +43,11 @@ def option(name: str, *values: object) -> list[str]:
 class Launch:
     """What one start of a CLI is made from."""
 
-    watch: Watch
+    context: RunContext
     config: dict[str, Any]
     env: dict[str, str]
     model: str
-    agenda: Agenda
+    agenda: RunPlan  # Adapters in other packages read it by this name.
     tally: Tally
     scratch: Path
 
@@ -105,13 +105,13 @@ class Reader(Listener):
     """A subclass reads one CLI's events, in `on_event`."""
 
     def __init__(self, launch: Launch) -> None:
-        super().__init__(launch.watch)
+        super().__init__(launch.context)
         self.launch, self.tally, self.model = launch, launch.tally, launch.model
         self.lines = Lines()
         self.answered = False  # the model said or did something
         self.finished = False  # the CLI reported that it was done
         self.gave_up = False
-        self.trouble: Trouble | None = None
+        self.cli_error: CliError | None = None
         self.stderr = ""
         self.started_at, self.next_look = timestamp(timezone.now()), 0.0
         resumed = self.session_files() if self.tally.session_id else []
@@ -119,9 +119,9 @@ class Reader(Listener):
         self.followed = self.tally.session_id if self.tails else None
 
     @property
-    def complaint(self) -> str:
+    def stderr_tail(self) -> str:
         """The end of its standard error."""
-        return storable(self.watch.mask.apply(self.stderr)[-SHOWN_LENGTH:].strip())
+        return storable(self.context.mask.apply(self.stderr)[-SHOWN_LENGTH:].strip())
 
     def on_event(self, event: Event) -> None:
         raise NotImplementedError
@@ -140,7 +140,7 @@ class Reader(Listener):
         for tail in self.tails:
             with contextlib.suppress(OSError):
                 for line in tail.new_lines():
-                    with contextlib.suppress(*MISSHAPEN):
+                    with contextlib.suppress(*MALFORMED_EVENT_ERRORS):
                         self.on_record(json.loads(line))
 
     def write(self, stream: str, text: str) -> None:
@@ -161,7 +161,7 @@ class Reader(Listener):
             return self.note(f"A line of over {LONGEST_LINE // 2**20} MB was left out.")
         try:
             return self.on_event(json.loads(line))
-        except MISSHAPEN:
+        except MALFORMED_EVENT_ERRORS:
             return super().write("stdout", f"{line}\n")
 
     def check(self) -> Outcome | None:
@@ -193,7 +193,7 @@ class Reader(Listener):
         return textwrap.indent(self.shortened(text), "    ")
 
     def shortened(self, text: str) -> str:
-        text = self.watch.mask.apply(text)  # first, or the cut could leave half a secret
+        text = self.context.mask.apply(text)  # first, or the cut could leave half a secret
         if len(text) > SHOWN_LENGTH:
             text = f"{text[:SHOWN_LENGTH]}… ({len(text) - SHOWN_LENGTH:,} more characters)"
         return storable(text)
@@ -203,7 +203,7 @@ class Reader(Listener):
 
     def fail(self, message: str, status: object = None, reset: datetime | None = None) -> None:
         if not self.gave_up:  # what follows is only its reaction to being stopped
-            self.trouble = Trouble(self.shortened(message), status if isinstance(status, int) else None, reset)
+            self.cli_error = CliError(self.shortened(message), status if isinstance(status, int) else None, reset)
 
     def give_up(self, message: str, status: object = None, reset: datetime | None = None) -> None:
         """Left alone, it would retry for minutes or sleep until the reset, holding its task."""

@@ -10,8 +10,8 @@ from django.utils import timezone
 
 from agents.models import Activity
 from paperclip.adapters.models import Conversation
-from paperclip.adapters.run_context import Watch
-from paperclip.adapters.run_plan import Agenda, is_offer
+from paperclip.adapters.run_context import RunContext
+from paperclip.adapters.run_plan import RunPlan, is_offer
 from paperclip.costs.usage import TOKEN_KINDS, Usage
 from paperclip.lib.db.connections import release_connection
 from paperclip.lib.money import MICROS_PER_DOLLAR
@@ -47,17 +47,17 @@ class Tally:
     """Usage is booked request by request, so a killed run keeps it. The conversation remembers the sum, and a
     CLI's own running total adds only what is beyond that."""
 
-    def __init__(self, watch: Watch, agenda: Agenda, account: str, provider: str) -> None:
-        self.watch, self.agenda, self.provider = watch, agenda, provider
+    def __init__(self, context: RunContext, plan: RunPlan, account: str, provider: str) -> None:
+        self.context, self.plan, self.provider = context, plan, provider
         self.covered = False
         self.used: dict[str, Tokens] = defaultdict(Counter)
         self.cost_micros: int | None = None
-        key = {"agent": watch.agent, "task_id": agenda.task_id}
+        key = {"agent": context.agent, "task_id": plan.task_id}
         self.conversation = Conversation.objects.filter(**key).first() or Conversation(**key)
         self.opening_cost: int | None = self.conversation.booked.get("cost")
-        if self.conversation.setting != (setting := digest(account, str(agenda.cwd))):
+        if self.conversation.setting != (setting := digest(account, str(plan.cwd))):
             self.conversation.setting = setting
-            self.start_afresh()
+            self.start_new_conversation()
 
     @property
     def session_id(self) -> str:
@@ -71,7 +71,7 @@ class Tally:
     def booked(self) -> Tokens:
         return Counter(self.conversation.booked.get("tokens", {}))
 
-    def start_afresh(self) -> None:
+    def start_new_conversation(self) -> None:
         self.conversation.session_id, self.conversation.characters = "", 0
         self.conversation.booked = {"tokens": {}, "cost": 0}
         self.opening_cost = None if self.used else 0
@@ -84,7 +84,7 @@ class Tally:
             raise ValueError("This is not a session id.")
         if session_id != self.session_id:
             if self.session_id:
-                self.start_afresh()  # the CLI did not resume what it was asked to
+                self.start_new_conversation()  # the CLI did not resume what it was asked to
             self.conversation.session_id = session_id
             self.save()
 
@@ -120,7 +120,7 @@ class Tally:
     def report(self) -> None:
         cost = self.cost_micros if len(self.used) == 1 else None
         for model, used in self.used.items():
-            self.watch.report(
+            self.context.report(
                 Usage(provider=self.provider, model=model, cost_micros=cost, covered=self.covered, **used)
             )
 
@@ -129,7 +129,7 @@ class Tally:
         try:
             self.conversation.save()
         except DatabaseError as error:  # the next save brings it up to date
-            logger.warning("Could not save the conversation of run %s: %s", self.watch.run.id, error)
+            logger.warning("Could not save the conversation of run %s: %s", self.context.run.id, error)
         finally:
             release_connection()
 
@@ -137,9 +137,9 @@ class Tally:
         """A run that lost an offer and took another task leaves its conversation with that one."""
         if not self.session_id:
             return
-        if self.agenda.inbox and is_offer(self.agenda.inbox[0]):
-            taken = Activity.objects.filter(run=self.watch.run, action="issue.checked_out").order_by("id").first()
-            if taken and taken.entity_id != self.agenda.task_id:
-                Conversation.objects.filter(agent=self.watch.agent, task_id=taken.entity_id).delete()
+        if self.plan.inbox and is_offer(self.plan.inbox[0]):
+            taken = Activity.objects.filter(run=self.context.run, action="issue.checked_out").order_by("id").first()
+            if taken and taken.entity_id != self.plan.task_id:
+                Conversation.objects.filter(agent=self.context.agent, task_id=taken.entity_id).delete()
                 self.conversation.task_id = taken.entity_id
         self.save()

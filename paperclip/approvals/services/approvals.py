@@ -6,10 +6,10 @@ from typing import Any
 
 from django.utils import timezone
 
-from agents.actor import SYSTEM, Actor, operation, referenced
+from agents.actor import SYSTEM, Actor, referenced, service
 from agents.models import Agent, Company, Wake, WakeSource
 from agents.services.activity import notify_board, record
-from agents.services.wakes import send_beat
+from agents.services.wakes import request_heartbeat
 from goals.queries import Scope, budget_scope
 from paperclip.approvals.models import Approval, ApprovalComment, ApprovalStatus, ApprovalType, Request
 from paperclip.approvals.queries import read_approval
@@ -39,7 +39,7 @@ def require_undecided(approval: Approval) -> None:
         raise Invalid("already_decided", f"This approval is already {approval.status}. Make a new request.")
 
 
-@operation
+@service
 def request_approval(
     *,
     actor: Actor,
@@ -57,7 +57,7 @@ def request_approval(
             "use_agent_hires", "Propose the hire with POST /api/companies/{id}/agent-hires, which asks for you."
         )
     lock_company(company_id)
-    fields = summarise(actor, company_id, type, payload)
+    fields = title_and_subject(actor, company_id, type, payload)
     if requester := referenced(Agent, company_id, requested_by_agent_id):
         fields["requested_by_agent_id"] = requester.id  # the Board may ask in an agent's name
     approval = open_approval(actor, company_id, type=type, payload=payload, **fields)
@@ -65,7 +65,7 @@ def request_approval(
     return approval
 
 
-def summarise(actor: Actor, company_id: uuid.UUID, kind: str, payload: dict[str, Any]) -> dict[str, Any]:
+def title_and_subject(actor: Actor, company_id: uuid.UUID, kind: str, payload: dict[str, Any]) -> dict[str, Any]:
     """Its title and subject. The server words a spending request, so that it says what approving does."""
     if kind != ApprovalType.SPENDING or "amount" not in payload:
         title = next((text for key in ("title", "summary") if isinstance(text := payload.get(key), str) and text), "")
@@ -77,14 +77,14 @@ def summarise(actor: Actor, company_id: uuid.UUID, kind: str, payload: dict[str,
     return {"title": budget_title(scope, amount * MICROS_PER_CENT), "subject_id": scope.id}
 
 
-@operation
+@service
 def resubmit_approval(*, actor: Actor, approval_id: uuid.UUID, payload: dict[str, Any] | None = None) -> Approval:
     approval = lock_approval(actor, approval_id)
     require_requester(actor, approval)
     if approval.status != ApprovalStatus.REVISION_REQUESTED:
         raise Invalid("not_in_revision", f"This approval is {approval.status}. Only one sent back can be resubmitted.")
     if payload is not None and approval.type != ApprovalType.HIRE:
-        summary = summarise(actor, approval.company_id, approval.type, payload)
+        summary = title_and_subject(actor, approval.company_id, approval.type, payload)
         approval.set(payload=payload, title=excerpt(summary["title"]), subject_id=summary["subject_id"])
     approval.set(status=ApprovalStatus.PENDING, decided_at=None, decided_by_user_id=None)
     approval.save_changes()
@@ -96,14 +96,14 @@ def resubmit_approval(*, actor: Actor, approval_id: uuid.UUID, payload: dict[str
     return approval
 
 
-@operation
+@service
 def comment_on_approval(*, actor: Actor, approval_id: uuid.UUID, body: str) -> ApprovalComment:
     approval = read_approval(actor, approval_id)
     record(actor, "approval.comment_added", approval, note=body)
     return ApprovalComment.objects.create(approval=approval, body=body, **actor.authorship)
 
 
-@operation
+@service
 def link_approval(*, actor: Actor, approval_id: uuid.UUID, task_id: uuid.UUID) -> Approval:
     approval = lock_approval(actor, approval_id)
     if approval.status != ApprovalStatus.PENDING:
@@ -113,7 +113,7 @@ def link_approval(*, actor: Actor, approval_id: uuid.UUID, task_id: uuid.UUID) -
     return approval
 
 
-@operation
+@service
 def unlink_approval(*, actor: Actor, approval_id: uuid.UUID, task_id: uuid.UUID) -> None:
     approval = lock_approval(actor, approval_id)
     require_requester(actor, approval)
@@ -147,7 +147,7 @@ def link_tasks(approval: Approval, actor: Actor, task_ids: Iterable[uuid.UUID]) 
         approval.tasks.add(task)
 
 
-def conclude(approval: Approval, actor: Actor, status: ApprovalStatus, note: str = "") -> None:
+def close_approval(approval: Approval, actor: Actor, status: ApprovalStatus, note: str = "") -> None:
     """Record the Board's word, pass linked tasks back to their assignees, and wake whoever asked."""
     lock_company(approval.company_id)
     was_pending = approval.status == ApprovalStatus.PENDING
@@ -164,11 +164,13 @@ def conclude(approval: Approval, actor: Actor, status: ApprovalStatus, note: str
         post_comment(actor=actor, task_id=task.id, body=words)
 
 
-def conclude_about(subject: Any, actor: Actor, approval_type: str, status: ApprovalStatus, note: str = "") -> None:
+def close_approvals_about(
+    subject: Any, actor: Actor, approval_type: str, status: ApprovalStatus, note: str = ""
+) -> None:
     """The Board has settled the matter by another route."""
     about = Approval.objects.filter(subject_id=subject.id, type=approval_type, status__in=Approval.UNDECIDED)
     for approval in about:
-        conclude(approval, actor, status, note)
+        close_approval(approval, actor, status, note)
 
 
 def quoted(text: str) -> str:
@@ -190,7 +192,7 @@ def tell_requester(request: Request, reason: str, context: dict[str, Any], tasks
         is_manual=own is None,
         context=context,
     )
-    send_beat(agent)
+    request_heartbeat(agent)
 
 
 def budget_title(scope: Scope, micros: int) -> str:

@@ -6,13 +6,13 @@ from typing import Any
 
 from django.utils import timezone
 
-from agents.actor import Actor, operation
+from agents.actor import Actor, service
 from agents.services.activity import notify_board, record
 from paperclip.approvals.models import Question, QuestionKind, QuestionStatus
 from paperclip.approvals.services.approvals import quoted, tell_requester
 from paperclip.lib.db.locking import lock_company
 from paperclip.lib.errors import Conflict, Forbidden, Invalid, NotFound
-from paperclip.lib.ordering import needed_first
+from paperclip.lib.ordering import dependency_order
 from paperclip.lib.text import excerpt
 from tasks.models import Task
 from tasks.permissions import require_reader
@@ -21,17 +21,17 @@ from tasks.services.board_requests import add_request, drop_request
 from tasks.services.creation import create_task
 from tasks.services.editing import post_comment
 
-MOST_OPEN = 20
+MAX_OPEN = 20
 
 
-@operation
+@service
 def ask(
     *, actor: Actor, task_id: uuid.UUID, kind: str, payload: dict[str, Any], title: str = "", summary: str = ""
 ) -> Question:
     task = lock_task(actor, task_id)
     add_request(task, actor)
-    if task.open_requests > MOST_OPEN:
-        raise Invalid("too_many_questions", f"{task.identifier} has {MOST_OPEN} open requests. Wait for answers.")
+    if task.open_requests > MAX_OPEN:
+        raise Invalid("too_many_questions", f"{task.identifier} has {MAX_OPEN} open requests. Wait for answers.")
     first = payload["questions"][0] if kind == QuestionKind.QUESTIONS else payload
     question = Question.objects.create(
         company_id=task.company_id,
@@ -91,7 +91,7 @@ def choose(options: list[dict[str, Any]], ids: Sequence[str], key: str = "id") -
     return [option for option in options if option[key] in ids]
 
 
-@operation
+@service
 def accept(
     *, actor: Actor, task_id: uuid.UUID, question_id: uuid.UUID, selected: Sequence[str] | None = None
 ) -> Question:
@@ -122,7 +122,7 @@ def create_suggested(parent: Task, actor: Actor, drafts: list[dict[str, Any]]) -
     lock_company(parent.company_id)
     made: dict[str, Task] = {}
     by_key = {draft["clientKey"]: draft for draft in drafts}
-    for key in needed_first({key: [draft["parentClientKey"]] for key, draft in by_key.items()}):
+    for key in dependency_order({key: [draft["parentClientKey"]] for key, draft in by_key.items()}):
         draft = by_key[key]
         made[key] = create_task(
             actor=actor,
@@ -137,7 +137,7 @@ def create_suggested(parent: Task, actor: Actor, drafts: list[dict[str, Any]]) -
     return made
 
 
-@operation
+@service
 def respond(*, actor: Actor, task_id: uuid.UUID, question_id: uuid.UUID, answers: list[dict[str, Any]]) -> Question:
     """Each answer has `question_id`, `option_ids` and perhaps `other_text`."""
     question = lock_for_board(actor, task_id, question_id)
@@ -165,7 +165,7 @@ def respond(*, actor: Actor, task_id: uuid.UUID, question_id: uuid.UUID, answers
     return answer(question, actor, QuestionStatus.ANSWERED, {"answers": results}, lines)
 
 
-@operation
+@service
 def reject(*, actor: Actor, task_id: uuid.UUID, question_id: uuid.UUID, reason: str = "") -> Question:
     question = lock_for_board(actor, task_id, question_id)
     if question.payload.get("rejectRequiresReason") and not reason.strip():
@@ -173,7 +173,7 @@ def reject(*, actor: Actor, task_id: uuid.UUID, question_id: uuid.UUID, reason: 
     return answer(question, actor, QuestionStatus.REJECTED, {"outcome": "rejected", "reason": reason or None}, [reason])
 
 
-@operation
+@service
 def withdraw(*, actor: Actor, task_id: uuid.UUID, question_id: uuid.UUID, reason: str = "") -> Question:
     question = lock_pending(actor, task_id, question_id)
     if actor.agent and actor.agent.id != question.requested_by_agent_id:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from paperclip.cli.progress import Meter
+from paperclip.cli.progress import ProgressMeter
 from paperclip.maintenance import backup, restore
 from paperclip.maintenance.encryption_check import WRONG_KEY, try_sealed_values
 from paperclip.stack import environment, processes, schema, startup
@@ -17,7 +17,7 @@ def make_backup(file: Path, *, demo: bool) -> None:
     with environment.instance(demo=demo), startup.connected():
         if not schema.applied_migrations():
             raise StackError("The database is empty; set the PAPERCLIP_DATA_DIR or DATABASE_URL that the server uses.")
-        with Meter() as meter:
+        with ProgressMeter() as meter:
             missing = backup.write_archive(file, backup.keys_in_use(), with_files=True, progress=meter)
         if missing:
             raise StackError(
@@ -26,16 +26,23 @@ def make_backup(file: Path, *, demo: bool) -> None:
             )
         if not schema.drift().problem and not all(try_sealed_values()):
             raise StackError(f"Wrote {file}, but its encryption key does not open every stored secret. {WRONG_KEY}")
-    processes.say(f"Wrote {file} ({file.stat().st_size / 2**20:,.1f} MB). It holds the keys, so keep it private.")
+    processes.print_status(
+        f"Wrote {file} ({file.stat().st_size / 2**20:,.1f} MB). It holds the keys, so keep it private."
+    )
 
 
 def restore_backup(file: Path, *, replace: bool, demo: bool) -> None:
     processes.exit_on_signals(code=1)
-    with Meter() as meter:
+    with ProgressMeter() as meter:
         meter("Checking the backup", 0, 0)
         manifest = backup.verify(file)
     data = environment.open_data_dir(demo=demo)
     earlier_keys = {name: key for name in KEY_VARIABLES if (key := data.stored_key(name))}
-    with environment.keep_stopped(data), environment.provide(data), startup.connected(), Meter() as meter:
+    with (
+        environment.keep_stopped(data),
+        environment.running_services(data),
+        startup.connected(),
+        ProgressMeter() as meter,
+    ):
         restore.restore(file, manifest, replace=replace, earlier_keys=earlier_keys, progress=meter)
-    processes.say(f"Restored the backup of {manifest.created_at}.")
+    processes.print_status(f"Restored the backup of {manifest.created_at}.")

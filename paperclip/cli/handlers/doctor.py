@@ -23,7 +23,7 @@ LOW_DISK = 2**30
 
 
 @dataclass(frozen=True)
-class Patient:
+class DoctorContext:
     data: DataDir
     # By name: why an embedded service did not start.
     failed_services: dict[str, Exception]
@@ -39,75 +39,75 @@ class Patient:
 class Check:
     name: str
     # It yields what it found. Whatever it raises is shown as its error.
-    attempt: Callable[[Patient], Findings]
+    attempt: Callable[[DoctorContext], Findings]
     needs: tuple[str, ...] = ()
 
 
-def admit(stack: ExitStack, *, demo: bool) -> Patient:
+def start_services(stack: ExitStack, *, demo: bool) -> DoctorContext:
     """Like `environment.instance`, but a service that will not start is a finding."""
     data = environment.open_data_dir(demo=demo)
-    environment.follow_server(data)
+    environment.adopt_server_settings(data)
     services, failed = environment.services_to_embed(data), dict[str, Exception]()
     for service in services:
         try:
             stack.enter_context(service.use())
         except (StackError, OSError) as error:
             failed[service.name] = error
-    environment.complete(data, services)
+    environment.fill_in_defaults(data, services)
     is_elsewhere = not environment.uses_embedded_database(data)
-    return Patient(data, failed, is_elsewhere or environment.is_running(data) or environment.has_lone_roles(data))
+    return DoctorContext(data, failed, is_elsewhere or environment.is_running(data) or environment.has_lone_roles(data))
 
 
-def attempt(check: Check, patient: Patient) -> Findings:
+def attempt(check: Check, context: DoctorContext) -> Findings:
     try:
-        yield from check.attempt(patient)
+        yield from check.attempt(context)
     except Exception as error:
         yield "error", str(error) if isinstance(error, StackError) else f"{type(error).__name__}: {error}"
 
 
-def examine(patient: Patient, checks: list[Check]) -> Iterator[tuple[str, Level, str]]:
+def examine(context: DoctorContext, checks: list[Check]) -> Iterator[tuple[str, Level, str]]:
     unproven: set[str] = set()
     for check in checks:
         if lacking := [name for name in check.needs if name in unproven]:
             unproven.add(check.name)
             yield check.name, "skipped", f"It needs: {', '.join(lacking)}."
             continue
-        for level, message in attempt(check, patient):
+        for level, message in attempt(check, context):
             if level in ("error", "skipped"):
                 unproven.add(check.name)
             yield check.name, level, " ".join(message.split())
 
 
-def configuration(patient: Patient) -> Findings:
+def configuration(context: DoctorContext) -> Findings:
     startup.load_settings()
-    yield "ok", f"The data directory is {patient.data.path}."
+    yield "ok", f"The data directory is {context.data.path}."
     if settings.DEBUG:
         yield "warning", "PAPERCLIP_DEBUG is on, so error pages show the server's internals."
 
 
-def disk_space(patient: Patient) -> Findings:
-    with tempfile.TemporaryFile(dir=patient.data.run) as file:
+def disk_space(context: DoctorContext) -> Findings:
+    with tempfile.TemporaryFile(dir=context.data.run) as file:
         file.write(bytes(4096))
         file.flush()
         os.fsync(file.fileno())
-    free = disk.free_bytes(patient.data.path)
+    free = disk.free_bytes(context.data.path)
     yield "error" if free < disk.FULL_BELOW else "warning" if free < LOW_DISK else "ok", f"{free // 2**20:,} MB free."
 
 
-def examine_all(patient: Patient) -> Iterator[tuple[str, Level, str]]:
-    first = list(examine(patient, [Check("settings", configuration), Check("disk", disk_space)]))
+def examine_all(context: DoctorContext) -> Iterator[tuple[str, Level, str]]:
+    first = list(examine(context, [Check("settings", configuration), Check("disk", disk_space)]))
     yield from first
     if any(name == "settings" and level == "error" for name, level, _ in first):
         yield "the rest", "skipped", "It needs: settings."
     else:
-        yield from examine(patient, handlers.doctor_checks.CHECKS)
+        yield from examine(context, handlers.doctor_checks.CHECKS)
 
 
 def report(*, demo: bool) -> bool:
     """Prints each finding as it comes. Returns whether there was no error."""
     has_failed = False
     with ExitStack() as stack:
-        for name, level, message in examine_all(admit(stack, demo=demo)):
+        for name, level, message in examine_all(start_services(stack, demo=demo)):
             click.echo(f"{click.style(f'{level:8}', fg=COLOURS[level])}{name:12}{logs.scrub(message)}")
             has_failed |= level == "error"
     return not has_failed

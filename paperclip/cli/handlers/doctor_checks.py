@@ -13,8 +13,8 @@ from django.utils import timezone
 from agents.actor import SYSTEM
 from agents.models import Agent, AgentStatus
 from paperclip.adapters.services import diagnose_agent
-from paperclip.cli.handlers.doctor import Check, Findings, Patient
-from paperclip.heartbeats.scheduler import has_pulse
+from paperclip.cli.handlers.doctor import Check, DoctorContext, Findings
+from paperclip.heartbeats.scheduler import has_recent_tick
 from paperclip.lib.jobs import broker
 from paperclip.maintenance import automatic_backups, dumps
 from paperclip.maintenance.encryption_check import WRONG_KEY, try_sealed_values
@@ -31,8 +31,8 @@ FILES_SAMPLED = 20
 NOT_RUNNING = "Paperclip is not running here; start it with `paperclip up` and ask again."
 
 
-def database(patient: Patient) -> Findings:
-    patient.require("postgres")
+def database(context: DoctorContext) -> Findings:
+    context.require("postgres")
     startup.connect_database()
     with transaction.atomic(), connection.cursor() as cursor:
         cursor.execute("CREATE TEMPORARY TABLE doctor ON COMMIT DROP AS SELECT 1")
@@ -40,13 +40,13 @@ def database(patient: Patient) -> Findings:
     yield "ok", f"PostgreSQL {dumps.scalar('SHOW server_version')} took a write, and holds {size}."
 
 
-def encoding(patient: Patient) -> Findings:
+def encoding(context: DoctorContext) -> Findings:
     startup.check_encoding()
     length = dumps.scalar(f"SELECT length('{SAMPLE}')")
     yield ("ok", "UTF-8.") if length == len(SAMPLE) else ("error", f"{len(SAMPLE)} characters arrived as {length}.")
 
 
-def migrations(patient: Patient) -> Findings:
+def migrations(context: DoctorContext) -> Findings:
     if not (applied := schema.applied_migrations()):
         yield "skipped", "The database is empty; the first start sets it up."
     elif problem := schema.drift().problem:
@@ -55,17 +55,17 @@ def migrations(patient: Patient) -> Findings:
         yield "ok", f"All {len(applied)} are applied."
 
 
-def redis_server(patient: Patient) -> Findings:
+def redis_server(context: DoctorContext) -> Findings:
 
-    patient.require("redis")
+    context.require("redis")
     startup.check_broker()
     broker().set("paperclip:doctor", 1, ex=1)
     yield "ok", "Redis took a write."
 
 
-def worker(patient: Patient) -> Findings:
+def worker(context: DoctorContext) -> Findings:
 
-    if not patient.should_be_running:
+    if not context.should_be_running:
         yield "skipped", NOT_RUNNING
         return
     key = ANSWER_KEY.format(question := uuid.uuid4().hex)
@@ -76,16 +76,16 @@ def worker(patient: Patient) -> Findings:
         yield "error", f"No worker took a job in {ANSWER_SECONDS} s; start `paperclip worker`, or read its log."
 
 
-def beat(patient: Patient) -> Findings:
+def beat(context: DoctorContext) -> Findings:
 
-    if wait_until(has_pulse, ANSWER_SECONDS, pause=0.1):
+    if wait_until(has_recent_tick, ANSWER_SECONDS, pause=0.1):
         yield "ok", "A tick was completed lately."
     else:
         yield "error", "No tick is being completed; start `paperclip beat`, or read the worker's log."
 
 
-def web(patient: Patient) -> Findings:
-    if not patient.should_be_running:
+def web(context: DoctorContext) -> Findings:
+    if not context.should_be_running:
         yield "skipped", NOT_RUNNING
         return
     for origin in dict.fromkeys([settings.API_URL, settings.PUBLIC_URL]):
@@ -99,7 +99,7 @@ def web(patient: Patient) -> Findings:
         yield "ok" if status == "ok" else "error", f"{origin} says {status}. {' '.join(health.get('problems', []))}"
 
 
-def storage(patient: Patient) -> Findings:
+def storage(context: DoctorContext) -> Findings:
     name = default_storage.save(f"doctor-{uuid.uuid4().hex}", ContentFile(SAMPLE.encode()))
     try:
         with default_storage.open(name) as file:
@@ -109,7 +109,7 @@ def storage(patient: Patient) -> Findings:
     yield ("ok", "A file was written, read and deleted.") if is_same else ("error", "A file came back changed.")
 
 
-def attachments(patient: Patient) -> Findings:
+def attachments(context: DoctorContext) -> Findings:
 
     names = list(Attachment.objects.order_by("-id").values_list("file", flat=True)[:FILES_SAMPLED])
     if missing := [name for name in names if not default_storage.exists(name)]:
@@ -118,10 +118,10 @@ def attachments(patient: Patient) -> Findings:
         yield "ok", f"The newest {len(names)} are in the storage." if names else "There are none."
 
 
-def keys(patient: Patient) -> Findings:
+def keys(context: DoctorContext) -> Findings:
 
     for name in KEY_VARIABLES:
-        if (path := patient.data.path / name).stat().st_mode & 0o077:
+        if (path := context.data.path / name).stat().st_mode & 0o077:
             yield "warning", f"{path} is open to other users; chmod it to 600."
     opened = list(try_sealed_values())
     if all(opened):
@@ -130,7 +130,7 @@ def keys(patient: Patient) -> Findings:
         yield "error", f"The encryption key does not open {opened.count(False)} of {len(opened)} secrets. {WRONG_KEY}"
 
 
-def backups(patient: Patient) -> Findings:
+def backups(context: DoctorContext) -> Findings:
     if not automatic_backups.is_on():
         yield "skipped", "None is automatic here; run `paperclip backup` on a schedule."
     elif last := automatic_backups.last_daily():
@@ -140,12 +140,12 @@ def backups(patient: Patient) -> Findings:
         yield "warning", "There is no daily backup yet. The first comes ten minutes after the start."
 
 
-def sandbox(patient: Patient) -> Findings:
+def sandbox(context: DoctorContext) -> Findings:
 
     yield from examine()
 
 
-def agents(patient: Patient) -> Findings:
+def agents(context: DoctorContext) -> Findings:
 
     staff = Agent.objects.exclude(status=AgentStatus.TERMINATED).select_related("company").order_by("company", "name")
     for agent in staff:

@@ -3,14 +3,14 @@
 from agents.services.credentials import create_sign_in_link, ensure_owner
 from paperclip.demo.seed import seed_demo
 from paperclip.sandbox import bubblewrap
-from paperclip.stack.processes import say
+from paperclip.stack.processes import print_status
 
 
 def run_steps(steps: list[str]) -> None:
     owner = ensure_owner()
     if "sandbox" in steps:
         for level, message in bubblewrap.examine():
-            say(message, "INFO" if level == "ok" else "WARNING")
+            print_status(message, "INFO" if level == "ok" else "WARNING")
     if "seed" in steps:
         seed_demo()
     if "link" in steps:

@@ -9,15 +9,15 @@ import click
 from agents.actor import Actor
 from agents.models import Company
 from agents.services.credentials import ensure_owner
-from paperclip.cli.progress import Meter
+from paperclip.cli.progress import ProgressMeter
 from paperclip.lib.errors import Refusal
-from paperclip.maintenance.backup import drafting
+from paperclip.maintenance.backup import atomic_file
 from paperclip.transfer.csv.importing import import_tasks
 from paperclip.transfer.exporting.company import export_company
 from paperclip.transfer.importing.company import import_company
-from paperclip.transfer.importing.context import Options
+from paperclip.transfer.importing.context import ImportOptions
 from paperclip.transfer.packages.files import read_archive, read_folder
-from paperclip.transfer.report import Remarks
+from paperclip.transfer.report import Notes
 
 
 @contextmanager
@@ -38,10 +38,10 @@ def export_package(file: Path | None, company: str | None) -> None:
         file = file or Path(f"{package.name}.zip")
         if file.exists():
             raise click.ClickException(f"{file} exists already. Name another file.")
-        with Meter() as meter, drafting(file) as out:
+        with ProgressMeter() as meter, atomic_file(file) as out:
             package.write_zip(out, meter)
-        say(f"Wrote {file}.")
-        say_notes(package.notes, "Left out")
+        print_line(f"Wrote {file}.")
+        print_notes(package.notes, "Left out")
 
 
 def printable(text: object) -> str:
@@ -49,15 +49,15 @@ def printable(text: object) -> str:
     return "".join(char if char.isprintable() else " " for char in str(text))
 
 
-def say(text: object, *, err: bool = False) -> None:
+def print_line(text: object, *, err: bool = False) -> None:
     click.echo(printable(text), err=err)
 
 
-def say_notes(notes: Remarks, heading: str, *, in_full: bool = False) -> None:
-    if remarks := notes.all():
+def print_notes(notes: Notes, heading: str, *, in_full: bool = False) -> None:
+    if all_notes := notes.all():
         click.echo(f"\n{heading}:")
-    for remark in remarks:
-        say(f"- {', '.join(remark.subjects)}: {remark.message}" if in_full else f"- {remark}")
+    for note in all_notes:
+        print_line(f"- {', '.join(note.subjects)}: {note.message}" if in_full else f"- {note}")
 
 
 def company_named(ref: str | None) -> Company:
@@ -73,14 +73,14 @@ def company_named(ref: str | None) -> Company:
 
 def import_package(actor: Actor, path: Path, name: str, *, dry_run: bool, verbose: bool) -> None:
 
-    with Meter() as meter, ExitStack() as stack:
+    with ProgressMeter() as meter, ExitStack() as stack:
         meter("Listing the package", 0, 0)
         members = read_folder(path) if path.is_dir() else read_archive(stack.enter_context(path.open("rb")))
-        options = Options(name, is_preview=dry_run, progress=meter)
+        options = ImportOptions(name, is_preview=dry_run, progress=meter)
         report = import_company(actor=actor, members=members, options=options).report
     company = report.company
-    say(f"{'Would import' if dry_run else 'Imported'} {company.name} ({company.task_prefix}): {report.summary}.")
-    say_notes(report.notes, "Left out, adjusted or to be checked", in_full=verbose)
+    print_line(f"{'Would import' if dry_run else 'Imported'} {company.name} ({company.task_prefix}): {report.summary}.")
+    print_notes(report.notes, "Left out, adjusted or to be checked", in_full=verbose)
     closing = f"Its agents are paused. Check them, then resume them at {company.get_absolute_url()}agents."
     click.echo("\nNothing was changed." if dry_run else f"\n{closing}")
 
@@ -88,17 +88,17 @@ def import_package(actor: Actor, path: Path, name: str, *, dry_run: bool, verbos
 def import_sheet(actor: Actor, path: Path, ref: str | None, *, dry_run: bool, verbose: bool) -> None:
     company = company_named(ref)
 
-    with Meter() as meter, path.open("rb") as file:
+    with ProgressMeter() as meter, path.open("rb") as file:
         report = import_tasks(actor=actor, company_id=company.id, file=file, is_preview=dry_run, progress=meter)
     for row, message in report.mistakes:
-        say(f"{row}: {message}", err=True)
+        print_line(f"{row}: {message}", err=True)
     if report.mistakes:
         raise click.ClickException("Nothing was imported. Correct these rows, and try again.")
-    say(f"{'Would add' if dry_run else 'Added'} {report.summary} to {company.name}.")
+    print_line(f"{'Would add' if dry_run else 'Added'} {report.summary} to {company.name}.")
     shown = report.tasks if verbose else report.first_tasks
     for _, task in shown:
         who = task.assignee_agent or task.assignee_user or "nobody"
-        say(f"  {task.identifier:<10} {task.status:<9} {task.priority:<8} {task.title} ({who})")
+        print_line(f"  {task.identifier:<10} {task.status:<9} {task.priority:<8} {task.title} ({who})")
     if more := len(report.tasks) - len(shown):
-        say(f"  and {more:,} more")
-    say_notes(report.notes, "Left out or adjusted", in_full=verbose)
+        print_line(f"  and {more:,} more")
+    print_notes(report.notes, "Left out or adjusted", in_full=verbose)

@@ -7,14 +7,14 @@ from django.contrib import admin
 from django.urls import reverse
 
 from agents.actor import Actor
-from agents.admin.actions import Confirmation, Operation
+from agents.admin.actions import Confirmation, RowAction
 from agents.admin.base import BoardAdmin
 from agents.admin.filters import BY_COMPANY
 from agents.admin.forms import BudgetForm
 from agents.models import Agent, AgentStatus, Role
 from paperclip.adapters.environment import redacted
 from paperclip.adapters.registry import ADAPTERS
-from paperclip.adapters.services import diagnose_agent, end_cool_down, rest_of
+from paperclip.adapters.services import cool_down_of, diagnose_agent, end_cool_down
 from paperclip.company.services import agents
 from paperclip.heartbeats.admission import Refused
 from paperclip.heartbeats.services import wake_now
@@ -22,7 +22,7 @@ from paperclip.lib.admin.cells import list_url, time_column
 from paperclip.lib.admin.filters import filter_by
 from paperclip.lib.errors import Conflict, Invalid
 from paperclip.lib.forms import Dollars
-from paperclip.lib.rest.serializers import shared
+from paperclip.lib.rest.serializers import shared_serializer
 
 UNSTORABLE = re.compile(r"(?<!\\)\\u0000|[\ud800-\udfff]")
 
@@ -76,7 +76,7 @@ class AgentForm(BudgetForm):
         """The API drops settings that the adapter does not know. From a person, they are slips to point out."""
         super().clean()
         if adapter := ADAPTERS.get(self.cleaned_data.get("adapter_type", "")):
-            known = shared(adapter.Config).fields.keys() | self.stored_config.keys()
+            known = shared_serializer(adapter.Config).fields.keys() | self.stored_config.keys()
             if unknown := sorted(self.cleaned_data.get("adapter_config", {}).keys() - known):
                 self.add_error("adapter_config", f"This adapter has no setting named {', '.join(unknown)}.")
 
@@ -92,30 +92,30 @@ def require_nothing_missing(actor: Actor, agent: Agent) -> None:
         raise Invalid("test_failed", " ".join(problems))
 
 
-OPERATIONS = [
-    Operation("wake", "Wake now", "woken", wake, applies=lambda agent: agent.can_run and not agent.is_external),
-    Operation(
+ROW_ACTIONS = [
+    RowAction("wake", "Wake now", "woken", wake, applies=lambda agent: agent.can_run and not agent.is_external),
+    RowAction(
         "pause",
         "Pause",
         "paused",
         lambda actor, agent: agents.pause_agent(actor=actor, agent_id=agent.id),
         applies=lambda agent: agent.can_run,
     ),
-    Operation(
+    RowAction(
         "resume",
         "Resume",
         "resumed",
         lambda actor, agent: agents.resume_agent(actor=actor, agent_id=agent.id),
         applies=lambda agent: agent.status in (AgentStatus.PAUSED, AgentStatus.ERROR),
     ),
-    Operation(
+    RowAction(
         "approve",
         "Approve hire",
         "approved",
         lambda actor, agent: agents.approve_hire(actor=actor, agent_id=agent.id),
         applies=lambda agent: agent.status == AgentStatus.PENDING_APPROVAL,
     ),
-    Operation(
+    RowAction(
         "terminate",
         "Terminate",
         "terminated",
@@ -125,13 +125,13 @@ OPERATIONS = [
         explanation="An agent's tasks, reviews and reports go to its manager. This cannot be undone.",
         is_drastic=True,
     ),
-    Operation("test", "Test", "tested, and nothing is missing", require_nothing_missing),
-    Operation(
+    RowAction("test", "Test", "tested, and nothing is missing", require_nothing_missing),
+    RowAction(
         "end_cool_down",
         "End cool-down",
         "free to try again",
         lambda actor, agent: end_cool_down(actor=actor, agent_id=agent.id),
-        applies=lambda agent: rest_of(agent) is not None,
+        applies=lambda agent: cool_down_of(agent) is not None,
         in_list=False,
     ),
 ]
@@ -141,7 +141,7 @@ OPERATIONS = [
 class AgentAdmin(BoardAdmin):
     summary = "Hire, configure, pause, wake and terminate."
     form = AgentForm
-    operations = OPERATIONS
+    row_actions = ROW_ACTIONS
     ordering = ["name"]
     list_display = ["name", "state", "role", "reports_to", "last_heartbeat", "next_timer", "company"]
     list_select_related = ["company", "reports_to"]

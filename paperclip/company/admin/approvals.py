@@ -5,7 +5,7 @@ from django.contrib import admin
 from django.utils.html import format_html_join
 
 from agents.actor import Actor
-from agents.admin.actions import Confirmation, Operation
+from agents.admin.actions import Confirmation, RowAction
 from agents.admin.base import history_url
 from agents.admin.filters import BY_COMPANY
 from paperclip.approvals.admin import RequestAdmin, as_lines
@@ -26,18 +26,18 @@ class Note(Confirmation):
     )
 
 
-def decision(name: str, label: str, status: ApprovalStatus, **options: Any) -> Operation:
+def decision(name: str, label: str, status: ApprovalStatus, **options: Any) -> RowAction:
     def decide(actor: Actor, approval: Approval, note: str) -> None:
         decide_approval(actor=actor, approval_id=approval.id, status=status, note=note)
 
     options.setdefault("applies", lambda approval: approval.status in Approval.UNDECIDED)
-    return Operation(name, label, status.label.lower(), decide, form=Note, watched=("status", "payload"), **options)
+    return RowAction(name, label, status.label.lower(), decide, form=Note, watched=("status", "payload"), **options)
 
 
 @admin.register(Approval)
 class ApprovalAdmin(RequestAdmin):
     summary = "Hires, spending and other requests that the Board decides."
-    operations = [
+    row_actions = [
         decision("approve", "Approve", ApprovalStatus.APPROVED),
         decision(
             "revise",

@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
 from agents.actor import actor_of, person_name
-from agents.admin.actions import Confirmation, Operation
+from agents.admin.actions import Confirmation, RowAction
 from agents.admin.base import BoardAdmin
 from agents.admin.filters import BY_COMPANY
 from agents.admin.forms import ServiceForm
@@ -17,7 +17,7 @@ from agents.models import Member
 from paperclip.company.services.members import add_member, remove_member
 from paperclip.lib.admin.cells import badge, time_column
 from tasks.models import OPEN, Task
-from tasks.queries.links import name_some
+from tasks.queries.links import join_identifiers
 
 
 class MemberForm(ServiceForm):
@@ -38,7 +38,7 @@ class MemberForm(ServiceForm):
         return {"company_id": values["company"].id, "user": values["username"]}
 
 
-REMOVE = Operation(
+REMOVE = RowAction(
     "remove",
     "Remove from the Board",
     "removed",
@@ -54,7 +54,7 @@ REMOVE = Operation(
 class MemberAdmin(BoardAdmin):
     summary = "The people who run each company."
     form = MemberForm
-    operations = [REMOVE]
+    row_actions = [REMOVE]
     ordering = ["user__username"]
     list_display = ["person", "user", "state", "joined", "company"]
     list_display_links = None
@@ -87,7 +87,7 @@ class AccountForm(UserChangeForm[User]):
         is_ticked: bool = self.cleaned_data[name]
         is_lost = getattr(self.instance, name) and not is_ticked
         if is_lost and (tasks := list(out_of_reach.filter(status__in=OPEN).only("identifier", "assignee_user"))):
-            raise forms.ValidationError(f"This person still has {name_some(tasks)}. Reassign that work first.")
+            raise forms.ValidationError(f"This person still has {join_identifiers(tasks)}. Reassign that work first.")
         return is_ticked
 
 

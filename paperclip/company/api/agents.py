@@ -30,7 +30,7 @@ def as_seen(call: Call, agent: Agent) -> Agent:
     return extended(agent, shows_config=call.actor.agent_id in (None, agent.id))
 
 
-def staff(call: Call, company_id: uuid.UUID) -> QuerySet[Agent]:
+def employed_agents(call: Call, company_id: uuid.UUID) -> QuerySet[Agent]:
     return call.actor.get(Company, company_id).agents.exclude(status=AgentStatus.TERMINATED).order_by("id")
 
 
@@ -43,13 +43,13 @@ def get_me(call: Call) -> Agent:
 def list_agents(call: Call, company_id: uuid.UUID) -> QuerySet[Agent]:
     """Without terminated agents."""
     me = call.actor.agent_id
-    return staff(call, company_id).annotate(shows_config=Q(id=me) if me else Value(True))
+    return employed_agents(call, company_id).annotate(shows_config=Q(id=me) if me else Value(True))
 
 
 @api.get(f"{COMPANY}/org", reply=OrgNode, many=True)
 def get_org_chart(call: Call, company_id: uuid.UUID) -> list[dict[str, Any]]:
     reports: dict[uuid.UUID | None, list[dict[str, Any]]] = defaultdict(list)
-    for node in staff(call, company_id).values("id", "name", "role", "status", "reports_to_id"):
+    for node in employed_agents(call, company_id).values("id", "name", "role", "status", "reports_to_id"):
         row: dict[str, Any] = {**node, "reports": reports[node["id"]]}
         reports[row.pop("reports_to_id")].append(row)
     return reports[None]

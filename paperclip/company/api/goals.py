@@ -19,7 +19,7 @@ from tasks.queries.goal_progress import Progress
 from tasks.serializers.goals import GoalProgress, GoalReport
 from tasks.services import goal_moves
 
-MOST_BLOCKERS = 100
+MAX_BLOCKERS = 100
 
 
 @api.get(f"{COMPANY}/goals", reply=GoalSerializer, page=500, filters=GoalFilter)
@@ -54,5 +54,5 @@ def get_goal_progress(call: Call, goal_id: uuid.UUID) -> Progress:
     goal = call.actor.get(Goal, goal_id)
     progress, *below = goal_progress.progress_of(with_sub_goals(goal.id))
     blocked = visible_to(call.actor, serving_goal(Task.objects.filter(status=Status.BLOCKED), goal.id))
-    blockers = blocked.defer("description").order_by("blocked_at")[:MOST_BLOCKERS]
+    blockers = blocked.defer("description").order_by("blocked_at")[:MAX_BLOCKERS]
     return extended(progress, sub_goals=below, blockers=blockers)

@@ -21,7 +21,7 @@ from paperclip.costs.models import Cost
 from paperclip.costs.usage import Basis
 from paperclip.lib.db.compiled import compiled
 from paperclip.lib.money import cents
-from paperclip.lib.rest.serializers import Wire
+from paperclip.lib.rest.serializers import ApiSerializer
 from tasks.models import OPEN, WITH_BOARD, Status, Task
 
 DAYS_OF_RUNS = 14
@@ -31,7 +31,7 @@ def counts_field() -> serializers.DictField:
     return serializers.DictField(child=serializers.IntegerField())
 
 
-class Summary(Wire):
+class Summary(ApiSerializer):
     company_id = serializers.UUIDField()
     agents = counts_field()
     tasks = counts_field()
@@ -43,26 +43,28 @@ class Summary(Wire):
     run_activity = serializers.ListField(child=serializers.DictField())
 
 
-def tally(rows: QuerySet[Any], *keys: str) -> ArraySubquery:
+def grouped_counts(rows: QuerySet[Any], *keys: str) -> ArraySubquery:
     """For each group of the rows, its keys and `count`."""
     groups = rows.order_by().values(*keys).annotate(count=Count("*"))
     return ArraySubquery(groups.values(group=JSONObject(count="count", **{key: key for key in keys})))
 
 
 @compiled
-def tallies(company_id: uuid.UUID, first_day: datetime, month: date, since: datetime) -> QuerySet[Company]:
+def company_with_counts(company_id: uuid.UUID, first_day: datetime, month: date, since: datetime) -> QuerySet[Company]:
     """One query, as agents and scripts poll this."""
     mine = Q(company_id=company_id)
     runs = Run.objects.filter(mine, created_at__gte=first_day).annotate(day=TruncDate("created_at", tzinfo=UTC))
     over, near = exhausted(month), exhausted(month, percent=WARN_AT_PERCENT)
     return Company.objects.filter(id=company_id).annotate(
-        agent_groups=tally(Agent.objects.filter(mine).annotate(over=over, near=near), "status", "over", "near"),
-        project_groups=tally(Project.objects.filter(mine, near).annotate(over=over), "over"),
-        task_groups=tally(Task.objects.filter(mine), "status"),
-        board_groups=tally(Task.objects.filter(mine, WITH_BOARD), "waiting_reason"),
-        approval_groups=tally(Approval.objects.filter(mine, status=ApprovalStatus.PENDING), "type"),
-        unknown_groups=tally(Cost.objects.filter(mine, basis=Basis.UNKNOWN, occurred_at__gte=since), "basis"),
-        run_groups=tally(runs, "day", "status"),
+        agent_groups=grouped_counts(
+            Agent.objects.filter(mine).annotate(over=over, near=near), "status", "over", "near"
+        ),
+        project_groups=grouped_counts(Project.objects.filter(mine, near).annotate(over=over), "over"),
+        task_groups=grouped_counts(Task.objects.filter(mine), "status"),
+        board_groups=grouped_counts(Task.objects.filter(mine, WITH_BOARD), "waiting_reason"),
+        approval_groups=grouped_counts(Approval.objects.filter(mine, status=ApprovalStatus.PENDING), "type"),
+        unknown_groups=grouped_counts(Cost.objects.filter(mine, basis=Basis.UNKNOWN, occurred_at__gte=since), "basis"),
+        run_groups=grouped_counts(runs, "day", "status"),
     )
 
 
@@ -92,8 +94,10 @@ def run_activity(groups: list[dict[str, Any]], first_day: datetime) -> Iterator[
 @api.get(f"{COMPANY}/dashboard", reply=Summary)
 def get_dashboard(call: Call, company_id: uuid.UUID) -> dict[str, Any]:
     first_day = timezone.now().replace(hour=0, minute=0, second=0, microsecond=0) - timedelta(days=DAYS_OF_RUNS - 1)
-    call.actor.claim(Company(id=company_id), "company")  # before the work of counting
-    company: Any = call.actor.claim(tallies.first(company_id, first_day, this_month(), month_start()), "company")
+    call.actor.require_in_scope(Company(id=company_id), "company")  # before the work of counting
+    company: Any = call.actor.require_in_scope(
+        company_with_counts.first(company_id, first_day, this_month(), month_start()), "company"
+    )
     tasks = {status: count(company.task_groups, status=status) for status in Status.values}
     agents = [group for group in company.agent_groups if group["status"] != AgentStatus.TERMINATED]
     return {

@@ -6,15 +6,15 @@ from typing import Any
 
 from django.utils import timezone
 
-from agents.actor import Actor, operation
+from agents.actor import Actor, service
 from agents.models import Agent, AgentStatus, Company, PauseReason, Role
-from agents.queries import employed_agent, take_name
+from agents.queries import employed_agent, set_unique_name
 from agents.services.activity import record, save_and_record
 from agents.services.wakes import wake
 from paperclip.adapters.registry import checked_config
 from paperclip.approvals.models import ApprovalStatus, ApprovalType
-from paperclip.approvals.services.approvals import conclude_about, link_tasks, open_approval
-from paperclip.costs.budgets import enforce
+from paperclip.approvals.services.approvals import close_approvals_about, link_tasks, open_approval
+from paperclip.costs.budgets import enforce_budget
 from paperclip.heartbeats.services import cancel_live_run
 from paperclip.lib.db.locking import lock_company
 from paperclip.lib.errors import Conflict, Forbidden, Invalid
@@ -31,7 +31,7 @@ PROPOSABLE_FIELDS = (*PROFILE_FIELDS, *SCHEDULE_FIELDS, "instructions", "adapter
 PROPOSABLE_CONFIG = {"model"}
 
 
-@operation
+@service
 def hire_agent(
     *, actor: Actor, company_id: uuid.UUID, source_task_ids: Sequence[uuid.UUID] = (), **fields: Any
 ) -> Agent:
@@ -60,7 +60,7 @@ def require_only(fields: dict[str, Any], permitted: Any) -> None:
         raise Forbidden("board_only", f"Only the Board sets {', '.join(others)}. Leave that out.")
 
 
-@operation
+@service
 def update_agent(*, actor: Actor, agent_id: uuid.UUID, **fields: Any) -> Agent:
     """`adapter_config` is merged by key, and None removes one."""
     agent = actor.get(Agent, agent_id)
@@ -77,7 +77,7 @@ def update_agent(*, actor: Actor, agent_id: uuid.UUID, **fields: Any) -> Agent:
     agent = lock_employed(actor, agent_id)
     edit_agent(agent, fields)
     save_and_record(actor, "agent.updated", agent, fields.keys() - set(PRIVATE_FIELDS), hidden=PRIVATE_FIELDS)
-    enforce(agent)
+    enforce_budget(agent)
     if agent.pause_reason == PauseReason.BUDGET and not agent.is_exhausted:
         activate(agent, actor, "agent.resumed")
     return agent
@@ -89,7 +89,7 @@ def edit_agent(agent: Agent, fields: dict[str, Any]) -> None:
     if fields.get("interval_sec", 0) > LONGEST_INTERVAL_SEC:
         raise Invalid("interval_too_long", f"An interval is at most {LONGEST_INTERVAL_SEC // 86400} days.")
     if (name := fields.pop("name", agent.name)) != agent.name:
-        take_name(agent, name)
+        set_unique_name(agent, name)
     if (manager_id := fields.pop("reports_to_id", agent.reports_to_id)) != agent.reports_to_id:
         agent.place_under(employed_agent(agent.company_id, manager_id) if manager_id else None)
     if fields.keys() & {"adapter_type", "adapter_config"}:
@@ -116,7 +116,7 @@ def lock_for_board(actor: Actor, agent_id: uuid.UUID, to_do: str) -> Agent:
     return lock_employed(actor, agent_id)
 
 
-@operation
+@service
 def pause_agent(*, actor: Actor, agent_id: uuid.UUID, reason: str = PauseReason.MANUAL, note: str = "") -> Agent:
     """Also cancels its live run."""
     agent = lock_for_board(actor, agent_id, "pause an agent")
@@ -132,7 +132,7 @@ def pause_agent(*, actor: Actor, agent_id: uuid.UUID, reason: str = PauseReason.
     return agent
 
 
-@operation
+@service
 def resume_agent(*, actor: Actor, agent_id: uuid.UUID) -> Agent:
     agent = lock_for_board(actor, agent_id, "resume an agent")
     if agent.status == AgentStatus.PENDING_APPROVAL:
@@ -144,12 +144,12 @@ def resume_agent(*, actor: Actor, agent_id: uuid.UUID) -> Agent:
     return agent
 
 
-@operation
+@service
 def approve_hire(*, actor: Actor, agent_id: uuid.UUID, note: str = "") -> Agent:
     agent = lock_for_board(actor, agent_id, "approve a hire")
     if agent.status == AgentStatus.PENDING_APPROVAL:
         activate(agent, actor, "agent.approved")
-        conclude_about(agent, actor, ApprovalType.HIRE, ApprovalStatus.APPROVED, note)
+        close_approvals_about(agent, actor, ApprovalType.HIRE, ApprovalStatus.APPROVED, note)
     return agent
 
 
@@ -162,7 +162,7 @@ def activate(agent: Agent, actor: Actor, action: str) -> None:
     wake(agent, "agent_resumed", by=actor)
 
 
-@operation
+@service
 def terminate_agent(*, actor: Actor, agent_id: uuid.UUID, note: str = "") -> Agent:
     """Its tasks, reviews and reports go to its manager. Its history stays."""
     agent = lock_for_board(actor, agent_id, "terminate an agent")
@@ -176,6 +176,6 @@ def terminate_agent(*, actor: Actor, agent_id: uuid.UUID, note: str = "") -> Age
     record(actor, "agent.terminated", agent)
     cancel_live_run(agent.id, reason)
     hand_over_tasks(agent, actor)
-    conclude_about(agent, actor, ApprovalType.HIRE, ApprovalStatus.REJECTED, note)
+    close_approvals_about(agent, actor, ApprovalType.HIRE, ApprovalStatus.REJECTED, note)
     agent.wakes.all().delete()
     return agent

@@ -1,10 +1,10 @@
 import uuid
 
-from agents.actor import Actor, operation
+from agents.actor import Actor, service
 from agents.models import Agent
 from goals.queries import budget_scope
 from paperclip.approvals.models import Approval, ApprovalStatus, ApprovalType
-from paperclip.approvals.services.approvals import conclude, lock_approval, require_undecided
+from paperclip.approvals.services.approvals import close_approval, lock_approval, require_undecided
 from paperclip.company.services.agents import approve_hire, terminate_agent
 from paperclip.company.services.budgets import set_budget
 from paperclip.lib.db.locking import lock_row
@@ -12,7 +12,7 @@ from paperclip.lib.errors import Invalid
 from paperclip.lib.money import MICROS_PER_CENT
 
 
-@operation
+@service
 def decide_approval(*, actor: Actor, approval_id: uuid.UUID, status: ApprovalStatus, note: str = "") -> Approval:
     """Repeating a decision changes nothing, and reversing one is refused."""
     approval = lock_approval(actor, approval_id)
@@ -31,8 +31,8 @@ def decide_approval(*, actor: Actor, approval_id: uuid.UUID, status: ApprovalSta
         scope = budget_scope(approval.company_id, subject_id)
         if isinstance(scope, Agent):
             lock_row(Agent, scope.id)  # before any task: the lock order
-        conclude(approval, actor, status, note)
+        close_approval(approval, actor, status, note)
         set_budget(actor=actor, scope=scope, budget_monthly_micros=approval.payload["amount"] * MICROS_PER_CENT)
     else:
-        conclude(approval, actor, status, note)
+        close_approval(approval, actor, status, note)
     return approval

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.db.models import Exists, OuterRef, QuerySet
 
-from agents.actor import SYSTEM, Actor, operation
+from agents.actor import SYSTEM, Actor, service
 from agents.models import LIVE_STATUSES, Agent, AgentStatus, PauseReason, Run
 from agents.models.budget import BUDGET_FIELDS, exhausted, this_month
 from agents.services.activity import save_and_record
@@ -16,21 +16,21 @@ from goals.models import Project
 from goals.queries import Scope
 from paperclip.company.services import companies
 from paperclip.company.services.agents import resume_agent, update_agent
-from paperclip.costs.budgets import enforce
+from paperclip.costs.budgets import enforce_budget
 from paperclip.costs.metering import out_of_budget
 from paperclip.heartbeats.settling import settle
 from paperclip.lib.db.compiled import compiled
 from paperclip.lib.db.locking import in_transaction, lock_company, lock_row
 from paperclip.lib.errors import Invalid
-from paperclip.lib.jobs import attend_each
+from paperclip.lib.jobs import process_each
 from tasks.models import Task
 from tasks.permissions import takers
 
 
-@operation
+@service
 def set_budget(*, actor: Actor, scope: Scope, **limits: int) -> Scope:
     """`limits` are `budget_monthly_micros`, `budget_monthly_tokens` and, for an agent, `run_cap_micros`."""
-    actor.claim(scope, "budget")
+    actor.require_in_scope(scope, "budget")
     actor.require_board("set budgets")
     if isinstance(scope, Agent):
         return update_agent(actor=actor, agent_id=scope.id, **limits)
@@ -38,7 +38,7 @@ def set_budget(*, actor: Actor, scope: Scope, **limits: int) -> Scope:
     was_exhausted = locked.is_exhausted
     locked.set(**limits)
     save_and_record(actor, f"{locked._meta.model_name}.updated", locked, limits)
-    enforce(locked)
+    enforce_budget(locked)
     if isinstance(locked, Project) and was_exhausted and not locked.is_exhausted:
         ready = locked.tasks.filter(ready=True).select_related("assignee_agent").defer("description")
         for agent in {agent for task in ready for agent in takers(task)}:
@@ -46,7 +46,7 @@ def set_budget(*, actor: Actor, scope: Scope, **limits: int) -> Scope:
     return locked
 
 
-@operation
+@service
 def update_company_and_budget(*, actor: Actor, company_id: uuid.UUID, **fields: Any) -> Scope:
     """For a form or a body that has the budget among its other fields."""
     limits = take_limits(fields)
@@ -54,7 +54,7 @@ def update_company_and_budget(*, actor: Actor, company_id: uuid.UUID, **fields: 
     return set_budget(actor=actor, scope=company, **limits) if limits else company
 
 
-@operation
+@service
 def update_project_and_budget(*, actor: Actor, project_id: uuid.UUID, **fields: Any) -> Scope:
     """As `update_company_and_budget`."""
     limits = take_limits(fields)
@@ -66,7 +66,7 @@ def take_limits(fields: dict[str, Any]) -> dict[str, int]:
     return {name: fields.pop(name) for name in BUDGET_FIELDS if name in fields}
 
 
-@operation
+@service
 def resolve_incident(*, actor: Actor, scope: Scope, action: str, amount: int = 0) -> Scope:
     """A raise that would leave it stopped is refused, and undone."""
     actor.require_board("set budgets")
@@ -91,7 +91,7 @@ def overspent_runs(month: date) -> QuerySet[Run]:
 
 def stop_overspent_runs() -> None:
     """Catches what a run's own stream cannot: costs reported through the API, by others, or a lowered budget."""
-    attend_each(overspent_runs(this_month()), stop_if_overspent)
+    process_each(overspent_runs(this_month()), stop_if_overspent)
 
 
 def stop_if_overspent(run: Run) -> None:
@@ -105,7 +105,7 @@ def resume_funded_agents() -> None:
     """A new month lifts last month's pauses."""
     paused = Agent.objects.filter(status=AgentStatus.PAUSED, pause_reason=PauseReason.BUDGET)
     funded = [agent for agent in paused if not agent.is_exhausted]
-    attend_each(funded, lift_budget_pause)
+    process_each(funded, lift_budget_pause)
 
 
 @in_transaction

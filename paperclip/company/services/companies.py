@@ -6,7 +6,7 @@ import string
 import uuid
 from typing import Any
 
-from agents.actor import Actor, operation
+from agents.actor import Actor, service
 from agents.models import Company, Member
 from agents.models.budget import BUDGET_FIELDS
 from agents.services.activity import record, save_and_record
@@ -15,7 +15,7 @@ from paperclip.lib.errors import Conflict, Invalid
 from paperclip.lib.text import fold
 
 
-@operation
+@service
 def create_company(*, actor: Actor, name: str, task_prefix: str = "", **fields: Any) -> Company:
     actor.require_board("create a company")
     advisory_lock("task prefixes")
@@ -37,7 +37,7 @@ def free_prefix(name: str) -> str:
     return next(prefix for ending in endings if (prefix := stem + "".join(ending)) not in taken)
 
 
-@operation
+@service
 def update_company(*, actor: Actor, company_id: uuid.UUID, **fields: Any) -> Company:
     assert fields.keys().isdisjoint(BUDGET_FIELDS), "a budget changes through paperclip.costs, which enforces it"
     actor.get(Company, company_id)

@@ -4,7 +4,7 @@ import uuid
 
 from django.contrib.auth.models import User
 
-from agents.actor import Actor, operation, person_name
+from agents.actor import Actor, person_name, service
 from agents.models import Company, Member
 from agents.queries import board_member
 from agents.services.activity import record
@@ -12,10 +12,10 @@ from agents.services.credentials import create_sign_in_link
 from paperclip.lib.db.locking import advisory_lock, lock_company
 from paperclip.lib.errors import Conflict, Forbidden, Invalid
 from tasks.models import OPEN
-from tasks.queries.links import name_some
+from tasks.queries.links import join_identifiers
 
 
-@operation
+@service
 def invite_member(*, actor: Actor, company_id: uuid.UUID, username: str) -> str | None:
     """Returns a sign-in link for a new account, and None for a colleague who has one."""
     company = actor.get(Company, company_id)
@@ -25,11 +25,11 @@ def invite_member(*, actor: Actor, company_id: uuid.UUID, username: str) -> str 
         add_member(actor=actor, company_id=company_id, user=user)
         return None
     user = User.objects.create_user(username)
-    seat(user, company, actor)
+    create_membership(user, company, actor)
     return create_sign_in_link(user)
 
 
-@operation
+@service
 def invite_again(*, actor: Actor, company_id: uuid.UUID, user_id: int) -> str:
     """A new link for someone who has never signed in, and whose account opens nothing that the actor cannot."""
     company = actor.get(Company, company_id)
@@ -42,7 +42,7 @@ def invite_again(*, actor: Actor, company_id: uuid.UUID, user_id: int) -> str:
     return create_sign_in_link(user)
 
 
-@operation
+@service
 def remove_member(*, actor: Actor, company_id: uuid.UUID, user_id: int) -> User:
     """Never oneself, so a company keeps a Board. An account left with no company is closed, with its tokens."""
     company = actor.get(Company, company_id)
@@ -54,7 +54,9 @@ def remove_member(*, actor: Actor, company_id: uuid.UUID, user_id: int) -> User:
         raise Invalid("cannot_remove", "You cannot remove yourself, or an owner of this Paperclip.")
     theirs = company.tasks.filter(status__in=OPEN, assignee_user=user).only("identifier", "company").order_by("number")
     if tasks := list(theirs):
-        raise Conflict("has_tasks", f"{person_name(user)} still has {name_some(tasks)}. Reassign that work first.")
+        raise Conflict(
+            "has_tasks", f"{person_name(user)} still has {join_identifiers(tasks)}. Reassign that work first."
+        )
     Member.objects.filter(company=company, user=user).delete()
     if not user.memberships.exists():
         user.is_active = False
@@ -63,7 +65,7 @@ def remove_member(*, actor: Actor, company_id: uuid.UUID, user_id: int) -> User:
     return user
 
 
-@operation
+@service
 def add_member(*, actor: Actor, company_id: uuid.UUID, user: User) -> Member:
     """For an account that exists. Anyone can register a name, so a stranger's is never let in on its name alone."""
     company = actor.get(Company, company_id)
@@ -73,10 +75,10 @@ def add_member(*, actor: Actor, company_id: uuid.UUID, user: User) -> Member:
         raise Conflict(
             "username_taken", f"The username “{user.username}” is taken, by no colleague of yours. Choose another."
         )
-    return seat(user, company, actor)
+    return create_membership(user, company, actor)
 
 
-def seat(user: User, company: Company, actor: Actor) -> Member:
+def create_membership(user: User, company: Company, actor: Actor) -> Member:
     member, created = Member.objects.get_or_create(company=company, user=user)
     if created:
         record(actor, "company.member_added", company, note=person_name(user))

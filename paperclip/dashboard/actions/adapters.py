@@ -12,4 +12,4 @@ class Diagnose(Action):
 class EndCoolDown(Action):
     def perform(self) -> None:
         end_cool_down(actor=self.actor, agent_id=self.cleaned_data["target"])
-        self.say("The cool-down is over for every agent on that account.")
+        self.add_message("The cool-down is over for every agent on that account.")

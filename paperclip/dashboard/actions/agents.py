@@ -18,7 +18,7 @@ class AgentAction(Action):
 
     def perform(self) -> None:
         agent = type(self).service(actor=self.actor, agent_id=self.cleaned_data["target"])
-        self.say(f"{agent} {self.outcome}.")
+        self.add_message(f"{agent} {self.outcome}.")
 
 
 class Pause(AgentAction):
@@ -41,15 +41,15 @@ class Wake(Action):
     def perform(self) -> None:
         result = wake_now(actor=self.actor, agent_id=self.cleaned_data["target"])
         if isinstance(result, Run):
-            self.say(f"Woke {result.agent}.")
+            self.add_message(f"Woke {result.agent}.")
         else:
-            self.say(result.message, messages.WARNING)
+            self.add_message(result.message, messages.WARNING)
 
 
 class CancelRun(Action):
     def perform(self) -> None:
         run = cancel_run(actor=self.actor, run_id=self.cleaned_data["target"])
-        self.say(f"The run has ended: {run.get_status_display().lower()}.")
+        self.add_message(f"The run has ended: {run.get_status_display().lower()}.")
 
 
 class MakeKey(Action):
@@ -66,4 +66,4 @@ class RevokeKey(Action):
         if key is None:
             raise NotFound("key")
         revoke_agent_key(actor=self.actor, agent_id=key.agent_id, key_id=key.id)
-        self.say(f"The key “{key}” no longer works.")
+        self.add_message(f"The key “{key}” no longer works.")

@@ -14,7 +14,7 @@ class Action(CompanyForm):
     shows_result = False  # whether the response shows what it found, in place of a redirect
     is_shown = False  # whether the page had a place for its error
 
-    def say(self, message: str, level: int = messages.SUCCESS) -> None:
+    def add_message(self, message: str, level: int = messages.SUCCESS) -> None:
         messages.add_message(self.viewer.request, level, message)
 
     def was_for(self, do: str, target: object, to: str = "") -> bool:

@@ -4,7 +4,7 @@ import uuid
 
 from paperclip.dashboard.actions.base import Action
 from paperclip.dashboard.actions.tasks import Ids
-from paperclip.dashboard.forms.base import column
+from paperclip.dashboard.forms.base import model_field
 from paperclip.lib.db.locking import in_transaction, lock_company
 from paperclip.lib.errors import Invalid, NotFound
 from tasks.models import Document, Label, Revision, Task
@@ -20,20 +20,20 @@ class Attach(Action):
         task, file = self.actor.get(Task, self.cleaned_data["target"]), self.viewer.request.FILES.get("file")
         if file is None:
             raise Invalid("file_required", "Choose a file first.")
-        self.say(f"Attached {attach_file(actor=self.actor, task=task, file=file)}.")
+        self.add_message(f"Attached {attach_file(actor=self.actor, task=task, file=file)}.")
 
 
 class RemoveAttachment(Action):
     def perform(self) -> None:
         remove_attachment(actor=self.actor, attachment_id=self.cleaned_data["target"])
-        self.say("The file is removed.")
+        self.add_message("The file is removed.")
 
 
 class RemoveDocument(Action):
     def perform(self) -> None:
         document = self.actor.get(Document, self.cleaned_data["target"])
         remove_document(actor=self.actor, task_id=document.task_id, key=document.key)
-        self.say(f"Removed “{document}”.")
+        self.add_message(f"Removed “{document}”.")
 
 
 class RestoreRevision(Action):
@@ -42,18 +42,18 @@ class RestoreRevision(Action):
         if old is None:
             raise NotFound("revision")
         new = restore_revision(actor=self.actor, task_id=old.document.task_id, key=old.document.key, revision_id=old.id)
-        self.say(f"Restored revision {old.number}, as revision {new.latest.number}.")
+        self.add_message(f"Restored revision {old.number}, as revision {new.latest.number}.")
 
 
 class SetLabels(Action):
     """Applies only the ticks that changed, so a label that an agent added meanwhile stays."""
 
     shown, ticked = Ids(required=False), Ids(required=False)
-    name = column(Label, "name", required=False, label="New label")
-    color = column(Label, "color", required=False)
+    name = model_field(Label, "name", required=False, label="New label")
+    color = model_field(Label, "color", required=False)
 
     def perform(self) -> None:
-        self.say(f"Changed the labels of {self.relabel().identifier}.")
+        self.add_message(f"Changed the labels of {self.relabel().identifier}.")
 
     @in_transaction
     def relabel(self) -> Task:

@@ -15,7 +15,7 @@ class Invite(Action):
         name = self.cleaned_data["name"]
         self.secret = invite_member(actor=self.actor, company_id=self.viewer.company.id, username=name) or ""
         if not self.secret:
-            self.say(f"{name} is on the Board, and signs in as before.")
+            self.add_message(f"{name} is on the Board, and signs in as before.")
 
 
 class InviteAgain(Action):
@@ -31,7 +31,7 @@ class RemoveMember(Action):
 
     def perform(self) -> None:
         user = remove_member(actor=self.actor, company_id=self.viewer.company.id, user_id=self.cleaned_data["target"])
-        self.say(f"{person_name(user)} has left the Board.")
+        self.add_message(f"{person_name(user)} has left the Board.")
 
 
 class MakeToken(Action):
@@ -44,4 +44,4 @@ class MakeToken(Action):
 class RevokeToken(Action):
     def perform(self) -> None:
         revoke_board_token(self.viewer.user, self.cleaned_data["target"])
-        self.say("The token no longer works.")
+        self.add_message("The token no longer works.")

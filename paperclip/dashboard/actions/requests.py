@@ -28,7 +28,7 @@ class Decide(Action):
 
     def perform(self) -> None:
         approval = self.decide()
-        self.say(f"{approval.get_status_display()}: {approval}")
+        self.add_message(f"{approval.get_status_display()}: {approval}")
 
     @in_transaction
     def decide(self) -> Approval:
@@ -59,7 +59,7 @@ class Answer(Action):
             raise Invalid("nothing_selected", "Tick at least one task, or decline.")
         else:
             questions.accept(**request, selected=selected)
-        self.say(f"Answered on {question.task.identifier}.")
+        self.add_message(f"Answered on {question.task.identifier}.")
 
     def answers(self, question: Question) -> list[dict[str, Any]]:
         posted, text = self.viewer.request.POST, forms.CharField(required=False, max_length=LONGEST_ANSWER)
@@ -84,4 +84,4 @@ class Decline(Action):
     def perform(self) -> None:
         question, reason = self.actor.get(Question, self.cleaned_data["target"]), self.cleaned_data["comment"]
         questions.reject(actor=self.actor, task_id=question.task_id, question_id=question.id, reason=reason)
-        self.say(f"Declined on {question.task.identifier}.")
+        self.add_message(f"Declined on {question.task.identifier}.")

@@ -2,7 +2,7 @@ from django import forms
 from django.contrib import messages
 
 from paperclip.dashboard.actions.base import Action
-from paperclip.dashboard.forms.base import TimeZone, column
+from paperclip.dashboard.forms.base import TimeZone, model_field
 from paperclip.routines import services
 from paperclip.routines.firing import fire_now
 from paperclip.routines.models import FiringStatus, RoutineStatus, Signing, Trigger, TriggerKind
@@ -16,7 +16,7 @@ class TurnRoutine(Action):
     def perform(self) -> None:
         status = RoutineStatus(self.cleaned_data["to"])
         routine = services.update_routine(actor=self.actor, routine_id=self.cleaned_data["target"], status=status)
-        self.say(f"“{routine}” {OUTCOMES[status]}.")
+        self.add_message(f"“{routine}” {OUTCOMES[status]}.")
 
 
 class RunRoutine(Action):
@@ -29,13 +29,13 @@ class RunRoutine(Action):
         firing = fire_now(actor=self.actor, routine_id=self.cleaned_data["target"], values=self.values)
         assert firing.task is not None
         if firing.status == FiringStatus.CREATED:
-            self.say(f"Created {firing.task.identifier}.")
+            self.add_message(f"Created {firing.task.identifier}.")
         else:
-            self.say(f"{firing.task.identifier} is still open, so no task was made.", messages.WARNING)
+            self.add_message(f"{firing.task.identifier} is still open, so no task was made.", messages.WARNING)
 
 
 class AddSchedule(Action):
-    cron_expression = column(Trigger, "cron_expression", required=True, label="Schedule")
+    cron_expression = model_field(Trigger, "cron_expression", required=True, label="Schedule")
     timezone = TimeZone(label="Time zone")
 
     def perform(self) -> None:
@@ -43,7 +43,7 @@ class AddSchedule(Action):
         services.create_trigger(
             actor=self.actor, routine_id=self.cleaned_data["target"], kind=TriggerKind.SCHEDULE, **fields
         )
-        self.say("Added the schedule.")
+        self.add_message("Added the schedule.")
 
 
 class ShowsWebhook(Action):
@@ -55,8 +55,8 @@ class ShowsWebhook(Action):
 
 
 class AddWebhook(ShowsWebhook):
-    label = column(Trigger, "label")
-    signing_mode = column(Trigger, "signing_mode")
+    label = model_field(Trigger, "label")
+    signing_mode = model_field(Trigger, "signing_mode")
 
     def perform(self) -> None:
         fields = {name: self.cleaned_data[name] for name in ("label", "signing_mode")}
@@ -75,10 +75,10 @@ class TurnTrigger(Action):
     def perform(self) -> None:
         to = self.cleaned_data["to"]
         services.update_trigger(actor=self.actor, trigger_id=self.cleaned_data["target"], enabled=to == "on")
-        self.say(f"The trigger is {to}.")
+        self.add_message(f"The trigger is {to}.")
 
 
 class RemoveTrigger(Action):
     def perform(self) -> None:
         services.remove_trigger(actor=self.actor, trigger_id=self.cleaned_data["target"])
-        self.say("The trigger is removed.")
+        self.add_message("The trigger is removed.")

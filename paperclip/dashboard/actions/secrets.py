@@ -5,7 +5,7 @@ from paperclip.secrets.services import delete_secret, read_signing_secret
 class DeleteSecret(Action):
     def perform(self) -> None:
         delete_secret(actor=self.actor, secret_id=self.cleaned_data["target"])
-        self.say("The secret is erased.")
+        self.add_message("The secret is erased.")
 
 
 class ShowSigningSecret(Action):

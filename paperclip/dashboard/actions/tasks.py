@@ -13,11 +13,11 @@ from tasks.forms import assignment_fields
 from tasks.models import Priority, Status, Task
 from tasks.queries.lookup import lock_task, require_unchanged
 from tasks.services.checkout import checkout_task
-from tasks.services.editing import post_comment, update_task, update_unless_so
+from tasks.services.editing import post_comment, update_task, update_task_if_changed
 from tasks.services.escalation import escalate_task
 from tasks.services.handover import take_over_and_finish
 
-MOST_AT_ONCE, REFUSALS_SHOWN = 500, 3
+MAX_AT_ONCE, REFUSALS_SHOWN = 500, 3
 
 
 class TaskAction(Action):
@@ -30,7 +30,7 @@ class TaskAction(Action):
     guarded: tuple[str, ...] = ("status", "assignee_agent_id", "assignee_user_id")
 
     def perform(self) -> None:
-        self.say(self.checked_change())
+        self.add_message(self.checked_change())
 
     @in_transaction
     def checked_change(self) -> str:
@@ -133,9 +133,9 @@ class Bulk(Action):
     def chosen_ids(self) -> list[uuid.UUID]:
         tasks, matching = self.viewer.company.tasks.all(), self.cleaned_data["matching"]
         chosen = TaskFilter(self.viewer, tasks).rows if matching else tasks.filter(id__in=self.cleaned_data["target"])
-        ids = list(chosen.order_by("number").values_list("id", flat=True)[: MOST_AT_ONCE + 1])
-        if len(ids) > MOST_AT_ONCE:
-            raise Invalid("too_many", f"At most {MOST_AT_ONCE} tasks can change at once. Narrow the filter.")
+        ids = list(chosen.order_by("number").values_list("id", flat=True)[: MAX_AT_ONCE + 1])
+        if len(ids) > MAX_AT_ONCE:
+            raise Invalid("too_many", f"At most {MAX_AT_ONCE} tasks can change at once. Narrow the filter.")
         if matching and len(ids) != matching:
             raise Conflict("stale", f"The filter now matches {len(ids)} tasks, not {matching}. Look again.")
         if not ids:
@@ -156,12 +156,12 @@ class Bulk(Action):
         (verb, fields), ids, refusals = self.wanted(), self.chosen_ids(), []
         for task_id in ids:
             try:
-                update_unless_so(actor=self.actor, task_id=task_id, **fields)
+                update_task_if_changed(actor=self.actor, task_id=task_id, **fields)
             except Refusal as refusal:
                 refusals.append(refusal.message)
         changed, reasons = len(ids) - len(refusals), " ".join(refusals[:REFUSALS_SHOWN])
         if not changed:
             raise Invalid("all_refused", f"Nothing was changed. {reasons}")
-        self.say(f"{verb} {changed} task{pluralize(changed)}.")
+        self.add_message(f"{verb} {changed} task{pluralize(changed)}.")
         if refusals:
-            self.say(f"{len(refusals)} did not change. {reasons}", messages.WARNING)
+            self.add_message(f"{len(refusals)} did not change. {reasons}", messages.WARNING)

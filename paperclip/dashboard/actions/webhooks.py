@@ -6,7 +6,7 @@ from paperclip.notifications.webhooks.services import remove_webhook, rotate_sec
 class SendTestEvent(Action):
     def perform(self) -> None:
         send_test(actor=self.actor, webhook_id=self.cleaned_data["target"])
-        self.say("The test arrived.")
+        self.add_message("The test arrived.")
 
 
 class RotateWebhookSecret(Action):
@@ -17,10 +17,10 @@ class RotateWebhookSecret(Action):
 class RemoveWebhook(Action):
     def perform(self) -> None:
         remove_webhook(actor=self.actor, webhook_id=self.cleaned_data["target"])
-        self.say("The webhook is removed.")
+        self.add_message("The webhook is removed.")
 
 
 class RetryDelivery(Action):
     def perform(self) -> None:
         retry_delivery(actor=self.actor, delivery_id=self.cleaned_data["target"])
-        self.say("It will be sent again now.")
+        self.add_message("It will be sent again now.")

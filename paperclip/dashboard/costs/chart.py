@@ -13,7 +13,7 @@ from paperclip.costs.queries import SUMS, Total
 from paperclip.dashboard.costs.filters import Span
 from paperclip.dashboard.costs.spend import combined
 
-MOST_BARS = 92
+MAX_BARS = 92
 LOWEST_BAR = 1.0  # so that a small amount does not look like none
 
 
@@ -68,9 +68,9 @@ def chart_of(days: dict[date, Total], span: Span) -> Chart | None:
         return None
     latest = max(*days, timezone.now().date())
     first, last = span[0] or min(days), span[1] or latest
-    if (last - first).days >= MOST_BARS:
+    if (last - first).days >= MAX_BARS:
         first, last = min(days), max(days)
-    step = next((one for one in STEPS if one.number(last) - one.number(first) < MOST_BARS), STEPS[-1])
+    step = next((one for one in STEPS if one.number(last) - one.number(first) < MAX_BARS), STEPS[-1])
     parts = defaultdict(list)
     for day, total in days.items():
         parts[step.number(day)].append(total)

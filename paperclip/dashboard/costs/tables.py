@@ -8,14 +8,14 @@ from typing import Any
 from django.db.models import QuerySet
 
 from paperclip.costs.models import Cost
-from paperclip.costs.queries import Total, grouped, of_dearest_tasks
+from paperclip.costs.queries import Total, grouped, of_most_expensive_tasks
 from paperclip.dashboard.filters import NONE
 from paperclip.dashboard.viewer import Viewer
 from paperclip.lib.money import MICROS_PER_DOLLAR
-from paperclip.lib.spreadsheets import as_csv, cell
+from paperclip.lib.spreadsheets import as_csv, safe_cell
 from paperclip.transfer.csv.exporting import BATCH
 
-MOST_ROWS = 25
+MAX_ROWS = 25
 CSV_AMOUNTS = ["Billed (USD)", "Estimated (USD)"]
 CSV_COUNTS = {
     "Costs covered by a subscription": "covered_count",
@@ -43,10 +43,10 @@ class Report:
     label: str
     columns: tuple[str, ...]
 
-    def dearest(self, viewer: Viewer, costs: QuerySet[Cost]) -> tuple[list[Line], bool]:
+    def most_expensive(self, viewer: Viewer, costs: QuerySet[Cost]) -> tuple[list[Line], bool]:
         """The first rows, and whether there are more."""
-        rows = list(grouped(self.shortlist(costs), list(self.columns))[: MOST_ROWS + 1])
-        return self.lines(viewer, rows[:MOST_ROWS]), len(rows) > MOST_ROWS
+        rows = list(grouped(self.shortlist(costs), list(self.columns))[: MAX_ROWS + 1])
+        return self.lines(viewer, rows[:MAX_ROWS]), len(rows) > MAX_ROWS
 
     def shortlist(self, costs: QuerySet[Cost]) -> QuerySet[Cost]:
         return costs
@@ -76,7 +76,7 @@ class ByModel(Report):
 
 class ByTask(Report):
     def shortlist(self, costs: QuerySet[Cost]) -> QuerySet[Cost]:
-        return of_dearest_tasks(costs, MOST_ROWS + 1)
+        return of_most_expensive_tasks(costs, MAX_ROWS + 1)
 
     def lines(self, viewer: Viewer, rows: list[Any]) -> list[Line]:
         tasks = viewer.company.tasks.filter(id__in=[row.task_id for row in rows]).only("company", "identifier", "title")
@@ -91,7 +91,7 @@ def csv_row(line: Line) -> list[str]:
     is_free = not (total.micros or total.unknown_count or total.covered_count)
     billed, estimated = (f"{Decimal(micros) / MICROS_PER_DOLLAR:f}" for micros in (total.billed, total.estimated))
     amounts = [billed if total.billed or is_free else "", estimated if total.estimated else ""]
-    return [cell(line.name), *amounts, *(str(getattr(total, name)) for name in CSV_COUNTS.values())]
+    return [safe_cell(line.name), *amounts, *(str(getattr(total, name)) for name in CSV_COUNTS.values())]
 
 
 REPORTS = {

@@ -8,30 +8,32 @@ from paperclip.adapters.environment import redacted
 from paperclip.adapters.registry import ADAPTERS
 from paperclip.company.services.agents import SCHEDULE_FIELDS, hire_agent, update_agent
 from paperclip.dashboard.forms.adapters import Setting, SettingsGroup, setting_for
-from paperclip.dashboard.forms.base import EditForm, Prose, Reference, TimeZone, column
+from paperclip.dashboard.forms.base import EditForm, Prose, Reference, TimeZone, model_field
 from paperclip.lib.schedule import LONGEST_INTERVAL_SEC
 
 
 class AgentForm(EditForm):
     """Has the settings of every adapter, as `adapter.key`. Only those of the chosen one count."""
 
-    name = column(Agent, "name")
-    role = column(Agent, "role")
-    title = column(Agent, "title", label="Job title")
+    name = model_field(Agent, "name")
+    role = model_field(Agent, "role")
+    title = model_field(Agent, "title", label="Job title")
     reports_to_id = Reference(label="Reports to")
     capabilities = Prose(rows=2, label="What it is good at", help_text="Its colleagues read this when they delegate.")
     instructions = Prose(rows=4, help_text="Only this agent and the Board see these.")
     adapter_type = forms.ChoiceField(label="Runs as", initial="process")
-    worker_queue = column(Agent, "worker_queue", help_text="Only for several machines. Empty: any worker launches it.")
-    timer_enabled = column(
+    worker_queue = model_field(
+        Agent, "worker_queue", help_text="Only for several machines. Empty: any worker launches it."
+    )
+    timer_enabled = model_field(
         Agent, "timer_enabled", label="Wake on a timer", help_text="With nothing to do, no run starts."
     )
-    wake_on_demand = column(Agent, "wake_on_demand", label="Wake on events")
-    proactive = column(Agent, "proactive")
-    interval_sec = column(
+    wake_on_demand = model_field(Agent, "wake_on_demand", label="Wake on events")
+    proactive = model_field(Agent, "proactive")
+    interval_sec = model_field(
         Agent, "interval_sec", label="Interval (seconds)", min_value=1, max_value=LONGEST_INTERVAL_SEC
     )
-    cron = column(Agent, "cron", label="Or a cron expression", help_text="Such as 0 9 * * 1-5.")
+    cron = model_field(Agent, "cron", label="Or a cron expression", help_text="Such as 0 9 * * 1-5.")
     timezone = TimeZone(label="Time zone of the cron expression")
 
     def prepare(self) -> None:

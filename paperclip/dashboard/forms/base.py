@@ -16,7 +16,7 @@ from django.utils.safestring import SafeString
 from paperclip.dashboard.viewer import Choices, Viewer
 from paperclip.lib import forms as shared_forms
 from paperclip.lib.errors import Refusal
-from paperclip.lib.forms import comparable
+from paperclip.lib.forms import comparable_value
 from paperclip.lib.text import BODY_LIMIT, excerpt
 
 
@@ -66,7 +66,7 @@ class TimeZone(forms.ChoiceField):
         super().__init__(choices=time_zones, **kwargs)
 
 
-def column(model: type[models.Model], name: str, **kwargs: Any) -> forms.Field:
+def model_field(model: type[models.Model], name: str, **kwargs: Any) -> forms.Field:
     """The form field for a model's column, with its limits, default and help."""
     field: Any = model._meta.get_field(name)
     made: forms.Field = field.formfield(**kwargs)
@@ -102,7 +102,7 @@ class CompanyForm(ServiceForm):
 
 
 def fingerprint(value: Any) -> str:
-    return shared_forms.fingerprint(comparable(value, multiline=True))
+    return shared_forms.fingerprint(comparable_value(value, multiline=True))
 
 
 class EditForm(CompanyForm):
@@ -147,11 +147,11 @@ class EditForm(CompanyForm):
         self.changes = {name: self.changes[name] for name in typed if typed[name] not in (seen[name], current[name])}
         for name in self.changes:
             if seen[name] != current[name]:
-                self.add_error(name, self.overtaken(name))
+                self.add_error(name, self.stale_message(name))
                 seen[name] = current[name]
         self.data["seen"] = json.dumps(seen)  # type: ignore[index]
 
-    def overtaken(self, name: str) -> str:
+    def stale_message(self, name: str) -> str:
         value = str(self.initial[name] or "")
         shown = dict(getattr(self.fields[name], "choices", [])).get(value, value)
         return f"While you were editing, this became “{excerpt(shown, 300)}”. Save again to replace that."

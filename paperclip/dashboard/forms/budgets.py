@@ -2,7 +2,7 @@ from typing import Any
 
 from agents.models import Agent
 from paperclip.company.services.budgets import set_budget
-from paperclip.dashboard.forms.base import EditForm, column
+from paperclip.dashboard.forms.base import EditForm, model_field
 from paperclip.lib.forms import Dollars
 from paperclip.lib.money import in_dollars, in_micros
 
@@ -11,7 +11,7 @@ class BudgetForm(EditForm):
     """For the company, an agent or a project."""
 
     budget_monthly_micros = Dollars(label="Dollars a month", help_text="Counts billed and estimated costs.")
-    budget_monthly_tokens = column(
+    budget_monthly_tokens = model_field(
         Agent,
         "budget_monthly_tokens",
         label="Tokens a month",

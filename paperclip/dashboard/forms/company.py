@@ -7,7 +7,7 @@ from agents.actor import Actor
 from agents.models import Company
 from agents.models.company import BREAKER_LIMITS
 from paperclip.company.services.companies import create_company, update_company
-from paperclip.dashboard.forms.base import EditForm, Prose, ServiceForm, TimeZone, TimeZoneSelect, column
+from paperclip.dashboard.forms.base import EditForm, Prose, ServiceForm, TimeZone, TimeZoneSelect, model_field
 
 LIMIT_LABELS = {
     "max_idle_runs": "Idle runs",
@@ -27,8 +27,8 @@ class Prefix(forms.CharField):
 
 
 class NewCompany(ServiceForm):
-    name = column(Company, "name", label="Company name")
-    task_prefix = column(
+    name = model_field(Company, "name", label="Company name")
+    task_prefix = model_field(
         Company,
         "task_prefix",
         form_class=Prefix,
@@ -46,19 +46,19 @@ class NewCompany(ServiceForm):
 
 
 class CompanySettings(EditForm):
-    name = column(Company, "name")
-    status = column(Company, "status", help_text="Only an active company starts runs.")
+    name = model_field(Company, "name")
+    status = model_field(Company, "status", help_text="Only an active company starts runs.")
     description = Prose(rows=2)
     timezone = TimeZone(label="Time zone", help_text="For the digest and the charts' days.")
-    digest_time = column(
+    digest_time = model_field(
         Company, "digest_time", label="Daily digest", widget=forms.TimeInput({"type": "time"}, "%H:%M")
     )
-    escalate_after_sec = column(Company, "escalate_after_sec", label="Escalate after (seconds)", min_value=1)
-    require_review = column(Company, "require_review", label="Review all work")
+    escalate_after_sec = model_field(Company, "escalate_after_sec", label="Escalate after (seconds)", min_value=1)
+    require_review = model_field(Company, "require_review", label="Review all work")
 
     def prepare(self) -> None:
         for name in BREAKER_LIMITS:
-            self.fields[name] = column(Company, name, min_value=1)
+            self.fields[name] = model_field(Company, name, min_value=1)
             self.fields[name].label = LIMIT_LABELS.get(name, self.fields[name].label)
 
     @property

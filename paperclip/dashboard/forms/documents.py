@@ -2,7 +2,7 @@ from typing import Any
 
 from django import forms
 
-from paperclip.dashboard.forms.base import CompanyForm, Prose, column
+from paperclip.dashboard.forms.base import CompanyForm, Prose, model_field
 from paperclip.dashboard.viewer import Viewer
 from paperclip.lib.errors import Conflict
 from tasks.models import Document, Revision, Task
@@ -14,10 +14,10 @@ class DocumentForm(CompanyForm):
     """A save over a revision that the person has not seen is refused once, and that revision is shown."""
 
     base_revision_id = forms.UUIDField(required=False, widget=forms.HiddenInput)
-    title = column(Revision, "title")
-    key = column(Document, "key", help_text="What agents call it, such as plan. It cannot change.")
+    title = model_field(Revision, "title")
+    key = model_field(Document, "key", help_text="What agents call it, such as plan. It cannot change.")
     body = Prose(rows=14, label="Text", strip=False, help_text="Markdown.")
-    change_summary = column(Revision, "change_summary", label="What changed (optional)")
+    change_summary = model_field(Revision, "change_summary", label="What changed (optional)")
 
     newer: Revision | None = None
 

@@ -1,16 +1,16 @@
 from goals.models import Goal, GoalLevel, GoalStatus
 from goals.services import create_goal
-from paperclip.dashboard.forms.base import EditForm, Prose, Reference, column
+from paperclip.dashboard.forms.base import EditForm, Prose, Reference, model_field
 from tasks.services.goal_moves import update_goal
 
 
 class GoalForm(EditForm):
-    title = column(Goal, "title", help_text="An outcome, such as “Reach 100 paying customers by June”.")
+    title = model_field(Goal, "title", help_text="An outcome, such as “Reach 100 paying customers by June”.")
     description = Prose(rows=5, help_text="Agents read this with every task that serves the goal. Markdown.")
     parent_id = Reference(label="Part of")
     owner_agent_id = Reference(label="Owner")
-    level = column(Goal, "level")
-    status = column(Goal, "status", initial=GoalStatus.ACTIVE)
+    level = model_field(Goal, "level")
+    status = model_field(Goal, "status", initial=GoalStatus.ACTIVE)
 
     def prepare(self) -> None:
         viewer, parent = self.viewer, self.viewer.request.GET.get("parent")

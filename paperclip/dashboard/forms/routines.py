@@ -2,7 +2,7 @@ from typing import Any
 
 from django import forms
 
-from paperclip.dashboard.forms.base import EditForm, Prose, Reference, column
+from paperclip.dashboard.forms.base import EditForm, Prose, Reference, model_field
 from paperclip.routines.forms import VariableLines, as_lines, from_lines
 from paperclip.routines.models import Routine
 from paperclip.routines.services import create_routine, update_routine
@@ -10,14 +10,14 @@ from tasks.queries.lookup import task_id_of
 
 
 class RoutineForm(EditForm):
-    title = column(Routine, "title", help_text="The title of each task. {{date}} becomes the day that it fires.")
+    title = model_field(Routine, "title", help_text="The title of each task. {{date}} becomes the day that it fires.")
     description = Prose(rows=5, label="Brief", help_text="Markdown.")
     assignee_agent_id = Reference(label="Assignee")
-    priority = column(Routine, "priority")
+    priority = model_field(Routine, "priority")
     goal_id = Reference(label="Goal")
     project_id = Reference(label="Project")
-    concurrency_policy = column(Routine, "concurrency_policy", label="If its last task is still open")
-    catch_up_policy = column(Routine, "catch_up_policy", label="After an outage")
+    concurrency_policy = model_field(Routine, "concurrency_policy", label="If its last task is still open")
+    catch_up_policy = model_field(Routine, "catch_up_policy", label="After an outage")
     parent = forms.CharField(required=False, max_length=40, label="Subtask of", help_text="A task's identifier.")
     variables = VariableLines()
 

@@ -2,16 +2,16 @@ from typing import Any
 
 from django import forms
 
-from paperclip.dashboard.forms.base import EditForm, column
+from paperclip.dashboard.forms.base import EditForm, model_field
 from paperclip.secrets.forms import ValueField
 from paperclip.secrets.models import Secret
 from paperclip.secrets.services import create_secret, update_secret
 
 
 class SecretForm(EditForm):
-    name = column(Secret, "name")
+    name = model_field(Secret, "name")
     value = ValueField()
-    description = column(Secret, "description", widget=forms.Textarea({"rows": 2}))
+    description = model_field(Secret, "description", widget=forms.Textarea({"rows": 2}))
 
     def prepare(self) -> None:
         if self.row:

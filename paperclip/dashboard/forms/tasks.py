@@ -5,14 +5,14 @@ from typing import Any
 from django import forms
 
 from goals.queries import default_goal_id
-from paperclip.dashboard.forms.base import EditForm, Prose, Reference, column
+from paperclip.dashboard.forms.base import EditForm, Prose, Reference, model_field
 from paperclip.lib.errors import NotFound
 from paperclip.lib.text import BODY_LIMIT
 from tasks.forms import assignment_fields
-from tasks.models import MOST_BLOCKERS, Task, policy_of
+from tasks.models import MAX_BLOCKERS, Task, policy_of
 from tasks.queries.links import blockers_of
 from tasks.queries.lookup import task_id_of
-from tasks.queries.warnings import Advice, is_vague, task_warnings
+from tasks.queries.warnings import TaskWarning, is_vague, task_warnings
 from tasks.services.creation import create_task
 from tasks.services.editing import update_task
 
@@ -20,8 +20,8 @@ BRIEF_PARTS = {"context": "Context", "result": "Expected result", "check": "How 
 
 
 class TaskForm(EditForm):
-    title = column(Task, "title")
-    billing_code = column(Task, "billing_code")
+    title = model_field(Task, "title")
+    billing_code = model_field(Task, "billing_code")
     parent = forms.CharField(required=False, max_length=40, label="Subtask of", help_text="A task's identifier.")
     blockers = forms.CharField(required=False, label="Blocked by", help_text="Identifiers, separated by commas.")
     review = forms.BooleanField(required=False, label="Needs a review before it is done")
@@ -31,8 +31,8 @@ class TaskForm(EditForm):
 
     def clean_blockers(self) -> str:
         identifiers = list(dict.fromkeys(re.findall(r"[^\s,;]+", self.cleaned_data["blockers"].upper())))
-        if len(identifiers) > MOST_BLOCKERS:  # before each is looked up
-            raise forms.ValidationError(f"A task can have at most {MOST_BLOCKERS} blockers.")
+        if len(identifiers) > MAX_BLOCKERS:  # before each is looked up
+            raise forms.ValidationError(f"A task can have at most {MAX_BLOCKERS} blockers.")
         return ", ".join(map(self.known, identifiers))
 
     def known(self, identifier: str) -> str:
@@ -75,7 +75,7 @@ class EditTask(TaskForm):
 
 class NewTask(TaskForm):
     assignee = forms.ChoiceField(required=False)
-    priority = column(Task, "priority")
+    priority = model_field(Task, "priority")
     goal_id = Reference(label="Goal")
     context = Prose(label="Context", placeholder="Why this matters, and what the agent needs to know.")
     result = Prose(label="Expected result", rows=2, placeholder="What exists when it is done.")
@@ -113,7 +113,7 @@ class NewTask(TaskForm):
         if len(self.brief) > BODY_LIMIT:
             self.add_error(None, f"The brief has {len(self.brief):,} characters. The most is {BODY_LIMIT:,}.")
 
-    def warnings(self) -> list[Advice]:
+    def warnings(self) -> list[TaskWarning]:
         """For the task as it is typed so far, valid or not."""
         self.is_valid()
         typed = self.cleaned_data

@@ -4,11 +4,11 @@ from django.http import HttpRequest
 from agents.actor import Actor
 from agents.models import Company
 from paperclip.dashboard.forms.base import ServiceForm
-from paperclip.lib.progress import Progress, unwatched
+from paperclip.lib.progress import Progress, no_progress
 from paperclip.transfer.csv.importing import import_tasks
-from paperclip.transfer.csv.reading import MOST_ROWS, SHEET_LIMIT
+from paperclip.transfer.csv.reading import MAX_ROWS, SHEET_LIMIT
 from paperclip.transfer.importing.company import import_company
-from paperclip.transfer.importing.context import Options
+from paperclip.transfer.importing.context import ImportOptions
 from paperclip.transfer.packages.files import MB, PACKAGE_LIMIT, read_archive
 from paperclip.transfer.progress import publisher
 from paperclip.transfer.report import Report
@@ -37,7 +37,7 @@ class Upload(ServiceForm):
     @property
     def progress(self) -> Progress:
         ticket = self.cleaned_data["ticket"]
-        return publisher(progress_key(self.request, ticket)) if ticket else unwatched
+        return publisher(progress_key(self.request, ticket)) if ticket else no_progress
 
 
 class PackageUpload(Upload):
@@ -47,13 +47,13 @@ class PackageUpload(Upload):
     name = forms.CharField(required=False, max_length=200, help_text="Empty: the name in the package.")
 
     def perform(self) -> None:
-        options = Options(self.cleaned_data["name"], is_preview=self.is_preview, progress=self.progress)
+        options = ImportOptions(self.cleaned_data["name"], is_preview=self.is_preview, progress=self.progress)
         members = read_archive(self.cleaned_data["file"].file)
         self.report = import_company(actor=self.actor, members=members, options=options).report
 
 
 class SheetUpload(Upload):
-    file = upload("CSV file", f"At most {MOST_ROWS:,} tasks and {SHEET_LIMIT // MB} MB.", ".csv,.tsv,.txt", SHEET_LIMIT)
+    file = upload("CSV file", f"At most {MAX_ROWS:,} tasks and {SHEET_LIMIT // MB} MB.", ".csv,.tsv,.txt", SHEET_LIMIT)
 
     def __init__(self, request: HttpRequest, actor: Actor, company: Company) -> None:
         super().__init__(request, actor)

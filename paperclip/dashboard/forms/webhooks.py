@@ -2,7 +2,7 @@ from typing import Any
 
 from django import forms
 
-from paperclip.dashboard.forms.base import EditForm, column
+from paperclip.dashboard.forms.base import EditForm, model_field
 from paperclip.notifications.models import Webhook
 from paperclip.notifications.webhooks.forms import address_field, events_field
 from paperclip.notifications.webhooks.services import create_webhook, update_webhook
@@ -10,7 +10,7 @@ from paperclip.notifications.webhooks.services import create_webhook, update_web
 
 class WebhookForm(EditForm):
     url = address_field(None)
-    name = column(Webhook, "name", required=False, help_text="Its host, if you leave this empty.")
+    name = model_field(Webhook, "name", required=False, help_text="Its host, if you leave this empty.")
     events = events_field()
     enabled = forms.BooleanField(label="Turned on", required=False, initial=True)
 

@@ -8,12 +8,12 @@ from agents.models import Agent, AgentStatus
 from agents.queries import find
 from paperclip.adapters.cooldowns import fallback_in_use
 from paperclip.adapters.registry import ADAPTERS, account_of
-from paperclip.adapters.services import rest_of
+from paperclip.adapters.services import cool_down_of
 from paperclip.dashboard.costs.spend import budget_of
 from paperclip.dashboard.forms.agents import AgentForm
 from paperclip.dashboard.grouping import BY_URGENCY
 from paperclip.dashboard.pages import company_page, saved
-from paperclip.dashboard.rows import Desk, desks, some
+from paperclip.dashboard.rows import AgentWorkload, agent_workloads, task_preview
 from paperclip.dashboard.viewer import ACTIVE, Viewer
 from paperclip.dashboard.views.runs import with_tasks
 from paperclip.lib.errors import NotFound
@@ -24,7 +24,7 @@ RUNS_PER_PAGE = 20
 
 @dataclass
 class Node:
-    desk: Desk
+    workload: AgentWorkload
     reports: list["Node"] = field(default_factory=list)
 
 
@@ -39,11 +39,11 @@ def find_agent(viewer: Viewer, ref: str) -> Agent:
 @company_page(timers=True)
 def org_chart(viewer: Viewer) -> HttpResponse:
     nodes: dict[uuid.UUID | None, Node] = {
-        pk: Node(desk) for pk, desk in desks(viewer, viewer.company.tasks.all()).items()
+        pk: Node(workload) for pk, workload in agent_workloads(viewer, viewer.company.tasks.all()).items()
     }
     roots: list[Node] = []
     for node in nodes.values():
-        manager = nodes.get(node.desk.agent.reports_to_id)
+        manager = nodes.get(node.workload.agent.reports_to_id)
         (manager.reports if manager else roots).append(node)
     former = [agent for agent in viewer.agents.values() if agent.status == AgentStatus.TERMINATED]
     return viewer.render("agents/chart", roots=roots, count=len(nodes), former=former)
@@ -62,10 +62,10 @@ def agent_page(viewer: Viewer, ref: str) -> HttpResponse:
         manager=viewer.agents.get(agent.reports_to_id) if agent.reports_to_id else None,
         reports=[one for one in colleagues if one.reports_to_id == agent.id and one.status != AgentStatus.TERMINATED],
         adapter=ADAPTERS.get(agent.adapter_type),
-        rest=rest_of(agent),
+        rest=cool_down_of(agent),
         fallback=fallback_in_use(agent, account_of(agent)),
         budget=budget_of(viewer, agent),
-        work=some(viewer, tasks),
+        work=task_preview(viewer, tasks),
         page=page,
         runs=with_tasks(list(page)),
         keys=agent.keys.filter(revoked_at=None).order_by("created_at"),

@@ -10,7 +10,7 @@ from paperclip.dashboard.pages import company_page
 from paperclip.dashboard.requests import for_rows
 from paperclip.dashboard.viewer import Viewer
 
-PAGE_SIZE, MOST_TASKS = 50, 100
+PAGE_SIZE, MAX_TASKS = 50, 100
 
 
 @company_page()
@@ -34,7 +34,7 @@ def approval_page(viewer: Viewer, approval_id: uuid.UUID) -> HttpResponse:
         is_pending=approval.status == ApprovalStatus.PENDING,
         facts=facts_of(approval),
         subject=viewer.agents.get(approval.subject_id) if approval.subject_id else None,
-        tasks=viewer.rows(approval.tasks.order_by("number"), MOST_TASKS),
+        tasks=viewer.rows(approval.tasks.order_by("number"), MAX_TASKS),
         page=page,
         comments=list(page)[::-1],
     )

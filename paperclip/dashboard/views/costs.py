@@ -26,7 +26,7 @@ def asked_report(viewer: Viewer) -> Report:
 def costs(viewer: Viewer) -> HttpResponse:
     filters, report = SpendFilter(viewer, viewer.company.costs.all()), asked_report(viewer)
     days = totals_by_day(filters.rows)
-    lines, has_more = report.dearest(viewer, filters.rows)
+    lines, has_more = report.most_expensive(viewer, filters.rows)
     whole, *others = spend.budgets(viewer)
     return viewer.render(
         "costs/costs",

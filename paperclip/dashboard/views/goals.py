@@ -14,7 +14,7 @@ from tasks.models import Status
 from tasks.models.task import LIST_ORDER
 from tasks.queries.goal_progress import progress_of
 
-MOST_UNDER_WAY = 10
+MAX_UNDER_WAY = 10
 
 
 @company_page()
@@ -40,7 +40,7 @@ def goal_page(viewer: Viewer, goal_id: uuid.UUID) -> HttpResponse:
         burn_up=charts.burn_up(tasks, progress),
         spent=total(serving_goal(viewer.company.costs.all(), goal.id)),
         stuck=stuck_rows(viewer, tasks),
-        under_way=viewer.rows(under_way, MOST_UNDER_WAY),
+        under_way=viewer.rows(under_way, MAX_UNDER_WAY),
     )
 
 

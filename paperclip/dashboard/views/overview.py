@@ -19,14 +19,14 @@ from paperclip.dashboard.filters import NONE, GoalFilter
 from paperclip.dashboard.models import Visit
 from paperclip.dashboard.pages import company_page
 from paperclip.dashboard.requests import waiting_requests
-from paperclip.dashboard.rows import Some, desks, some, stuck_rows
+from paperclip.dashboard.rows import TaskPreview, agent_workloads, stuck_rows, task_preview
 from paperclip.dashboard.viewer import WAITS_ON_A_REQUEST, Viewer
 from paperclip.lib.errors import NotFound
 from tasks.models import Comment, Status, Task, WaitReason
 from tasks.queries.goal_progress import Progress, progress_of
 from tasks.queries.warnings import company_warnings
 
-MOST_CHANGES = 8
+MAX_CHANGES = 8
 FIRST_LOOK_BACK = timedelta(days=1)
 NEWS = {
     "Done": Status.DONE,
@@ -44,8 +44,8 @@ def overview(viewer: Viewer) -> HttpResponse:
     tasks, goal = filters.rows, viewer.request.GET.get("goal", "")
     progress, days = goal_progress(viewer, goal), charts.done_per_day(tasks)
     counts = progress[0].counts if goal and progress else count_by_status(tasks, progress)
-    team = [desk for desk in desks(viewer, tasks).values() if desk.open_count or not goal]
-    stopped = [desk.agent for desk in team if desk.agent in viewer.stopped_agents]
+    team = [workload for workload in agent_workloads(viewer, tasks).values() if workload.open_count or not goal]
+    stopped = [workload.agent for workload in team if workload.agent in viewer.stopped_agents]
     mine = waiting_on_me(viewer, tasks.exclude(WAITS_ON_A_REQUEST))
     requests = waiting_requests(viewer, tasks if goal else None)
     routines = [] if goal else viewer.proposed_routines
@@ -62,7 +62,7 @@ def overview(viewer: Viewer) -> HttpResponse:
         needs_count=mine.count + len(stopped) + requests.count + len(routines),
         stuck=stuck_rows(viewer, tasks.exclude(viewer.waits_on_me)),
         goals=[row for row in progress if goal or row.goal.status != GoalStatus.CANCELLED],
-        team=[desk for desk in team if desk.agent.status != AgentStatus.PENDING_APPROVAL],
+        team=[workload for workload in team if workload.agent.status != AgentStatus.PENDING_APPROVAL],
         warnings=company_warnings(viewer.company, tasks),
         budget=spend.Budget(viewer.company, total(filters.filter_queryset(spend.months_costs(viewer)))),
         avoided=avoided_launches(viewer.company),
@@ -72,9 +72,9 @@ def overview(viewer: Viewer) -> HttpResponse:
     )
 
 
-def waiting_on_me(viewer: Viewer, tasks: QuerySet[Task]) -> Some:
+def waiting_on_me(viewer: Viewer, tasks: QuerySet[Task]) -> TaskPreview:
     """A review has no reason of its own, so it shows the latest word in its thread."""
-    mine = some(viewer, tasks.filter(viewer.waits_on_me).order_by("priority_rank", "waiting_since"))
+    mine = task_preview(viewer, tasks.filter(viewer.waits_on_me).order_by("priority_rank", "waiting_since"))
     reviews = {task.id: task for task in mine.tasks if task.waiting_reason == WaitReason.REVIEW}
     latest = Comment.objects.filter(task_id__in=list(reviews), number=F("task__comment_count"))
     for task_id, body in latest.values_list("task_id", "body"):
@@ -102,7 +102,7 @@ def changes(viewer: Viewer, tasks: QuerySet[Task] | None) -> dict[str, Any]:
     totals = rows.aggregate(
         **{f"n{n}": Count("entity_id", distinct=True, filter=q) for n, q in enumerate(kinds.values())}
     )
-    news = rows.exclude(action__in=["issue.checked_out", "agent.woken"])[:MOST_CHANGES]
+    news = rows.exclude(action__in=["issue.checked_out", "agent.woken"])[:MAX_CHANGES]
     return {
         "since": previous,
         "totals": [(label, count) for label, count in zip(kinds, totals.values(), strict=True) if count],

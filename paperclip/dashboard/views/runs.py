@@ -15,7 +15,7 @@ from paperclip.dashboard.pages import company_page
 from paperclip.dashboard.viewer import Viewer
 
 TAIL = 100_000
-MOST_EVENTS = 200
+MAX_EVENTS = 200
 TERMINAL_CODES = re.compile(r"\x1b\[[0-?]{0,40}[ -/]{0,4}[@-~]|[\x00-\x08\x0b-\x1f\ud800-\udfff]")
 
 
@@ -43,7 +43,7 @@ def run_page(viewer: Viewer, ref: str, run_id: uuid.UUID) -> HttpResponse:
     """The id alone finds the run, so a link outlives a change of the agent's name."""
     run = get_object_or_404(viewer.company.runs, id=run_id)
     run.agent = viewer.agents[run.agent_id]
-    rows = list(Activity.objects.filter(run=run).order_by("id")[:MOST_EVENTS])
+    rows = list(Activity.objects.filter(run=run).order_by("id")[:MAX_EVENTS])
     touched = viewer.company.tasks.filter(id__in={row.entity_id for row in rows}).order_by("number")
     log, is_cut = log_tail(run)
     events = [history.describe(viewer, row) for row in rows]
@@ -53,7 +53,7 @@ def run_page(viewer: Viewer, ref: str, run_id: uuid.UUID) -> HttpResponse:
         log=log,
         is_cut=is_cut,
         events=events,
-        tasks=viewer.rows(touched, MOST_EVENTS),
+        tasks=viewer.rows(touched, MAX_EVENTS),
         spent=spent_by(run),
     )
 

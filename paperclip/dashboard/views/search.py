@@ -29,7 +29,7 @@ PAGES: list[tuple[str, str, str, dict[str, str]]] = [
     ("agents", "Board members", "members", {}),
     ("person", "Your account and password", "account", {}),
 ]
-MOST_PLACES, MOST_TASKS, LONGEST_QUERY = 9, 8, 200
+MAX_PLACES, MAX_TASKS, LONGEST_QUERY = 9, 8, 200
 
 
 @dataclass
@@ -57,7 +57,7 @@ def found_tasks(viewer: Viewer, text: str) -> list[Task]:
     number = text.upper().removeprefix(prefix)
     if number.isascii() and number.isdigit() and (exact := viewer.rows(tasks.filter(identifier=prefix + number), 1)):
         return exact
-    return viewer.rows(newest_matches(tasks, text)[0].order_by("-number"), MOST_TASKS) if terms(text) else []
+    return viewer.rows(newest_matches(tasks, text)[0].order_by("-number"), MAX_TASKS) if terms(text) else []
 
 
 @company_page(is_live=False)
@@ -66,4 +66,4 @@ def search(viewer: Viewer) -> HttpResponse:
     words = terms(text)
     named = [place for place in places(viewer) if all(word in fold(place.name) for word in words)]
     template = "parts/results" if "HX-Request" in viewer.request.headers else "search"
-    return viewer.render(template, text=text, places=named[:MOST_PLACES], tasks=found_tasks(viewer, text))
+    return viewer.render(template, text=text, places=named[:MAX_PLACES], tasks=found_tasks(viewer, text))

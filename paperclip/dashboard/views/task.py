@@ -9,7 +9,7 @@ from paperclip.costs.queries import total
 from paperclip.dashboard import history
 from paperclip.dashboard.forms.tasks import EditTask, NewTask
 from paperclip.dashboard.grouping import BY_URGENCY
-from paperclip.dashboard.materials import kept_with
+from paperclip.dashboard.materials import materials_context
 from paperclip.dashboard.pages import company_page, saved
 from paperclip.dashboard.viewer import Viewer
 from paperclip.lib.errors import NotFound
@@ -21,7 +21,7 @@ from tasks.queries.lookup import read_task
 from tasks.queries.warnings import task_warnings
 from tasks.services.moves import open_moves
 
-MOST_LINKED = 50
+MAX_LINKED = 50
 MOVE_LABELS = {
     Status.IN_PROGRESS: "Start",
     Status.DONE: "Mark done",
@@ -81,15 +81,15 @@ def task_page(viewer: Viewer, ref: str) -> HttpResponse:
         has_earlier=has_earlier,
         moves=moves,
         can_take_over=not (task.is_closed or open_work(task) or any(move.to == Status.DONE for move in moves)),
-        linked={title: viewer.rows(tasks, MOST_LINKED) for title, tasks in linked.items()} if task.has_links else {},
-        most_linked=MOST_LINKED,
+        linked={title: viewer.rows(tasks, MAX_LINKED) for title, tasks in linked.items()} if task.has_links else {},
+        most_linked=MAX_LINKED,
         parents=task.ancestors()[::-1],
         escalation_path=escalation_path(task),
         offered_to=[viewer.agents[pk] for pk in task.offered_to_ids if not task.is_assigned],
         project=viewer.projects.get(task.project_id) if task.project_id else None,
         warnings=task_warnings(task, priority_set=False),
         priorities=Priority.choices,
-        **kept_with(task),
+        **materials_context(task),
         spent=total(task.costs.all()),
     )
 

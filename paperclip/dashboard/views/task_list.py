@@ -4,7 +4,7 @@ from django.core.paginator import Paginator
 from django.http import HttpResponse, HttpResponseBase
 
 from paperclip.dashboard import grouping
-from paperclip.dashboard.actions.tasks import MOST_AT_ONCE
+from paperclip.dashboard.actions.tasks import MAX_AT_ONCE
 from paperclip.dashboard.filters import TaskFilter
 from paperclip.dashboard.pages import company_page, download
 from paperclip.dashboard.viewer import Viewer
@@ -36,7 +36,7 @@ def task_list(viewer: Viewer) -> HttpResponse:
         groupings=list(grouping.GROUPINGS),
         page=page,
         total=total,
-        can_select_all=PAGE_SIZE < total <= MOST_AT_ONCE and not filters.is_cut,
+        can_select_all=PAGE_SIZE < total <= MAX_AT_ONCE and not filters.is_cut,
         priorities=Priority.choices,
         selected=viewer.request.POST.getlist("target"),
     )

@@ -48,8 +48,8 @@ def export(viewer: Viewer) -> HttpResponseBase:
             messages.error(viewer.request, refusal.message)
         else:
             file.seek(0)
-            for remark in package.notes.all():
-                if remark.subjects == ["company"]:
-                    messages.warning(viewer.request, remark.message)
+            for note in package.notes.all():
+                if note.subjects == ["company"]:
+                    messages.warning(viewer.request, note.message)
             return FileResponse(file, as_attachment=True, filename=f"{package.name}.zip")
     return viewer.render("transfer/export")

@@ -20,8 +20,8 @@ class IdsFirstPaginator(Paginator[Any]):
 class LogPaginator(IdsFirstPaginator):
     """For a list that grows without end: only its first rows are counted and paged. Filters reach the rest."""
 
-    most_counted = 10_000
+    max_counted = 10_000
 
     @functools.cached_property
     def count(self) -> int:
-        return self.object_list.order_by().values("pk")[: self.most_counted].count()
+        return self.object_list.order_by().values("pk")[: self.max_counted].count()

@@ -29,7 +29,7 @@ class Slot(Expression):
         return "%s", (self,)
 
 
-class Unseen(Func):
+class HiddenFromPlanner(Func):
     """An argument that the planner cannot see. One that it knows to be rare makes it plan again on every call."""
 
     template = "(SELECT %(expressions)s)"
@@ -74,7 +74,7 @@ def inline_constants(sql: str, params: Sequence[Any]) -> tuple[str, list[int]]:
     return re.sub("%[s%]", fill, sql), [param.position for param in params if isinstance(param, Slot)]
 
 
-class Plan:
+class CompiledQuery:
     def __init__(self, queryset: QuerySet[Any]) -> None:
         compiler = queryset.query.get_compiler(DEFAULT_DB_ALIAS)
         self.sql, self.positions = inline_constants(*compiler.as_sql())
@@ -111,11 +111,11 @@ class compiled(Generic[M]):
 
     def __init__(self, build: Callable[..., QuerySet[M]]) -> None:
         self.build = build
-        self.plan: Plan | None = None
+        self.plan: CompiledQuery | None = None
 
     def __call__(self, *args: Any) -> list[M]:
         if self.plan is None:
-            self.plan = Plan(self.build(*map(Slot, range(len(args)))))
+            self.plan = CompiledQuery(self.build(*map(Slot, range(len(args)))))
         return self.plan.run(args)
 
     def first(self, *args: Any) -> M | None:
@@ -145,7 +145,7 @@ def by_id(model: type[M], pk: uuid.UUID | None) -> M | None:
 
 
 @contextmanager
-def planned_afresh() -> Iterator[None]:
+def without_prepared_statements() -> Iterator[None]:
     """No prepared statements: a list's best plan depends on its filter's values, which a generic plan cannot see."""
     driver = connections[DEFAULT_DB_ALIAS].connection
     usual, driver.prepare_threshold = driver.prepare_threshold, None

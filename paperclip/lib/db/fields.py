@@ -15,7 +15,7 @@ def new_id() -> uuid.UUID:
     return uuid_utils.compat.uuid7()
 
 
-class Normalised:
+class NormalisedTextMixin:
     """Stores text as NFC, so that text that looks the same is the same."""
 
     attname: str
@@ -26,11 +26,11 @@ class Normalised:
         return value
 
 
-class Line(Normalised, models.CharField[str, str]):
+class Line(NormalisedTextMixin, models.CharField[str, str]):
     pass
 
 
-class Text(Normalised, models.TextField[str, str]):
+class Text(NormalisedTextMixin, models.TextField[str, str]):
     pass
 
 

@@ -23,7 +23,7 @@ held_companies: ContextVar[set[uuid.UUID] | None] = ContextVar("held_companies",
 M = TypeVar("M", bound=models.Model)
 
 
-class Contended(Exception):
+class CompanyLockBusy(Exception):
     def __init__(self, company_id: uuid.UUID) -> None:
         self.company_id = company_id
 
@@ -46,14 +46,14 @@ def lock_company(company_id: uuid.UUID) -> None:
     assert held is not None, "lock_company belongs inside an operation"
     if company_id not in held:
         if not advisory_lock(company_id, wait=False):
-            raise Contended(company_id)
+            raise CompanyLockBusy(company_id)
         held.add(company_id)
 
 
-def keep_staff(company_id: uuid.UUID) -> None:
+def lock_company_shared(company_id: uuid.UUID) -> None:
     """Nobody is terminated until this operation commits. Many can hold this at once: it shares the company's lock."""
     if company_id not in (held_companies.get() or ()) and not advisory_lock(company_id, wait=False, shared=True):
-        raise Contended(company_id)
+        raise CompanyLockBusy(company_id)
 
 
 def in_transaction(function: Callable[P, R]) -> Callable[P, R]:
@@ -74,7 +74,7 @@ def in_transaction(function: Callable[P, R]) -> Callable[P, R]:
                     # Whatever runs on commit starts transactions of its own.
                     held_companies.set(None)
                     return result
-            except Contended as contended:
+            except CompanyLockBusy as contended:
                 needed.add(contended.company_id)
             finally:
                 held_companies.reset(token)

@@ -12,12 +12,12 @@ from django.db.models import Q, QuerySet, Subquery, Value
 from django.db.models.lookups import IsNull
 
 
-def has_any(rows: QuerySet[Any]) -> Q:
+def exists_per_row(rows: QuerySet[Any]) -> Q:
     """`Exists`, for a walk. Under an OR, PostgreSQL may answer that one by first listing every row there is."""
     return Q(IsNull(Subquery(rows.values(one=Value(1))[:1]), False))
 
 
-def are_many(passing: QuerySet[Any], wanted: int) -> bool:
+def has_many_matches(passing: QuerySet[Any], wanted: int) -> bool:
     """Would a walk find `wanted` of them in fewer rows than the fetch reads? It counts only that far."""
     with connection.cursor() as cursor:
         table = passing.model._meta.db_table

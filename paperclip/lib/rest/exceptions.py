@@ -22,18 +22,18 @@ def error_reply(status: int, code: str, message: str, details: Any = None) -> Re
     return Response(body, status, headers={"WWW-Authenticate": "Bearer"} if status == 401 else None)
 
 
-def problems(detail: Any, path: tuple[str | int, ...] = ()) -> Iterator[dict[str, Any]]:
+def flatten_errors(detail: Any, path: tuple[str | int, ...] = ()) -> Iterator[dict[str, Any]]:
     if isinstance(detail, dict):
         for key, inner in detail.items():
-            yield from problems(inner, path if key == "non_field_errors" else (*path, key))
+            yield from flatten_errors(inner, path if key == "non_field_errors" else (*path, key))
     elif isinstance(detail, list):
         for index, inner in enumerate(detail):
-            yield from problems(inner, path if isinstance(inner, str) else (*path, index))
+            yield from flatten_errors(inner, path if isinstance(inner, str) else (*path, index))
     else:
         yield {"code": detail.code, "path": path, "message": str(detail)[:300]}
 
 
-def summarise(found: list[dict[str, Any]]) -> str:
+def error_summary(found: list[dict[str, Any]]) -> str:
     return " ".join(f"{'.'.join(map(str, problem['path'])) or 'body'}: {problem['message']}" for problem in found)
 
 
@@ -41,8 +41,8 @@ def handle_exception(error: Exception, context: Any) -> Response | None:
     if isinstance(error, Refusal):
         return error_reply(error.status, error.code, error.message, error.details)
     if isinstance(error, exceptions.ValidationError):
-        found = list(problems(error.detail))[:20]
-        return error_reply(400, "validation_error", summarise(found), found)
+        found = list(flatten_errors(error.detail))[:20]
+        return error_reply(400, "validation_error", error_summary(found), found)
     if isinstance(error, exceptions.NotAuthenticated):
         return error_reply(401, "unauthenticated", "Send a token as “Authorization: Bearer <token>”.")
     if isinstance(error, exceptions.APIException):

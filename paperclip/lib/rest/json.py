@@ -82,7 +82,7 @@ class AlwaysJSON(BaseContentNegotiation):
         return next(iter(renderers)), JSONRenderer.media_type
 
 
-def inline(content: bytes) -> str | dict[str, str]:
+def encode_file(content: bytes) -> str | dict[str, str]:
     """A file as JSON carries it."""
     try:
         if b"\0" not in content:

@@ -12,12 +12,12 @@ from rest_framework.request import Request
 from rest_framework.utils.urls import replace_query_param
 
 from paperclip.lib.errors import Malformed
-from paperclip.lib.rest.serializers import Wire, parse
+from paperclip.lib.rest.serializers import ApiSerializer, parse
 
 MAX_PAGE = 1000
 
 
-class Page(Wire):
+class Page(ApiSerializer):
     limit = serializers.IntegerField(min_value=1, max_value=MAX_PAGE, required=False)
     offset = serializers.IntegerField(min_value=0, max_value=10**9, default=0)
 

@@ -19,9 +19,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from paperclip.lib.db.compiled import planned_afresh
+from paperclip.lib.db.compiled import without_prepared_statements
 from paperclip.lib.rest.lists import Page, apply_filters, take_page
-from paperclip.lib.rest.serializers import Error, Wire, parse, render
+from paperclip.lib.rest.serializers import ApiSerializer, Error, parse, render
 from paperclip.lib.text import camel
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
@@ -42,9 +42,9 @@ class Endpoint:
 
     method: str
     handler: Callable[..., Any]
-    reply: type[Wire] | None = None
-    body: type[Wire] | None = None
-    query: type[Wire] | None = None
+    reply: type[ApiSerializer] | None = None
+    body: type[ApiSerializer] | None = None
+    query: type[ApiSerializer] | None = None
     status: int = 200
     many: bool = False  # a short list, returned whole
     page: int = 0  # the default size of a paged list; the handler returns a queryset
@@ -60,7 +60,7 @@ class Endpoint:
         return self.handle(self.call_class(request, body, query), path_parts)
 
     def handle(self, call: Any, path_parts: dict[str, Any]) -> HttpResponseBase:
-        with planned_afresh() if self.page or self.filters else nullcontext():
+        with without_prepared_statements() if self.page or self.filters else nullcontext():
             result = self.handler(call, **path_parts)
             return result if isinstance(result, HttpResponseBase) else self.present(call, result)
 

@@ -73,7 +73,7 @@ VERBATIM = (
 Step = tuple[str, Callable[[Any], Any], Callable[[Any], Any] | None]
 
 
-class Wire(serializers.Serializer[Any]):
+class ApiSerializer(serializers.Serializer[Any]):
     def get_fields(self) -> dict[str, Field[Any, Any, Any, Any]]:
         fields = {}
         for name, field in super().get_fields().items():
@@ -107,7 +107,7 @@ class Wire(serializers.Serializer[Any]):
         return data
 
 
-class ModelWire(Wire, serializers.ModelSerializer[Any]):
+class ApiModelSerializer(ApiSerializer, serializers.ModelSerializer[Any]):
     """Names such as `goal_id` stay plain ids: services look them up within the company."""
 
     serializer_field_mapping: ClassVar[dict[Any, Any]] = {
@@ -133,18 +133,18 @@ class ModelWire(Wire, serializers.ModelSerializer[Any]):
 
 
 @functools.cache
-def shared(serializer: type[Wire], partial: bool = False) -> Wire:
+def shared_serializer(serializer: type[ApiSerializer], partial: bool = False) -> ApiSerializer:
     instance = serializer(partial=partial)
     instance.steps  # noqa: B018  (bind the fields before threads share it)
     return instance
 
 
-def render(serializer: type[Wire], row: Any) -> dict[str, Any]:
-    return shared(serializer).to_representation(row)
+def render(serializer: type[ApiSerializer], row: Any) -> dict[str, Any]:
+    return shared_serializer(serializer).to_representation(row)
 
 
-def parse(serializer: type[Wire], data: Any, partial: bool = False) -> dict[str, Any]:
-    values: dict[str, Any] = shared(serializer, partial).run_validation(data)
+def parse(serializer: type[ApiSerializer], data: Any, partial: bool = False) -> dict[str, Any]:
+    values: dict[str, Any] = shared_serializer(serializer, partial).run_validation(data)
     return values
 
 
@@ -154,11 +154,11 @@ def extended(row: T, **extras: Any) -> T:
     return row
 
 
-class Ok(Wire):
+class Ok(ApiSerializer):
     ok = serializers.BooleanField()
 
 
-class Error(Wire):
+class Error(ApiSerializer):
     error = serializers.CharField(help_text="What went wrong, and what to do next.")
     code = serializers.CharField()
     details = serializers.JSONField()

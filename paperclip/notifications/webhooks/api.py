@@ -4,7 +4,7 @@ from django.db.models import QuerySet
 from rest_framework import serializers
 
 from agents.api.routing import COMPANY, Call, api
-from paperclip.lib.rest.serializers import ModelWire, Ok
+from paperclip.lib.rest.serializers import ApiModelSerializer, Ok
 from paperclip.notifications.api import ChannelSerializer, DeliveryFilter, DeliverySerializer
 from paperclip.notifications.models import URL_LIMIT, Delivery, Webhook
 from paperclip.notifications.webhooks import services
@@ -13,7 +13,7 @@ from tasks.events import EVENT_TYPES
 WEBHOOKS, WEBHOOK = f"{COMPANY}/webhooks", "webhooks/<uuid:webhook_id>"
 
 
-class WebhookBody(ModelWire):
+class WebhookBody(ApiModelSerializer):
     url = serializers.CharField(max_length=URL_LIMIT, help_text="Only its host is shown again.")
     events = serializers.ListField(
         child=serializers.ChoiceField(list(EVENT_TYPES)), required=False, max_length=100, help_text="All, by default."

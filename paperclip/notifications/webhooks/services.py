@@ -8,7 +8,7 @@ from typing import Any
 from django.db.models import QuerySet
 from django.views.decorators.debug import sensitive_variables
 
-from agents.actor import Actor, operation
+from agents.actor import Actor, service
 from agents.models import Company
 from agents.services.activity import record
 from paperclip.lib.errors import Invalid
@@ -17,7 +17,7 @@ from paperclip.notifications import outbox, services
 from paperclip.notifications.models import Delivery, Webhook
 from tasks.events import EVENT_TYPES
 
-MOST_WEBHOOKS = 20
+MAX_WEBHOOKS = 20
 
 
 def webhooks_of(actor: Actor, company_id: uuid.UUID) -> QuerySet[Webhook]:
@@ -28,7 +28,7 @@ def find_webhook(actor: Actor, webhook_id: uuid.UUID) -> Webhook:
     return services.find_channel(actor, webhook_id, Webhook)
 
 
-@operation
+@service
 @sensitive_variables()
 def create_webhook(
     *,
@@ -42,8 +42,8 @@ def create_webhook(
     """Show its `secret` now, and never again."""
     existing = webhooks_of(actor, company_id)
     company = actor.lock(Company, company_id)
-    if existing.count() >= MOST_WEBHOOKS:
-        raise Invalid("too_many", f"A company can have at most {MOST_WEBHOOKS} webhooks. Remove one first.")
+    if existing.count() >= MAX_WEBHOOKS:
+        raise Invalid("too_many", f"A company can have at most {MAX_WEBHOOKS} webhooks. Remove one first.")
     webhook = Webhook(company=company, **address(url), events=chosen(events), enabled=enabled, secret=new_secret())
     webhook.name = name or webhook.service
     webhook.save()
@@ -52,7 +52,7 @@ def create_webhook(
     return webhook
 
 
-@operation
+@service
 @sensitive_variables()
 def update_webhook(*, actor: Actor, webhook_id: uuid.UUID, **fields: Any) -> Webhook:
     """`fields` are name, url, events and enabled. Sending the masked URL back keeps the stored one."""
@@ -67,14 +67,14 @@ def update_webhook(*, actor: Actor, webhook_id: uuid.UUID, **fields: Any) -> Web
     return webhook
 
 
-@operation
+@service
 @sensitive_variables()
 def rotate_secret(*, actor: Actor, webhook_id: uuid.UUID) -> Webhook:
     """Waiting events are signed with the new one too."""
     return services.change_channel(actor=actor, channel_id=webhook_id, model=Webhook, secret=new_secret())
 
 
-@operation
+@service
 def remove_webhook(*, actor: Actor, webhook_id: uuid.UUID) -> None:
     company = actor.lock(Company, find_webhook(actor, webhook_id).company_id)
     services.remove_channel(actor=actor, channel_id=webhook_id, model=Webhook)

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from paperclip.lib.http_client import JSON_HEADERS, Unreachable, exchange
+from paperclip.lib.http_client import JSON_HEADERS, Unreachable, send_request
 from paperclip.lib.rest.json import dumps
 from paperclip.lib.signing import signed_headers
 from paperclip.notifications.models import Delivery
@@ -22,7 +22,7 @@ def post_event(delivery: Delivery) -> None:
     names = {"X-Paperclip-Event": notice.kind, "X-Paperclip-Event-Id": str(notice.event["id"])}
     headers = JSON_HEADERS | names | signed_headers(webhook.secret, body)
     try:
-        reply = asyncio.run(asyncio.wait_for(exchange("POST", webhook.url, headers, body, limit=0), TIMEOUT_SEC))
+        reply = asyncio.run(asyncio.wait_for(send_request("POST", webhook.url, headers, body, limit=0), TIMEOUT_SEC))
     except TimeoutError:
         raise Undelivered(f"The service did not answer within {TIMEOUT_SEC} seconds.") from None
     except Unreachable as failure:

@@ -4,7 +4,7 @@ from django.contrib.postgres.expressions import ArraySubquery
 from django.db.models import OuterRef, QuerySet
 from django.db.models.functions import Coalesce
 
-from paperclip.lib.spreadsheets import as_csv, cell
+from paperclip.lib.spreadsheets import as_csv, safe_cell
 from tasks.models import Task
 
 COLUMNS = {
@@ -40,5 +40,5 @@ def csv_chunks(tasks: QuerySet[Task]) -> Iterator[str]:
     )
     rows, last = named.order_by("number").values_list("number", *COLUMNS.values()), 0
     while batch := list(rows.filter(number__gt=last)[:BATCH]):
-        yield as_csv([[cell(value) for value in row[1:]] for row in batch])
+        yield as_csv([[safe_cell(value) for value in row[1:]] for row in batch])
         last = batch[-1][0]

@@ -6,18 +6,18 @@ from typing import IO
 
 from django.db import transaction
 
-from agents.actor import Actor, operation
+from agents.actor import Actor, service
 from agents.models import Company
 from agents.services.activity import record
 from agents.services.wakes import wake
 from paperclip.lib.db.locking import advisory_lock
-from paperclip.lib.progress import Progress, unwatched
+from paperclip.lib.progress import Progress, no_progress
 from paperclip.transfer.csv.reading import Row, read_sheet
-from paperclip.transfer.csv.rows import Drafting
-from paperclip.transfer.report import Remarks, Report
-from tasks.events import announce_creation
+from paperclip.transfer.csv.rows import RowReader
+from paperclip.transfer.report import Notes, Report
+from tasks.events import queue_creation_events
 from tasks.models import OPEN, Task
-from tasks.services.bulk_creation import Batch
+from tasks.services.bulk_creation import TaskBatchCreator
 from tasks.services.creation import reserve_numbers
 
 SHOWN = 50
@@ -28,7 +28,7 @@ class SheetReport(Report):
     tasks: list[tuple[str, Task]] = field(default_factory=list)  # each with its row
     mistakes: list[tuple[str, str]] = field(default_factory=list)
 
-    def complain(self, row: str, message: str) -> None:
+    def report_error(self, row: str, message: str) -> None:
         self.mistakes.append((row, message))
 
     @property
@@ -37,12 +37,12 @@ class SheetReport(Report):
 
 
 def import_tasks(
-    *, actor: Actor, company_id: uuid.UUID, file: IO[bytes], is_preview: bool = False, progress: Progress = unwatched
+    *, actor: Actor, company_id: uuid.UUID, file: IO[bytes], is_preview: bool = False, progress: Progress = no_progress
 ) -> SheetReport:
     """If the report has mistakes, nothing was changed."""
     company = actor.get(Company, company_id)
     actor.require_board("import tasks")
-    notes = Remarks()
+    notes = Notes()
     rows = read_sheet(file, notes)
     report = add_rows(actor=actor, company=company, rows=rows, numbers=None, progress=progress)
     note_repeats(report, notes)
@@ -55,7 +55,7 @@ def import_tasks(
     return report
 
 
-def note_repeats(report: SheetReport, notes: Remarks) -> None:
+def note_repeats(report: SheetReport, notes: Notes) -> None:
     """Titles may repeat, but mostly it means that the file was imported before."""
     open_tasks = report.company.tasks.filter(status__in=OPEN, title__in={task.title for _, task in report.tasks})
     taken = set(open_tasks.values_list("title", flat=True))
@@ -64,7 +64,7 @@ def note_repeats(report: SheetReport, notes: Remarks) -> None:
             notes.add(row, "An open task already has this title. This row makes a second one.")
 
 
-@operation
+@service
 def add_rows(
     *, actor: Actor, company: Company, rows: list[Row], numbers: range | None, progress: Progress
 ) -> SheetReport:
@@ -73,29 +73,29 @@ def add_rows(
     if numbers is None:
         advisory_lock("task previews")  # they all borrow the same identifiers
     with transaction.atomic():
-        drafting = Drafting(report, rows, report.complain)
+        reader = RowReader(report, rows, report.report_error)
         drafts = []
-        for place, (row, draft) in enumerate(drafting.rows):
+        for place, (row, draft) in enumerate(reader.rows):
             draft.number = numbers[place] if numbers else 2**31 - 1 - place
             draft.identifier = f"{company.task_prefix}-{draft.number}" if numbers else str(row)
-            drafts.append(drafting.fill(row, draft))
-            progress("Reading rows", place + 1, len(drafting.rows))
-        batch = Batch(actor, company, drafts, report.notes.add, report.complain, progress)
+            drafts.append(reader.fill(row, draft))
+            progress("Reading rows", place + 1, len(reader.rows))
+        batch = TaskBatchCreator(actor, company, drafts, report.notes.add, report.report_error, progress)
         tasks = batch.add("Adding tasks" if numbers else "Checking tasks", only_checking=not numbers)
         report.tasks = [(draft.subject, task) for draft, task in zip(drafts, tasks, strict=True)]
         report.counts["task"] = len(tasks)
         report.mistakes.sort(key=lambda mistake: (len(mistake[0]), mistake[0]))
         if numbers and not report.mistakes:
-            announce(actor, report, tasks)
+            record_and_wake(actor, report, tasks)
         else:
             transaction.set_rollback(True)
     return report
 
 
-def announce(actor: Actor, report: Report, tasks: list[Task]) -> None:
+def record_and_wake(actor: Actor, report: Report, tasks: list[Task]) -> None:
     """One wake for each agent that has something to do now, however many tasks that is."""
     record(actor, "company.tasks_imported", report.company, note=report.summary)
     for task in tasks:
-        announce_creation(task, actor)
+        queue_creation_events(task, actor)
     for agent in {task.waiting_agent for task in tasks if task.waiting_agent}:
         wake(agent, "issue_assigned", by=actor)

@@ -10,12 +10,12 @@ from typing import IO
 from bs4.dammit import UnicodeDammit
 
 from paperclip.lib.errors import Invalid, TooLarge
-from paperclip.lib.spreadsheets import cell
+from paperclip.lib.spreadsheets import safe_cell
 from paperclip.lib.text import excerpt, fold
 from paperclip.transfer.packages.files import MB
-from paperclip.transfer.report import Remarks
+from paperclip.transfer.report import Notes
 
-SHEET_LIMIT, MOST_ROWS, LAST_HEADER_ROW = 20 * MB, 20_000, 50
+SHEET_LIMIT, MAX_ROWS, LAST_HEADER_ROW = 20 * MB, 20_000, 50
 SEPARATORS = ",;\t|"
 # An empty row, a ruled line, or the fence that a chat puts around a table.
 BLANK = re.compile(r"[\s`~=_:|-]*")
@@ -68,7 +68,7 @@ def positions(cells: list[str]) -> dict[str, int]:
 def unescaped(text: str) -> str:
     """Without the apostrophe that our export puts before a formula."""
     text = text.replace("\r\n", "\n").replace("\r", "\n").strip()
-    return text[1:].strip() if cell(text[1:]) == text else text
+    return text[1:].strip() if safe_cell(text[1:]) == text else text
 
 
 @dataclass
@@ -82,7 +82,7 @@ class Row:
 
 
 @dataclass
-class Reading:
+class ParsedSheet:
     """The text as one separator would split it."""
 
     records: list[tuple[int, list[str]]] = field(default_factory=list)
@@ -91,7 +91,7 @@ class Reading:
     columns: dict[str, int] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, text: str, separator: str) -> "Reading":
+    def of(cls, text: str, separator: str) -> "ParsedSheet":
         reading, number = cls(), 0
         lines = io.StringIO(text, newline="")
         try:
@@ -100,7 +100,7 @@ class Reading:
             ):
                 if not BLANK.fullmatch("".join(cells)):
                     reading.records.append((number, cells))
-                if len(reading.records) > MOST_ROWS + LAST_HEADER_ROW:
+                if len(reading.records) > MAX_ROWS + LAST_HEADER_ROW:
                     break
         except csv.Error:
             reading.fault = f"Row {number + 1} has a quotation mark that is not closed, or text right after one."
@@ -117,12 +117,12 @@ class Reading:
     def has_surplus(self, cells: list[str]) -> bool:
         return any(map(str.strip, cells[len(self.header) :]))
 
-    def merit(self) -> tuple[int, bool, int]:
+    def score(self) -> tuple[int, bool, int]:
         surplus = sum(self.has_surplus(cells) for _, cells in self.records[self.start :])
         return len(self.columns), not self.fault, -surplus
 
 
-def read_text(file: IO[bytes], notes: Remarks) -> str:
+def read_text(file: IO[bytes], notes: Notes) -> str:
     content = file.read(SHEET_LIMIT + 1)
     if len(content) > SHEET_LIMIT:
         raise TooLarge("csv_too_large", f"A CSV file can be at most {SHEET_LIMIT // MB} MB. Split it.")
@@ -139,16 +139,16 @@ def read_text(file: IO[bytes], notes: Remarks) -> str:
     return text
 
 
-def read_sheet(file: IO[bytes], notes: Remarks) -> list[Row]:
+def read_sheet(file: IO[bytes], notes: Notes) -> list[Row]:
     text = read_text(file, notes)
-    sheet = max((Reading.of(text, separator) for separator in SEPARATORS), key=Reading.merit)
+    sheet = max((ParsedSheet.of(text, separator) for separator in SEPARATORS), key=ParsedSheet.score)
     if not sheet.columns:
         raise unreadable("No row names the columns. Start with one such as “Title, Assignee, Priority”.")
     if sheet.fault:
         raise unreadable(sheet.fault)
     records = [(number, cells) for number, cells in sheet.records[sheet.start + 1 :] if cells != sheet.header]
-    if len(records) > MOST_ROWS:
-        raise TooLarge("csv_too_large", f"A CSV file can have at most {MOST_ROWS:,} tasks. Split it.")
+    if len(records) > MAX_ROWS:
+        raise TooLarge("csv_too_large", f"A CSV file can have at most {MAX_ROWS:,} tasks. Split it.")
     if not records:
         raise unreadable("There are no tasks below the row that names the columns.")
     note_unread(sheet, notes)
@@ -162,7 +162,7 @@ def read_sheet(file: IO[bytes], notes: Remarks) -> list[Row]:
     ]
 
 
-def note_unread(sheet: Reading, notes: Remarks) -> None:
+def note_unread(sheet: ParsedSheet, notes: Notes) -> None:
     for number, _ in sheet.records[: sheet.start]:
         notes.add(f"row {number}", "It is above the row that names the columns, and was skipped.")
     filled = {

@@ -15,14 +15,14 @@ from rest_framework.exceptions import ValidationError
 from agents.actor import person_name
 from agents.models import Agent, AgentStatus
 from agents.queries import board_of
-from paperclip.lib.rest.exceptions import problems
+from paperclip.lib.rest.exceptions import flatten_errors
 from paperclip.lib.rest.serializers import parse
 from paperclip.lib.text import excerpt, fold
 from paperclip.transfer.csv.reading import Row, plain
 from paperclip.transfer.report import Report
 from tasks.models import Assignment, Party, Priority, Status
 from tasks.serializers.bodies import TaskBody
-from tasks.services.bulk_creation import Draft
+from tasks.services.bulk_creation import TaskDraft
 
 T = TypeVar("T")
 OTHER_WORDS = {
@@ -35,14 +35,14 @@ OTHER_WORDS = {
 OTHER_PRIORITIES = {"urgent": Priority.CRITICAL, "highest": Priority.CRITICAL, "normal": Priority.MEDIUM}
 # What people type in a cell that has no value.
 NOTHING = {"", "na", "none", "null", "nobody", "unassigned"}
-MOST_SUGGESTIONS = 50
+MAX_SUGGESTIONS = 50
 
 
-class Mistake(Exception):
+class CellError(Exception):
     """In one cell."""
 
 
-class Names(Generic[T]):
+class NameLookup(Generic[T]):
     """Finds by the exact name, else without case and accents, else by letters and digits alone."""
 
     SPELLINGS: tuple[Callable[[str], str], ...] = (str, lambda name: " ".join(fold(name).split()), plain)
@@ -62,19 +62,19 @@ class Names(Generic[T]):
     def find(self, text: str) -> T | None:
         found = self.matches(text) if text else []
         if len(found) > 1:
-            raise Mistake(f"More than one {self.what} is called “{excerpt(text, 80)}”.")
+            raise CellError(f"More than one {self.what} is called “{excerpt(text, 80)}”.")
         if not found and plain(text) not in NOTHING:
-            raise Mistake(f"There is no {self.what} “{excerpt(text, 80)}”.{self.hint(text)}")
+            raise CellError(f"There is no {self.what} “{excerpt(text, 80)}”.{self.hint(text)}")
         return found[0] if found else None
 
     def hint(self, text: str) -> str:
         self.suggestions += 1
-        is_cheap = self.suggestions <= MOST_SUGGESTIONS and len(self.tables[0]) < 1000
+        is_cheap = self.suggestions <= MAX_SUGGESTIONS and len(self.tables[0]) < 1000
         close = difflib.get_close_matches(text[:100], self.tables[0], 1) if is_cheap else []
         return f" Did you mean “{close[0]}”?" if close else ""
 
 
-class Words(Names[str]):
+class ChoiceLookup(NameLookup[str]):
     def __init__(self, what: str, choices: Any, others: dict[str, Any]) -> None:
         pairs = [(label, value) for value, label in choices.choices]
         super().__init__(what, [*pairs, *((word, choice.value) for word, choice in others.items())])
@@ -102,9 +102,9 @@ def read_time(text: str, zone: ZoneInfo) -> datetime | None:
         )
         first, second = (time.replace(tzinfo=time.tzinfo or zone).astimezone(UTC) for time in (first, second))
     except (ValueError, OverflowError):
-        raise Mistake(f"“{excerpt(text, 60)}” is not a date. Write it as 2026-01-31, or remove the column.") from None
+        raise CellError(f"“{excerpt(text, 60)}” is not a date. Write it as 2026-01-31, or remove the column.") from None
     if first != second:
-        raise Mistake(f"“{text}” could be more than one date. Write it as 2026-01-31, or remove the column.")
+        raise CellError(f"“{text}” could be more than one date. Write it as 2026-01-31, or remove the column.")
     return first
 
 
@@ -112,30 +112,30 @@ def split(text: str) -> list[str]:
     return [part.strip() for part in re.split(r"[,;\n]", text) if part.strip()]
 
 
-class Drafting:
-    """`complain` is told each mistake. A row with one still gets a draft, so that its other mistakes are found."""
+class RowReader:
+    """`report_error` is told each mistake. A row with one still gets a draft, so that its other mistakes are found."""
 
-    def __init__(self, report: Report, rows: list[Row], complain: Callable[[str, str], None]) -> None:
+    def __init__(self, report: Report, rows: list[Row], report_error: Callable[[str, str], None]) -> None:
         company = report.company
-        self.report, self.complain, self.zone = report, complain, ZoneInfo(company.timezone)
-        self.statuses = Words("status", Status, OTHER_WORDS)
-        self.priorities = Words("priority", Priority, OTHER_PRIORITIES)
+        self.report, self.report_error, self.zone = report, report_error, ZoneInfo(company.timezone)
+        self.statuses = ChoiceLookup("status", Status, OTHER_WORDS)
+        self.priorities = ChoiceLookup("priority", Priority, OTHER_PRIORITIES)
         agents = list(company.agents.all())
         people = [
             (name, user) for user in board_of(company.id) for name in (user.username, person_name(user), user.email)
         ]
         staff = [(agent.name, agent) for agent in agents]
-        self.assignees: Names[Any] = Names("agent or Board member", [*staff, *people])
-        self.titles = Names("agent", [(one.title, one) for one in agents if one.status != AgentStatus.TERMINATED])
-        self.goals = Names("goal", company.goals.values_list("title", "id"))
-        self.projects = Names("project", company.projects.values_list("name", "id"))
-        self.labels = Names("label", company.labels.values_list("name", "id"))
+        self.assignees: NameLookup[Any] = NameLookup("agent or Board member", [*staff, *people])
+        self.titles = NameLookup("agent", [(one.title, one) for one in agents if one.status != AgentStatus.TERMINATED])
+        self.goals = NameLookup("goal", company.goals.values_list("title", "id"))
+        self.projects = NameLookup("project", company.projects.values_list("name", "id"))
+        self.labels = NameLookup("label", company.labels.values_list("name", "id"))
         named = {text.upper() for row in rows for text in self.references(row)}
         stored = company.tasks.filter(identifier__in=named).values_list("identifier", "id", "title")
         self.stored = {identifier: (task_id, title) for identifier, task_id, title in stored}
-        self.rows = [(row, Draft(str(row))) for row in rows if not self.is_here_already(row)]
-        self.by_key = Names("task", [(row.cells.get("key", ""), draft.id) for row, draft in self.rows])
-        self.by_title = Names("task", [(row.cells["title"], draft.id) for row, draft in self.rows])
+        self.rows = [(row, TaskDraft(str(row))) for row in rows if not self.is_here_already(row)]
+        self.by_key = NameLookup("task", [(row.cells.get("key", ""), draft.id) for row, draft in self.rows])
+        self.by_title = NameLookup("task", [(row.cells["title"], draft.id) for row, draft in self.rows])
 
     def references(self, row: Row) -> list[str]:
         return [row.cells.get("key", ""), row.cells.get("parent", ""), *split(row.cells.get("blocked_by", ""))]
@@ -171,27 +171,27 @@ class Drafting:
     def read(self, row: Row, column: str, convert: Callable[[str], T]) -> T | None:
         try:
             return convert(text) if (text := row.cells.get(column)) else None
-        except Mistake as mistake:
-            self.complain(str(row), str(mistake))
+        except CellError as mistake:
+            self.report_error(str(row), str(mistake))
             return None
 
     def texts(self, row: Row) -> dict[str, Any]:
         cells = row.cells
         if row.has_surplus:
-            self.complain(
+            self.report_error(
                 str(row), "It has more cells than there are columns. Quote any text that holds the separator."
             )
         if not cells["title"]:
-            self.complain(str(row), "It has no title.")
+            self.report_error(str(row), "It has no title.")
         values = {"title": " ".join(cells["title"].split()) or "Untitled", "description": cells.get("description")}
         try:
             return parse(TaskBody, values | {"billingCode": cells.get("billing_code")})
         except ValidationError as error:
-            for problem in problems(error.detail):
-                self.complain(str(row), f"{problem['path'][0]}: {problem['message']}")
+            for problem in flatten_errors(error.detail):
+                self.report_error(str(row), f"{problem['path'][0]}: {problem['message']}")
             return {"title": "Untitled"}
 
-    def fill(self, row: Row, draft: Draft) -> Draft:
+    def fill(self, row: Row, draft: TaskDraft) -> TaskDraft:
         details = self.texts(row) | {
             "priority": self.read(row, "priority", self.priorities.find),
             "goal_id": self.read(row, "goal", self.goals.find),
@@ -208,5 +208,5 @@ class Drafting:
             draft.blocked_reason = row.cells.get("blocked_reason", "")
         for column in ("created_at", "updated_at", "completed_at"):
             if time := self.read(row, column, lambda text: read_time(text, self.zone)):
-                draft.past[column] = time
+                draft.stored_columns[column] = time
         return draft

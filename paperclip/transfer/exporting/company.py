@@ -19,7 +19,7 @@ from agents.services.activity import record
 from goals.serializers import GoalBody, ProjectSerializer
 from paperclip.company.serializers import AgentBody
 from paperclip.lib.front_matter import write_page
-from paperclip.lib.progress import Progress, unwatched
+from paperclip.lib.progress import Progress, no_progress
 from paperclip.lib.rest.serializers import render
 from paperclip.lib.text import slug
 from paperclip.routines.serializers import RoutineBody, TriggerBody
@@ -33,7 +33,7 @@ from paperclip.transfer.importing.projects import PROJECT, PROJECT_BUDGET
 from paperclip.transfer.importing.routines import ROUTINE, TRIGGER
 from paperclip.transfer.packages.entries import SCHEMA_VERSION, present
 from paperclip.transfer.packages.files import COMPANY_FILE
-from paperclip.transfer.report import Remarks
+from paperclip.transfer.report import Notes
 
 
 def export_company(*, actor: Actor, company_id: uuid.UUID, parts: frozenset[str] = frozenset(PARTS)) -> "Export":
@@ -47,9 +47,9 @@ class Export:
 
     def __init__(self, actor: Actor, company: Company, parts: frozenset[str]) -> None:
         self.actor, self.company, self.parts = actor, company, parts
-        self.name, self.notes = slug(company.name) or company.task_prefix.lower(), Remarks()
+        self.name, self.notes = slug(company.name) or company.task_prefix.lower(), Notes()
 
-    def write_zip(self, file: IO[bytes], progress: Progress = unwatched) -> None:
+    def write_zip(self, file: IO[bytes], progress: Progress = no_progress) -> None:
         now = time.localtime()[:6]
         with zipfile.ZipFile(file, "w") as archive:
 
@@ -61,11 +61,11 @@ class Export:
 
             self.write_to(pack, progress)
 
-    def write_to(self, sink: Sink, progress: Progress = unwatched, manifest: Manifest | None = None) -> None:
+    def write_to(self, sink: Sink, progress: Progress = no_progress, manifest: Manifest | None = None) -> None:
         with tempfile.TemporaryFile() as spool:
             with one_snapshot():
                 out = Writer(sink, spool, mask_of(self.company), self.notes, manifest)
-                Organisation(self.company, out).write(self.name, self.parts)
+                CompanyWriter(self.company, out).write(self.name, self.parts)
                 if "issues" in self.parts:
                     export_tasks(self.company, out, progress)
             # After the snapshot, since the storage may be remote. A stored file never changes.
@@ -85,7 +85,7 @@ def one_snapshot() -> Iterator[None]:
         yield
 
 
-class Organisation:
+class CompanyWriter:
     """All of a company but its tasks and their labels."""
 
     def __init__(self, company: Company, out: Writer) -> None:

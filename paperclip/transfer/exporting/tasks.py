@@ -28,7 +28,7 @@ def export_tasks(company: Company, out: Writer, progress: Progress) -> None:
     usernames: dict[int | None, str] = dict(User.objects.values_list("id", "username"))
     done, total, last = 0, company.tasks.count(), -1
     while tasks := list(company.tasks.filter(number__gt=last).order_by("number")[:TASKS_PER_BATCH]):
-        out.write_settings({"tasks": TaskBatch(out, tasks, label_names, usernames).write()}, continued=done > 0)
+        out.write_settings({"tasks": TaskBatchWriter(out, tasks, label_names, usernames).write()}, continued=done > 0)
         done, last = done + len(tasks), tasks[-1].number
         progress("Exporting tasks", done, total)
 
@@ -45,7 +45,7 @@ def grouped(rows: Iterable[T], column: str = "task_id") -> dict[uuid.UUID, list[
     return groups
 
 
-class TaskBatch:
+class TaskBatchWriter:
     """It is read in a fixed number of queries."""
 
     def __init__(
@@ -71,7 +71,7 @@ class TaskBatch:
             key, named = self.slugs[task.id], {"assignee": task.assignee_agent_id, "project": task.project_id}
             front = {"name": task.title} | self.out.references(named)
             self.out.write_entry("issues", key, f"tasks/{key}/TASK.md", front, task.description)
-            settings[key] = present(self.standing(task) | self.belongings(task)) | {
+            settings[key] = present(self.task_fields(task) | self.related_rows(task)) | {
                 "goal": self.slugs.get(task.goal_id)
             }
         return settings
@@ -79,7 +79,7 @@ class TaskBatch:
     def slugs_of(self, ids: Iterable[uuid.UUID]) -> list[str]:
         return [self.slugs[row_id] for row_id in ids if row_id in self.slugs]
 
-    def standing(self, task: Task) -> Values:
+    def task_fields(self, task: Task) -> Values:
         parties = {key: getattr(task, column) for key, column in PARTIES.items()}
         return {
             "identifier": task.identifier,
@@ -107,7 +107,7 @@ class TaskBatch:
         ]
         return {"type": stage["type"], "participants": participants}
 
-    def belongings(self, task: Task) -> Values:
+    def related_rows(self, task: Task) -> Values:
         comments = self.comments[task.id]
         places: dict[uuid.UUID | None, int] = {comment.id: place for place, comment in enumerate(comments)}
         products = [render(WorkProductBody, product) for product in self.products[task.id]]

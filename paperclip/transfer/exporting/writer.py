@@ -21,16 +21,16 @@ from paperclip.secrets.masking import Mask
 from paperclip.secrets.models import SecretVersion
 from paperclip.secrets.parsers import masked
 from paperclip.transfer.packages.entries import SETTINGS_FILES
-from paperclip.transfer.packages.files import MOST_FILES, PACKAGE_LIMIT, TEXT_LIMIT
-from paperclip.transfer.packages.parsing import MOST_VALUES, count_values
-from paperclip.transfer.report import Remarks
+from paperclip.transfer.packages.files import MAX_FILES, PACKAGE_LIMIT, TEXT_LIMIT
+from paperclip.transfer.packages.parsing import MAX_VALUES, count_values
+from paperclip.transfer.report import Notes
 
 Values = dict[str, Any]
 # Told each file's path, content and size.
 Sink = Callable[[str, IO[bytes], int], None]
 # By part: the slug, name and path of each entry.
 Manifest = dict[str, list[Values]]
-IMPORT_LIMITS = {"files": MOST_FILES, "bytes": PACKAGE_LIMIT, "text": TEXT_LIMIT, "values": MOST_VALUES}
+IMPORT_LIMITS = {"files": MAX_FILES, "bytes": PACKAGE_LIMIT, "text": TEXT_LIMIT, "values": MAX_VALUES}
 MASKED = "A secret's value was taken out of this file."
 # A variable with such a name holds a credential, even if it was not stored as a secret.
 SOUNDS_SECRET = re.compile("key|token|secret|passw|auth|credential|cookie", re.IGNORECASE)
@@ -58,7 +58,7 @@ def mask_of(company: Company) -> Mask:
 class Writer:
     """The settings are one file that grows with the tasks, so they wait in `spool` until the end."""
 
-    def __init__(self, sink: Sink, spool: IO[bytes], mask: Mask, notes: Remarks, manifest: Manifest | None) -> None:
+    def __init__(self, sink: Sink, spool: IO[bytes], mask: Mask, notes: Notes, manifest: Manifest | None) -> None:
         self.sink, self.spool, self.mask, self.notes, self.manifest = sink, spool, mask, notes, manifest
         self.totals = Counter[str]()
         self.slugs: dict[uuid.UUID | None, str] = {}

@@ -4,81 +4,81 @@ import shlex
 from typing import Any
 
 from paperclip.adapters.registry import ADAPTERS
-from paperclip.lib.rest.serializers import shared
+from paperclip.lib.rest.serializers import shared_serializer
 from paperclip.lib.text import camel, excerpt, slug
 from paperclip.secrets.entries import ENTRY_MAPS
 from paperclip.secrets.masking import REDACTED
 from paperclip.secrets.services import create_secret
-from paperclip.transfer.importing.context import Arrival
+from paperclip.transfer.importing.context import ImportContext
 from paperclip.transfer.packages.entries import Entry
 
 DEFAULT_ADAPTER = "claude_local"
 # What the Board should see before it resumes the agent.
-POWERS = ("command", "args", "extraArgs", "url", "baseUrl", "cwd", "instructionsFilePath")
+SETTINGS_TO_REVIEW = ("command", "args", "extraArgs", "url", "baseUrl", "cwd", "instructionsFilePath")
 
 
-def adapter_of(arrival: Arrival, entry: Entry) -> dict[str, Any]:
+def adapter_of(context: ImportContext, entry: Entry) -> dict[str, Any]:
     adapter, inputs = entry.part("adapter"), entry.part("inputs")
     kind, config = adapter.text("type"), adapter.part("config")
     if not kind:
         kind = DEFAULT_ADAPTER
-        arrival.note(entry, "The package does not say how it is run, so it uses Claude Code.")
+        context.note(entry, "The package does not say how it is run, so it uses Claude Code.")
     elif kind not in ADAPTERS:
-        arrival.note(entry, f"There is no adapter “{kind}” here, so it is an external agent. Choose another for it.")
+        context.note(entry, f"There is no adapter “{kind}” here, so it is an external agent. Choose another for it.")
         kind = "external"
-    known = shared(ADAPTERS[kind].Config, True).fields
+    known = shared_serializer(ADAPTERS[kind].Config, True).fields
     values = config.pick(*known)
     for key in set(ENTRY_MAPS) & set(known):
-        values[key] = private_values(arrival, entry, config.inner(values).mapping(key), inputs.part(key))
+        values[key] = private_values(context, entry, config.inner(values).mapping(key), inputs.part(key))
     if values.get("signingSecret") == REDACTED:
         del values["signingSecret"]
     for rest, within in ((adapter, "adapter."), (config, "adapter.config."), (inputs, "inputs.")):
-        arrival.close(rest, within)
-    kept = {camel(name) for name in arrival.fit(entry, ADAPTERS[kind].Config, values)}
+        context.note_unread(rest, within)
+    kept = {camel(name) for name in context.validated_fields(entry, ADAPTERS[kind].Config, values)}
     values = {name: value for name, value in values.items() if name in kept}
-    point_out(arrival, entry, kind, values)
+    note_settings_to_review(context, entry, kind, values)
     return {"adapter_type": kind, "adapter_config": values}
 
 
-def private_values(arrival: Arrival, entry: Entry, given: dict[str, Any], inputs: Entry) -> dict[str, str]:
+def private_values(context: ImportContext, entry: Entry, given: dict[str, Any], inputs: Entry) -> dict[str, str]:
     """Variables or headers. A reference to a secret of another company means nothing here."""
     defaults = {name: inputs.part(name).take("default") for name in list(inputs.values)}
     values = {}
     for name, value in (defaults | given).items():
         plain = value.get("value") if isinstance(value, dict) else value
         text = "" if plain is None else str(plain).lower() if isinstance(plain, bool) else str(plain)
-        if secret := supplied_secret(arrival, entry, name):
+        if secret := supplied_secret(context, entry, name):
             values[name] = secret
         elif text and text != REDACTED and "${secret:" not in text:
             values[name] = text
         else:
-            arrival.note(entry, f"The package has no value for {name}. Set it on the agent, best as a secret.")
+            context.note(entry, f"The package has no value for {name}. Set it on the agent, best as a secret.")
     return values
 
 
-def supplied_secret(arrival: Arrival, entry: Entry, name: str) -> str | None:
+def supplied_secret(context: ImportContext, entry: Entry, name: str) -> str | None:
     """A reference to the value that came with the request: for this agent, or for all that name it."""
-    supplied = arrival.options.secret_values
+    supplied = context.options.secret_values
     for key, title in ((f"agent:{entry.slug}:{name}", f"{name} for {entry.slug}"), (name, name)):
         if supplied.get(key):
-            secret = arrival.company.secrets.filter(key=slug(title)).first()
+            secret = context.company.secrets.filter(key=slug(title)).first()
             if secret is None:
-                secret = create_secret(**arrival.owner, name=excerpt(title, 100), key=title, value=supplied[key])
-                arrival.counts["secret"] += 1
+                secret = create_secret(**context.owner, name=excerpt(title, 100), key=title, value=supplied[key])
+                context.counts["secret"] += 1
             return secret.reference
     return None
 
 
-def point_out(arrival: Arrival, entry: Entry, kind: str, config: dict[str, Any]) -> None:
+def note_settings_to_review(context: ImportContext, entry: Entry, kind: str, config: dict[str, Any]) -> None:
     if kind == "process" and not config.get("command"):
-        arrival.note(entry, "It has no command, so it cannot run until you give it one.")
+        context.note(entry, "It has no command, so it cannot run until you give it one.")
     switches = [name for name in config if name.startswith("dangerously") or name == "disableSandbox"]
     powers = [
         f"{name} {shlex.join(map(str, value if isinstance(value, list) else [value]))}"
-        for name in (*POWERS, *switches)
+        for name in (*SETTINGS_TO_REVIEW, *switches)
         if (value := config.get(name))
     ]
     if variables := config.get("env"):
         powers.append(f"env {', '.join(variables)}")
     if powers:
-        arrival.note(entry, f"Check this before you resume it: {excerpt('; '.join(powers), 1000)}")
+        context.note(entry, f"Check this before you resume it: {excerpt('; '.join(powers), 1000)}")

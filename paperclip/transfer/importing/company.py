@@ -3,29 +3,29 @@
 from django.core.files.storage import default_storage
 from django.db import transaction
 
-from agents.actor import Actor, operation
+from agents.actor import Actor, service
 from agents.models import Company
 from agents.serializers import CompanyBody
 from agents.services.activity import record
 from paperclip.company.services.companies import create_company
 from paperclip.lib.db.locking import advisory_lock
-from paperclip.lib.rest.serializers import shared
+from paperclip.lib.rest.serializers import shared_serializer
 from paperclip.transfer.importing.agents import import_agents, import_skills, included
-from paperclip.transfer.importing.context import Arrival, Options, fit
+from paperclip.transfer.importing.context import ImportContext, ImportOptions, validated_fields
 from paperclip.transfer.importing.goals import goal_entries, import_goals
 from paperclip.transfer.importing.projects import import_projects
 from paperclip.transfer.importing.routines import import_routines
-from paperclip.transfer.importing.tasks import Work, usual_prefix
+from paperclip.transfer.importing.tasks import TaskImporter, usual_prefix
 from paperclip.transfer.packages.entries import Package, described
 from paperclip.transfer.packages.files import Members
-from paperclip.transfer.report import Remarks, Report
+from paperclip.transfer.report import Notes, Report
 
 IMPORT = "import a company"
 # The kinds of entry that each part of an API request's `include` stands for.
 KINDS_IN = {"agents": ("agent", "team"), "projects": ("project",), "issues": ("task", "routine"), "skills": ("skill",)}
 
 
-def import_company(*, actor: Actor, members: Members, options: Options) -> Arrival:
+def import_company(*, actor: Actor, members: Members, options: ImportOptions) -> ImportContext:
     """A preview is the same import, rolled back, so its report is exact."""
     actor.require_board(IMPORT)
     options.progress("Reading the package", 0, 1)
@@ -40,41 +40,41 @@ def import_company(*, actor: Actor, members: Members, options: Options) -> Arriv
         raise
 
 
-@operation
-def add_company(*, actor: Actor, package: Package, options: Options, stored: list[str]) -> Arrival:
+@service
+def add_company(*, actor: Actor, package: Package, options: ImportOptions, stored: list[str]) -> ImportContext:
     """Nobody else can hold the new company's lock, so this never runs twice."""
-    notes = Remarks()
+    notes = Notes()
     leave_out_parts(package, options, notes)
     with transaction.atomic():
-        report = Report(found(actor, package, options, notes), options.is_preview, notes=notes)
-        arrival = Arrival(actor, package, options, report, stored)
-        included(arrival, package.company)
-        import_agents(arrival)
-        import_skills(arrival)
-        import_goals(arrival)
-        import_projects(arrival)
-        Work(arrival).bring_in()
-        import_routines(arrival)
-        report_the_rest(arrival)
+        report = Report(create_imported_company(actor, package, options, notes), options.is_preview, notes=notes)
+        context = ImportContext(actor, package, options, report, stored)
+        included(context, package.company)
+        import_agents(context)
+        import_skills(context)
+        import_goals(context)
+        import_projects(context)
+        TaskImporter(context).run()
+        import_routines(context)
+        note_unread_parts(context)
         record(actor, "company.imported", report.company, note=report.summary)
         transaction.set_rollback(options.is_preview)
-    return arrival
+    return context
 
 
-def leave_out_parts(package: Package, options: Options, notes: Remarks) -> None:
+def leave_out_parts(package: Package, options: ImportOptions, notes: Notes) -> None:
     for part in sorted(KINDS_IN.keys() - options.parts):
         for kind in KINDS_IN[part]:
             for entry in package.entries.pop(kind, []):
                 notes.add(str(entry), f"It was left out, since “{part}” is not included.")
 
 
-def found(actor: Actor, package: Package, options: Options, notes: Remarks) -> Company:
+def create_imported_company(actor: Actor, package: Package, options: ImportOptions, notes: Notes) -> Company:
     entry = package.company
     entry.pick("schema", "kind", "requireBoardApprovalForNewAgents")
     name, short_name = entry.text("name"), entry.text("slug")
     values = {"name": options.name or name or short_name, "description": described(entry)}
-    values = {"issuePrefix": usual_prefix(package)} | entry.pick(*shared(CompanyBody).fields) | values
-    fields = {"name": "Imported company"} | fit(notes, entry, CompanyBody, values)
+    values = {"issuePrefix": usual_prefix(package)} | entry.pick(*shared_serializer(CompanyBody).fields) | values
+    fields = {"name": "Imported company"} | validated_fields(notes, entry, CompanyBody, values)
     if values.get("digestTime", "") is None:
         fields["digest_time"] = None
     advisory_lock("task prefixes")
@@ -87,14 +87,14 @@ def found(actor: Actor, package: Package, options: Options, notes: Remarks) -> C
     return company
 
 
-def report_the_rest(arrival: Arrival) -> None:
-    package = arrival.package
+def note_unread_parts(context: ImportContext) -> None:
+    package = context.package
     for entry in (package.company, package.settings):
-        arrival.close(entry)
+        context.note_unread(entry)
     for kind in ("agent", "goal", "project", "task", "routine"):
         for entry in package.entries[kind]:
-            arrival.close(entry)
+            context.note_unread(entry)
     for subject in package.orphans:
-        arrival.note(subject, "It has settings but no file, and was left out.")
+        context.note(subject, "It has settings but no file, and was left out.")
     for path in sorted(package.unread):
-        arrival.note(path, "This file was not carried over.")
+        context.note(path, "This file was not carried over.")

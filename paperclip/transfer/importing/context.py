@@ -15,29 +15,31 @@ from agents.models import Agent
 from agents.queries import board_of
 from goals.models import Goal, Project
 from paperclip.lib.errors import Refusal
-from paperclip.lib.progress import Progress, unwatched
-from paperclip.lib.rest.exceptions import problems
-from paperclip.lib.rest.serializers import Wire, parse, shared
+from paperclip.lib.progress import Progress, no_progress
+from paperclip.lib.rest.exceptions import flatten_errors
+from paperclip.lib.rest.serializers import ApiSerializer, parse, shared_serializer
 from paperclip.lib.text import excerpt
 from paperclip.transfer.packages.entries import Entry, Index, Package, is_empty, present
-from paperclip.transfer.report import Remarks, Report
+from paperclip.transfer.report import Notes, Report
 
 T = TypeVar("T")
 PARTS = ("agents", "projects", "issues", "skills")
 
 
 @dataclass(frozen=True)
-class Options:
+class ImportOptions:
     name: str = ""
     parts: frozenset[str] = frozenset(PARTS)
     secret_values: dict[str, str] = field(default_factory=dict, repr=False)
     is_preview: bool = False
-    progress: Progress = unwatched
+    progress: Progress = no_progress
 
 
-def fit(notes: Remarks, entry: Entry, serializer: type[Wire], values: dict[str, Any]) -> dict[str, Any]:
+def validated_fields(
+    notes: Notes, entry: Entry, serializer: type[ApiSerializer], values: dict[str, Any]
+) -> dict[str, Any]:
     """The values as the API would take them. Text that is too long is cut, and any other bad value is left out."""
-    fields = shared(serializer, True).fields
+    fields = shared_serializer(serializer, True).fields
     values = present(values)
     for name, value in values.items():
         longest = getattr(fields.get(name), "max_length", None)
@@ -48,13 +50,15 @@ def fit(notes: Remarks, entry: Entry, serializer: type[Wire], values: dict[str, 
         try:
             return parse(serializer, values, partial=True)
         except ValidationError as error:
-            problem = next(problems(error.detail))
+            problem = next(flatten_errors(error.detail))
             notes.add(str(entry), f"“{problem['path'][0]}” was left out. {problem['message']}")
             del values[problem["path"][0]]
 
 
-class Arrival:
-    def __init__(self, actor: Actor, package: Package, options: Options, report: Report, stored: list[str]) -> None:
+class ImportContext:
+    def __init__(
+        self, actor: Actor, package: Package, options: ImportOptions, report: Report, stored: list[str]
+    ) -> None:
         self.actor, self.package, self.options, self.report = actor, package, options, report
         self.company, self.counts = report.company, report.counts
         self.stored = stored  # files in storage, which a rollback does not remove
@@ -78,8 +82,10 @@ class Arrival:
     def note(self, subject: object, message: str) -> None:
         self.report.notes.add(str(subject), message)
 
-    def fit(self, entry: Entry, serializer: type[Wire], values: dict[str, Any], **defaults: Any) -> dict[str, Any]:
-        return defaults | fit(self.report.notes, entry, serializer, values)
+    def validated_fields(
+        self, entry: Entry, serializer: type[ApiSerializer], values: dict[str, Any], **defaults: Any
+    ) -> dict[str, Any]:
+        return defaults | validated_fields(self.report.notes, entry, serializer, values)
 
     def find(self, index: Index[T], entry: Entry, what: str, ref: Any) -> T | None:
         row = None if is_empty(ref) else index.row(ref, entry)
@@ -92,14 +98,14 @@ class Arrival:
         row = self.find(index, entry, names[0], entry.take(*names))
         return getattr(row, "id", row)
 
-    def close(self, entry: Entry, within: str = "") -> None:
+    def note_unread(self, entry: Entry, within: str = "") -> None:
         """Report what nothing has read."""
         for name, value in entry.values.items():
             if not is_empty(value):
                 self.note(entry, f"“{within}{name}” was not carried over.")
 
     @contextmanager
-    def trying(self, entry: Entry, what: str) -> Iterator[None]:
+    def noting_refusal(self, entry: Entry, what: str) -> Iterator[None]:
         """For one service call, which checks before it writes."""
         try:
             yield

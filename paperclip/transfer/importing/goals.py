@@ -3,8 +3,8 @@
 from goals.models import GoalLevel, GoalStatus
 from goals.serializers import GoalBody
 from goals.services import create_goal
-from paperclip.lib.ordering import needed_first
-from paperclip.transfer.importing.context import Arrival
+from paperclip.lib.ordering import dependency_order
+from paperclip.transfer.importing.context import ImportContext
 from paperclip.transfer.packages.entries import Entry, Package
 
 
@@ -21,14 +21,14 @@ def goal_entries(package: Package) -> list[Entry]:
     return entries
 
 
-def import_goals(arrival: Arrival) -> None:
-    entries = arrival.package.entries["goal"]
-    for entry in needed_first({one: [arrival.goals.entry(one.values.get("parent", ""), one)] for one in entries}):
+def import_goals(context: ImportContext) -> None:
+    entries = context.package.entries["goal"]
+    for entry in dependency_order({one: [context.goals.entry(one.values.get("parent", ""), one)] for one in entries}):
         values = {"title": entry.text("title", "name") or entry.slug, **entry.pick("description", "level", "status")}
-        arrival.goals.rows[entry] = create_goal(
-            **arrival.owner,
-            parent_id=arrival.id_of(arrival.goals, entry, "parent"),
-            owner_agent_id=arrival.id_of(arrival.agents, entry, "owner"),
-            **arrival.fit(entry, GoalBody, values),
+        context.goals.rows[entry] = create_goal(
+            **context.owner,
+            parent_id=context.id_of(context.goals, entry, "parent"),
+            owner_agent_id=context.id_of(context.agents, entry, "owner"),
+            **context.validated_fields(entry, GoalBody, values),
         )
-    arrival.counts["goal"] = len(entries)
+    context.counts["goal"] = len(entries)

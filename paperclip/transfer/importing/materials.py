@@ -10,13 +10,13 @@ from functools import partial
 from django.core.files.base import ContentFile
 
 from paperclip.lib.db.fields import new_id
-from paperclip.transfer.importing.context import Arrival
+from paperclip.transfer.importing.context import ImportContext
 from paperclip.transfer.packages.entries import Entry
-from paperclip.transfer.packages.files import MB, broken, inside
+from paperclip.transfer.packages.files import MB, broken_package, safe_path
 from tasks.models import Attachment, Comment
 from tasks.serializers.materials import DocumentBody, WorkProductBody
 from tasks.services.attachments import SIZE_LIMIT, add_attachment, add_work_product, store_file
-from tasks.services.bulk_creation import Draft
+from tasks.services.bulk_creation import TaskDraft
 from tasks.services.documents import put_document
 
 WORK_PRODUCT = ("type", "provider", "title", "url", "summary", "metadata")
@@ -24,11 +24,11 @@ WORK_PRODUCT = ("type", "provider", "title", "url", "summary", "metadata")
 FILE_LINK = re.compile(r"/api/(?:assets|attachments)/([0-9a-f-]{36})/content")
 
 
-class Materials:
+class MaterialImporter:
     """Planned before the tasks are written, since comments can never change and may link to files."""
 
-    def __init__(self, arrival: Arrival) -> None:
-        self.arrival, self.package = arrival, arrival.package
+    def __init__(self, context: ImportContext) -> None:
+        self.context, self.package = context, context.package
         images = self.package.settings.parts("embeddedAssets", short_for="assetId")
         self.images = {image.text("assetId"): image.pick("sha256", "originalFilename") for image in images}
         self.new_ids: dict[str, uuid.UUID] = {
@@ -44,9 +44,9 @@ class Materials:
     def add(self) -> None:
         for done, step in enumerate(self.steps, 1):
             step()
-            self.arrival.options.progress("Adding documents and files", done, len(self.steps))
+            self.context.options.progress("Adding documents and files", done, len(self.steps))
 
-    def plan(self, entry: Entry, draft: Draft, comments: list[Comment | None]) -> None:
+    def plan(self, entry: Entry, draft: TaskDraft, comments: list[Comment | None]) -> None:
         planned = len(self.steps)
         for file in entry.parts("attachments", short_for="sha256"):
             index = file.take("commentIndex")
@@ -61,9 +61,9 @@ class Materials:
             self.steps.append(partial(self.add_document, document, draft.id))
         for product in entry.parts("workProducts", short_for="title"):
             self.steps.append(partial(self.add_product, product, draft.id))
-        draft.past["has_materials"] = len(self.steps) > planned
+        draft.stored_columns["has_materials"] = len(self.steps) > planned
 
-    def relink(self, entry: Entry, draft: Draft, text: str) -> str:
+    def relink(self, entry: Entry, draft: TaskDraft, text: str) -> str:
         """An image becomes an attachment of the first task that shows it."""
 
         def new_link(link: re.Match[str]) -> str:
@@ -76,7 +76,7 @@ class Materials:
 
     def existing(self, entry: Entry, path: str) -> str:
         if path not in self.package.members:
-            raise broken(f"{entry.path} needs the file {path}, which is not in the package.")
+            raise broken_package(f"{entry.path} needs the file {path}, which is not in the package.")
         return path
 
     def documents(self, entry: Entry) -> list[Entry]:
@@ -84,7 +84,7 @@ class Materials:
         listed = entry.parts("documents", short_for="key")
         for document in listed:
             document.values["key"] = key = document.text("key")
-            path = inside(document.text("path") or f"{entry.folder}/documents/{key}.md")
+            path = safe_path(document.text("path") or f"{entry.folder}/documents/{key}.md")
             document.body = self.package.text(self.existing(entry, path))
         for path in self.package.below.get(f"{entry.folder}/documents", []):
             if path in self.package.unread and path.endswith(".md"):
@@ -93,34 +93,34 @@ class Materials:
         return listed
 
     def add_document(self, document: Entry, task_id: uuid.UUID) -> None:
-        arrival, key, base_id = self.arrival, document.text("key"), None
+        context, key, base_id = self.context, document.text("key"), None
         document.take("format")
         revisions = [*document.parts("revisions", short_for="body"), document]
         document.values["body"] = document.body
-        with arrival.trying(document, f"The document “{key}”"):
+        with context.noting_refusal(document, f"The document “{key}”"):
             for revision in revisions:
-                content = {"body": ""} | arrival.fit(
+                content = {"body": ""} | context.validated_fields(
                     revision, DocumentBody, revision.pick("title", "body", "changeSummary")
                 )
-                put = put_document(actor=arrival.actor, task_id=task_id, key=key, base_revision_id=base_id, **content)
+                put = put_document(actor=context.actor, task_id=task_id, key=key, base_revision_id=base_id, **content)
                 base_id = put[0].latest_id
-            arrival.counts["document"] += 1
-        arrival.close(document, "documents.")
+            context.counts["document"] += 1
+        context.note_unread(document, "documents.")
 
     def add_product(self, product: Entry, task_id: uuid.UUID) -> None:
         fields = {"type": "artifact", "provider": "import", "title": "Untitled"}
-        fields |= self.arrival.fit(product, WorkProductBody, product.pick(*WORK_PRODUCT))
-        with self.arrival.trying(product, "A work product"):
-            add_work_product(actor=self.arrival.actor, task_id=task_id, **fields)
-            self.arrival.counts["work product"] += 1
-        self.arrival.close(product, "workProducts.")
+        fields |= self.context.validated_fields(product, WorkProductBody, product.pick(*WORK_PRODUCT))
+        with self.context.noting_refusal(product, "A work product"):
+            add_work_product(actor=self.context.actor, task_id=task_id, **fields)
+            self.context.counts["work product"] += 1
+        self.context.note_unread(product, "workProducts.")
 
-    def plan_file(self, file: Entry, draft: Draft, file_id: uuid.UUID, comment: Comment | None) -> None:
+    def plan_file(self, file: Entry, draft: TaskDraft, file_id: uuid.UUID, comment: Comment | None) -> None:
         digest = file.text("sha256").lower()
-        path, name = self.existing(file, inside(digest, "blobs")), file.text("originalFilename") or digest[:12]
+        path, name = self.existing(file, safe_path(digest, "blobs")), file.text("originalFilename") or digest[:12]
         if not 0 < self.package.members[path].size <= SIZE_LIMIT:
             self.package.unread.discard(path)
-            self.arrival.note(
+            self.context.note(
                 file, f"“{name}” was left out: a file must have content, and at most {SIZE_LIMIT // MB} MB."
             )
             return
@@ -129,14 +129,14 @@ class Materials:
         self.steps.append(partial(self.add_file, file, path, name, id=file_id, task_id=draft.id, comment=comment))
 
     def add_file(self, file: Entry, path: str, name: str, **columns: object) -> None:
-        arrival, content = self.arrival, self.package.content(path)
+        context, content = self.context, self.package.content(path)
         if hashlib.sha256(content).hexdigest() != posixpath.basename(path):
-            raise broken(f"{path} is damaged: its content does not match its name.")
-        if arrival.options.is_preview:
+            raise broken_package(f"{path} is damaged: its content does not match its name.")
+        if context.options.is_preview:
             columns |= {"filename": name[-255:], "byte_size": len(content)}
         else:
-            columns |= store_file(arrival.company.id, ContentFile(content, name))
-            arrival.stored.append(str(columns["file"]))
-        with arrival.trying(file, f"“{name}”"):
-            add_attachment(actor=arrival.actor, **columns)  # type: ignore[arg-type]
-            arrival.counts["attachment"] += 1
+            columns |= store_file(context.company.id, ContentFile(content, name))
+            context.stored.append(str(columns["file"]))
+        with context.noting_refusal(file, f"“{name}”"):
+            add_attachment(actor=context.actor, **columns)  # type: ignore[arg-type]
+            context.counts["attachment"] += 1

@@ -4,7 +4,7 @@ from agents.models import AgentStatus
 from paperclip.routines.models import RoutineStatus, TriggerKind
 from paperclip.routines.serializers import RoutineBody, TriggerBody
 from paperclip.routines.services import create_routine, create_trigger
-from paperclip.transfer.importing.context import Arrival
+from paperclip.transfer.importing.context import ImportContext
 from paperclip.transfer.importing.projects import placement
 from paperclip.transfer.packages.entries import Entry, as_list, described
 
@@ -13,41 +13,41 @@ TRIGGER = ("kind", "label", "enabled", "cronExpression", "timezone", "signingMod
 MUST_SURVIVE = {"timezone": "timezone", "signingMode": "signing_mode"}
 
 
-def import_routines(arrival: Arrival) -> None:
-    for entry in arrival.package.entries["routine"]:
+def import_routines(context: ImportContext) -> None:
+    for entry in context.package.entries["routine"]:
         values = {"title": entry.text("name", "title") or entry.slug, "description": described(entry)}
         status = entry.text("status")
         if status not in (RoutineStatus.ARCHIVED, RoutineStatus.PAUSED):
             status = RoutineStatus.PAUSED
-            arrival.note(entry, "It is paused until you turn it on.")
-        agent = arrival.find(arrival.agents, entry, "assignee", entry.take("assignee"))
+            context.note(entry, "It is paused until you turn it on.")
+        agent = context.find(context.agents, entry, "assignee", entry.take("assignee"))
         routine = create_routine(
-            **arrival.owner,
+            **context.owner,
             status=status,
             assignee_agent_id=agent.id if agent and agent.status != AgentStatus.TERMINATED else None,
-            parent_task_id=arrival.id_of(arrival.task_ids, entry, "parent"),
-            **placement(arrival, entry),
-            **arrival.fit(entry, RoutineBody, values | entry.pick(*ROUTINE)),
+            parent_task_id=context.id_of(context.task_ids, entry, "parent"),
+            **placement(context, entry),
+            **context.validated_fields(entry, RoutineBody, values | entry.pick(*ROUTINE)),
         )
-        for trigger in entry.parts("triggers", short_for="cronExpression") or scheduled(arrival, entry):
-            add_trigger(arrival, trigger, routine.id)
-        arrival.counts["routine"] += 1
+        for trigger in entry.parts("triggers", short_for="cronExpression") or scheduled(context, entry):
+            add_trigger(context, trigger, routine.id)
+        context.counts["routine"] += 1
 
 
-def add_trigger(arrival: Arrival, entry: Entry, routine_id: uuid.UUID) -> None:
+def add_trigger(context: ImportContext, entry: Entry, routine_id: uuid.UUID) -> None:
     values = {"kind": TriggerKind.SCHEDULE.value} | entry.pick(*TRIGGER)
-    fields = arrival.fit(entry, TriggerBody, values)
-    arrival.close(entry, "triggers.")
+    fields = context.validated_fields(entry, TriggerBody, values)
+    context.note_unread(entry, "triggers.")
     # A schedule in the wrong zone, or a webhook with the wrong check, would be worse than none.
     if any(values.get(key) and name not in fields for key, name in MUST_SURVIVE.items()) or "kind" not in fields:
-        arrival.note(entry, "A trigger was left out, since part of it could not be read.")
+        context.note(entry, "A trigger was left out, since part of it could not be read.")
         return
-    with arrival.trying(entry, "A trigger"):
-        if create_trigger(actor=arrival.actor, routine_id=routine_id, **fields).kind == TriggerKind.WEBHOOK:
-            arrival.note(entry, "Its webhook has a new address and secret. Rotate the secret to see them.")
+    with context.noting_refusal(entry, "A trigger"):
+        if create_trigger(actor=context.actor, routine_id=routine_id, **fields).kind == TriggerKind.WEBHOOK:
+            context.note(entry, "Its webhook has a new address and secret. Rotate the secret to see them.")
 
 
-def scheduled(arrival: Arrival, entry: Entry) -> list[Entry]:
+def scheduled(context: ImportContext, entry: Entry) -> list[Entry]:
     """Older packages give a `schedule` in words, in place of a trigger."""
     schedule = entry.part("schedule")
     if not schedule.values:
@@ -59,7 +59,7 @@ def scheduled(arrival: Arrival, entry: Entry) -> list[Entry]:
     days = {"daily": "* * *", "weekly": weekdays and f"* * {weekdays}", "monthly": dates and f"{dates} * *"}
     when, hour = days.get(rule.text("frequency")), time.text("hour")
     if not when or not hour or rule.take("interval") not in (None, 1) or rule.values:
-        arrival.note(entry, "Its schedule could not be made a cron expression. Add a trigger to it.")
+        context.note(entry, "Its schedule could not be made a cron expression. Add a trigger to it.")
         return []
     cron = f"{time.text('minute') or 0} {hour} {when}"
     return [entry.inner({"cronExpression": cron, "timezone": schedule.take("timezone")})]

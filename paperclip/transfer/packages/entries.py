@@ -12,9 +12,9 @@ from paperclip.transfer.packages.files import (
     MB,
     TEXT_LIMIT,
     Members,
-    broken,
+    broken_package,
     folders_above,
-    inside,
+    safe_path,
     too_large,
 )
 from paperclip.transfer.packages.parsing import read_page, read_yaml
@@ -66,7 +66,7 @@ class Entry:
     def text(self, *names: str) -> str:
         value = self.take(*names)
         if isinstance(value, dict | list):
-            raise broken(f"“{names[0]}” of {self} must be text.")
+            raise broken_package(f"“{names[0]}” of {self} must be text.")
         return "" if value is None else str(value).strip()
 
     def items(self, name: str) -> list[Any]:
@@ -75,7 +75,7 @@ class Entry:
     def mapping(self, name: str) -> dict[str, Any]:
         value = self.take(name) or {}
         if not isinstance(value, dict):
-            raise broken(f"“{name}” of {self} must hold “key: value” lines.")
+            raise broken_package(f"“{name}” of {self} must hold “key: value” lines.")
         return dict(value)
 
     def inner(self, values: dict[str, Any]) -> "Entry":
@@ -102,7 +102,9 @@ class Package:
         self.settings.pick("schema", "blobs")
         version = self.settings.take("schemaVersion")
         if isinstance(version, int) and version > SCHEMA_VERSION:
-            raise broken(f"The package has schemaVersion {version}. This Paperclip reads up to {SCHEMA_VERSION}.")
+            raise broken_package(
+                f"The package has schemaVersion {version}. This Paperclip reads up to {SCHEMA_VERSION}."
+            )
         front, body = read_page(COMPANY_FILE, self.text(COMPANY_FILE))
         self.company = Entry("company", "", front | self.settings.mapping("company"), COMPANY_FILE, body)
         self.entries: dict[str, list[Entry]] = defaultdict(list)
@@ -124,9 +126,9 @@ class Package:
         try:
             text = self.content(path).decode("utf-8-sig")
         except UnicodeDecodeError:
-            raise broken(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+            raise broken_package(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
         if "\0" in text:
-            raise broken(f"{path} is not text: it holds the NUL character.")
+            raise broken_package(f"{path} is not text: it holds the NUL character.")
         return text.replace("\r\n", "\n")
 
     def kind_of(self, path: str) -> str | None:
@@ -168,7 +170,7 @@ class Index(Generic[T]):
         """Of several with one name, the nearest to the asker, as in two teams that each have a `lead`."""
         text = str(ref)
         if "/" in text and "://" not in text:
-            path = inside(text, asker.folder)
+            path = safe_path(text, asker.folder)
             if found := self.by_path.get(path) or self.by_path.get(text):
                 return found
         named = self.by_slug.get(text) or self.by_name.get(slug(text)) or self.by_slug.get(text.rpartition("/")[2], [])

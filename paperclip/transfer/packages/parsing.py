@@ -9,10 +9,10 @@ import yaml
 from paperclip.lib.errors import Malformed
 from paperclip.lib.front_matter import Dumper, is_prose
 from paperclip.lib.rest.json import MAX_NESTING, check_storable
-from paperclip.transfer.packages.files import broken
+from paperclip.transfer.packages.files import broken_package
 
 # Aliases may repeat settings, but not turn a small file into a huge value.
-ALIAS_GROWTH, MOST_ALIASED, MOST_VALUES = 50, 10**7, 2 * 10**6
+ALIAS_GROWTH, MAX_ALIASED, MAX_VALUES = 50, 10**7, 2 * 10**6
 FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
 # The reference writes strings as JSON, which leaves bare some characters that YAML forbids or takes for line breaks.
 NEEDS_ESCAPE = re.compile("[\x7f-\x9f\u2028\u2029\ufffe\uffff]")
@@ -66,10 +66,10 @@ def check_size(text: str) -> None:
             if event.anchor not in anchors:
                 raise yaml.YAMLError(f"the alias *{event.anchor} names nothing, or something that contains it")
             size, aliased = size + anchors[event.anchor], aliased + anchors[event.anchor]
-        if aliased > min(ALIAS_GROWTH * len(text), MOST_ALIASED):
+        if aliased > min(ALIAS_GROWTH * len(text), MAX_ALIASED):
             raise yaml.YAMLError("its aliases expand to far more than the file holds")
-        if len(opened) > MAX_NESTING or count > MOST_VALUES:
-            raise yaml.YAMLError(f"it has more than {MAX_NESTING} levels or {MOST_VALUES:,} values")
+        if len(opened) > MAX_NESTING or count > MAX_VALUES:
+            raise yaml.YAMLError(f"it has more than {MAX_NESTING} levels or {MAX_VALUES:,} values")
 
 
 def count_values(data: Any) -> int:
@@ -87,11 +87,11 @@ def read_yaml(path: str, text: str) -> dict[str, Any]:
         check_storable(data)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise broken(f"{path} is not valid YAML at line {line}: {error.problem}.") from None
+        raise broken_package(f"{path} is not valid YAML at line {line}: {error.problem}.") from None
     except (yaml.YAMLError, Malformed) as error:
-        raise broken(f"{path} cannot be read: {' '.join(str(error).split()).rstrip('.')}.") from None
+        raise broken_package(f"{path} cannot be read: {' '.join(str(error).split()).rstrip('.')}.") from None
     if not isinstance(data, dict | None):
-        raise broken(f"{path} must hold “key: value” lines.")
+        raise broken_package(f"{path} must hold “key: value” lines.")
     return data or {}
 
 
@@ -105,7 +105,7 @@ def read_page(path: str, text: str) -> tuple[dict[str, Any], str]:
     match = FRONT_MATTER.match(text)
     if match is None:
         if text.lstrip().startswith("---\n"):
-            raise broken(f"The front matter of {path} has no closing “---” line.")
+            raise broken_package(f"The front matter of {path} has no closing “---” line.")
         return {}, text.strip()
     # The line break stands for the opening “---”, so that an error names the file's own line.
     return read_yaml(path, "\n" + BARE_PROSE.sub(quote_prose, match[1])), text[match.end() :].strip("\n")
