@@ -20,9 +20,10 @@ class NormalisedTextMixin:
 
     attname: str
 
-    def pre_save(self, model_instance: models.Model, add: bool) -> str:
-        value = normalise(getattr(model_instance, self.attname))
-        setattr(model_instance, self.attname, value)
+    def pre_save(self, model_instance: models.Model, add: bool) -> Any:
+        value = getattr(model_instance, self.attname)
+        if isinstance(value, str):  # It may also be an expression, such as F().
+            setattr(model_instance, self.attname, value := normalise(value))
         return value
 
 
@@ -35,8 +36,6 @@ class Text(NormalisedTextMixin, models.TextField[str, str]):
 
 
 class IdList(ArrayField[list[uuid.UUID], list[uuid.UUID]]):
-    """Replace its value, never change it in place: `save_changes` compares with what was loaded."""
-
     def __init__(self, **kwargs: Any) -> None:
         defaults: dict[str, Any] = {"base_field": models.UUIDField(), "default": list, "blank": True, "editable": False}
         super().__init__(**defaults | kwargs)

@@ -1,8 +1,9 @@
 import functools
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Any, ClassVar, Self
 
 import pgtrigger
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models.base import ModelState
 from django.utils import timezone
@@ -24,6 +25,29 @@ def column_names(model: type[models.Model]) -> frozenset[str]:
     return frozenset(field.attname for field in model._meta.concrete_fields)
 
 
+@functools.cache
+def mutable_columns(model: type[models.Model]) -> tuple[str, ...]:
+    """The columns whose values can be changed in place."""
+    fields = model._meta.concrete_fields
+    return tuple(field.attname for field in fields if isinstance(field, models.JSONField | ArrayField))
+
+
+def copy_of(value: Any) -> Any:
+    """Copies JSON data or an array. Every loaded row needs this, and `copy.deepcopy` is several times slower."""
+    if isinstance(value, dict):
+        return {key: copy_of(item) for key, item in value.items()}
+    return [copy_of(item) for item in value] if isinstance(value, list) else value
+
+
+def differs(old: Any, new: Any) -> bool:
+    """Compares as JSON does, where `true` is not 1."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return old.keys() != new.keys() or any(differs(item, new[key]) for key, item in old.items())
+    if isinstance(old, list) and isinstance(new, list):
+        return len(old) != len(new) or any(map(differs, old, new))
+    return bool(old != new) or isinstance(old, bool) != isinstance(new, bool)
+
+
 class Record(models.Model):
     """A row with an id that is safe to publish."""
 
@@ -35,10 +59,11 @@ class Record(models.Model):
 
 
 class Entity(Record):
-    """A row that changes. It remembers what was loaded, so that only real changes are written."""
+    """A row that changes. It remembers what the database holds, so that only real changes are written."""
 
     updated_at = models.DateTimeField(default=timezone.now, editable=False)
 
+    # By column. It is replaced and never changed in place, because copies of a row share it.
     _stored: ClassVar[dict[str, Any]] = {}
 
     class Meta:
@@ -46,49 +71,84 @@ class Entity(Record):
 
     def save(self, *args: Any, **kwargs: Any) -> None:
         super().save(*args, **kwargs)
-        self._remember()
+        self._remember(self._columns(kwargs.get("update_fields")))
 
     @classmethod
     def from_db(cls, db: str | None, field_names: Collection[str], values: Collection[Any], **kwargs: Any) -> Self:
-        """Without `__init__`, which sets each field through its descriptor and sends two signals."""
+        """Skips `__init__`, which would set each field through its descriptor and send two signals."""
         row, state = cls.__new__(cls), ModelState()
         vars(state).update(kwargs, db=db, adding=False)
         stored = dict(zip(field_names, values, strict=True))
         vars(row).update(stored, _stored=stored, _state=state)
+        for name in mutable_columns(cls):
+            if stored.get(name) is not None:
+                stored[name] = copy_of(stored[name])
         return row
 
     def insert(self) -> None:
         writing.insert(self)
-        self._remember()
+        self._remember(column_names(type(self)))
 
-    def refresh_from_db(self, *args: Any, **kwargs: Any) -> None:
-        super().refresh_from_db(*args, **kwargs)
-        if kwargs.get("fields") is None:
-            self._remember()
+    def refresh_from_db(self, using: str | None = None, fields: Iterable[str] | None = None, **kwargs: Any) -> None:  # type: ignore[override]
+        fields = None if fields is None else list(fields)
+        super().refresh_from_db(using, fields, **kwargs)
+        self._remember(self._columns(fields))
 
-    def _remember(self) -> None:
-        self.__dict__.pop("_stored", None)
-        self.__dict__["_stored"] = self.__dict__.copy()
+    def _columns(self, fields: Iterable[str] | None) -> Collection[str]:
+        """The columns behind Django's `fields` argument, which may give a relation by its name."""
+        own = column_names(type(self))
+        return own if fields is None else own & {name for field in fields for name in (field, f"{field}_id")}
+
+    def _remember(self, columns: Iterable[str]) -> None:
+        current, mutable = vars(self), mutable_columns(type(self))
+        saved = {name: current[name] for name in columns if name in current}
+        saved |= {name: copy_of(saved[name]) for name in mutable if name in saved}
+        current["_stored"] = self._stored | saved
+
+    def _fetch_stored(self, columns: Collection[str]) -> None:
+        """Reads columns that `only` or `defer` left out, without touching what has been set since."""
+        vars(self)["_stored"] = self._stored | type(self)._base_manager.values(*columns).get(pk=self.pk)
 
     def changes(self) -> dict[str, tuple[Any, Any]]:
-        """Column name to (stored, current), for each value that differs from the stored one."""
-        current, columns = self.__dict__, column_names(type(self))
-        return {
-            name: (stored, current[name])
-            for name, stored in self._stored.items()
-            if name in columns and current.get(name, stored) != stored
-        }
+        """Maps each changed column to its stored and its current value. A new row has no changes."""
+        if self._state.adding:
+            return {}
+        current, model = vars(self), type(self)
+        if unknown := (current.keys() - self._stored.keys()) & column_names(model):
+            self._fetch_stored(unknown)
+        stored = self._stored
+        changed = {name: (old, current[name]) for name, old in stored.items() if current.get(name, old) != old}
+        for name in mutable_columns(model):
+            if current.get(name) is not None and differs(stored[name], current[name]):
+                changed[name] = (stored[name], current[name])
+        return changed
 
     def stored(self, name: str) -> Any:
-        """The value in the database, whatever has been set since. None for a new row."""
+        """The value in the database, whatever has been set since. It is None for a new row."""
+        if name not in self._stored and not self._state.adding:
+            self._fetch_stored([name])
         return self._stored.get(name)
 
     def set(self, **values: Any) -> None:
         for name, value in values.items():
+            if not hasattr(type(self), name):
+                raise AttributeError(f"{type(self).__name__} has no field “{name}”, so its value would not be saved.")
             setattr(self, name, value)
 
     def save_changes(self) -> None:
-        if changed := self.changes():
+        """Writes every column that differs from the database, or raises. It drops no change."""
+        if self._state.adding:
+            raise ValueError(f"This {self._meta.verbose_name} is not stored yet, so it must be inserted.")
+        if not (changed := self.changes()):
+            return
+        if "id" in changed:
+            raise ValueError("The id of a stored row cannot change.")
+        if "updated_at" not in changed:
             self.updated_at = timezone.now()
-            writing.update(self, tuple(changed | {"updated_at": None}))
-            self._remember()
+        columns = tuple(changed | {"updated_at": None})
+        if computed := [name for name, (_, new) in changed.items() if hasattr(new, "resolve_expression")]:
+            self.save(update_fields=columns)
+            self.refresh_from_db(fields=computed)
+            return
+        writing.update(self, columns)
+        self._remember(columns)
