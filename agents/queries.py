@@ -9,11 +9,13 @@ from django.db import models
 from django.db.models import Q, QuerySet
 
 from agents.actor import Actor, referenced, unknown_reference
-from agents.models import UNEMPLOYED, Agent, Member
+from agents.models import UNEMPLOYED, Agent, AgentStatus, CompanyStatus, Member
 from paperclip.lib.errors import Conflict, Invalid, NotFound
 from paperclip.lib.text import as_uuid, slug
 
 M = TypeVar("M", bound=models.Model)
+# Agents that a worker could launch now.
+LAUNCHABLE = Q(status=AgentStatus.IDLE, company__status=CompanyStatus.ACTIVE) & ~Q(adapter_type="external")
 
 
 def find(actor: Actor, model: type[M], ref: str, company_id: uuid.UUID | None = None) -> M:

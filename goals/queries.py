@@ -1,9 +1,11 @@
 import uuid
+from datetime import date
 from typing import TypeVar
 
 from django.db.models import Model, Q, QuerySet
 
 from agents.models import Agent, Company
+from agents.models.budget import exhausted
 from goals.models import Goal, GoalLevel, GoalStatus, Project
 from paperclip.lib.db.compiled import by_id
 from paperclip.lib.errors import NotFound
@@ -35,3 +37,8 @@ def budget_scope(company_id: uuid.UUID, scope_id: uuid.UUID, scope_type: str = "
         if scope and scope.company_id == company_id and scope_type in ("", scope._meta.model_name):
             return scope
     raise NotFound(scope_type or "company, agent or project")
+
+
+def spent_projects(company_id: uuid.UUID, month: date) -> QuerySet[Project]:
+    """The projects that have used up that month's budget."""
+    return Project.objects.filter(exhausted(month), company_id=company_id)

@@ -15,7 +15,7 @@ from paperclip.cli import main
 from paperclip.lib.db.tree import MAX_DEPTH
 from paperclip.lib.text import BODY_LIMIT, TITLE_LIMIT, camel
 from tasks.models import MAX_BLOCKERS, MAX_LABELS, MAX_OFFERED, NEXT_STATUSES
-from tasks.queries.inbox import ACTIONS
+from tasks.models.inbox_order import ACTIONS
 from tasks.serializers.bodies import Policy
 
 ROOT = Path(__file__).resolve().parents[1]

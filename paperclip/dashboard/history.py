@@ -93,7 +93,7 @@ class Event:
 
 def describe(viewer: Viewer, row: Activity) -> Event:
     before, _, after = phrase(viewer, row).partition("{}")
-    note = "" if GENERATED_NOTE.fullmatch(row.note) else row.note
+    note = "" if row.comment_id is None and GENERATED_NOTE.fullmatch(row.note) else row.note
     return Event(row, before, after, entity_url(viewer, row), run_url(viewer, row), note)
 
 

@@ -19,12 +19,12 @@ from paperclip.approvals.models import Approval, ApprovalStatus, ApprovalType, Q
 from paperclip.approvals.queries import pending_questions
 from paperclip.lib.errors import NotFound
 from paperclip.routines.models import Routine, RoutineStatus
-from tasks.models import AWAITING_BOARD, WITH_BOARD, Label, Party, Status, Task
+from tasks.models import WITH_BOARD, Label, Party, Status, Task
 
 ACTIVE = (Status.TODO, Status.IN_PROGRESS, Status.IN_REVIEW, Status.BLOCKED)
 NEED_THE_BOARD = (AgentStatus.ERROR, AgentStatus.PENDING_APPROVAL)
 # Such a task is shown and counted as its request.
-WAITS_ON_A_REQUEST = Q(status=Status.BLOCKED, blocked_reason=AWAITING_BOARD, open_requests__gt=0, breaker="")
+WAITS_ON_A_REQUEST = Q(waits_on_request=True)
 ROW_FIELDS = (
     *("company", "identifier", "title", "status", "priority", "goal", "parent", "updated_at", "comment_count"),
     *("assignee_agent", "assignee_user", "offered_to_ids", "checkout_run", "blocked_at", "blocked_reason"),

@@ -8,8 +8,9 @@ from django.conf import settings
 from django.db.models import Exists, F, Max, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from agents.models import Agent, AgentStatus, CompanyStatus, Run, RunStatus, Wake, WakeSource
+from agents.models import Agent, Run, RunStatus, Wake, WakeSource
 from agents.outcome import LEASE_LOST, Outcome
+from agents.queries import LAUNCHABLE
 from agents.services.runs import lock_run
 from agents.services.wakes import request_heartbeat
 from paperclip.heartbeats.admission import EMPTY_INBOX, count_skip, launched_runs
@@ -24,9 +25,6 @@ SPARE_JOBS = 32  # for wakes that admission will skip or put off
 RESEND_AFTER = timedelta(seconds=2)
 LAST_TICK_KEY, LAST_TICK_LIFE_SEC = "paperclip:pulse", 10
 NEVER_STARTED = Outcome(RunStatus.INTERRUPTED, "never_started", "No worker picked the run up.")
-
-
-LAUNCHABLE = Q(status=AgentStatus.IDLE, company__status=CompanyStatus.ACTIVE) & ~Q(adapter_type="external")
 
 
 @compiled

@@ -7,7 +7,8 @@ from django.conf import settings
 from django.db.models import Q
 from django.utils import timezone
 
-from agents.models import Agent, AgentStatus, CompanyStatus, Wake
+from agents.models import Agent, AgentStatus, Wake
+from agents.queries import LAUNCHABLE
 from agents.services.activity import notify_board
 from paperclip.lib.db.locking import in_transaction, lock_row
 from paperclip.lib.jobs import broker
@@ -29,9 +30,9 @@ def is_unserved(queue: str) -> bool:
 
 
 def report_stranded_agents() -> None:
-    idle = Agent.objects.filter(status=AgentStatus.IDLE, company__status=CompanyStatus.ACTIVE)
-    woken = Q(id__in=Wake.objects.values("agent_id")) & ~Q(adapter_type="external")
-    agents = list(idle.filter(woken | ~Q(status_note="")).values_list("id", "worker_queue", "status_note"))
+    woken = LAUNCHABLE & Q(id__in=Wake.objects.values("agent_id"))
+    reported = Q(status=AgentStatus.IDLE) & ~Q(status_note="")
+    agents = list(Agent.objects.filter(woken | reported).values_list("id", "worker_queue", "status_note"))
     unserved = {queue for queue in {queue for _, queue, _ in agents} if is_unserved(queue)}
     for agent_id, queue, note in agents:
         if note != (due := stranded_note(queue) if queue in unserved else ""):

@@ -17,6 +17,7 @@ from prometheus_client.registry import Collector
 
 from agents.models import LIVE_STATUSES, Agent, AgentStatus, Company, Run, RunStatus, Wake
 from agents.models.budget import month_start
+from agents.queries import LAUNCHABLE
 from paperclip.costs.models import Cost
 from paperclip.costs.usage import Basis
 from paperclip.lib import disk
@@ -94,7 +95,7 @@ class Instance(Collector):
     def from_database(self) -> Iterator[Metric]:
         size = dumps.scalar("SELECT pg_database_size(current_database())")
         yield gauge("database_bytes", "The size of the database.", {(): size})
-        waiting = Wake.objects.filter(agent__status=AgentStatus.IDLE).exclude(agent__adapter_type="external")
+        waiting = Wake.objects.filter(agent__in=Agent.objects.filter(LAUNCHABLE))
         oldest = waiting.aggregate(at=Min("created_at"))["at"]
         age = (timezone.now() - oldest).total_seconds() if oldest else 0
         yield gauge("oldest_wake_seconds", "The longest that an idle, launched agent has had a wake.", {(): age})

@@ -1,6 +1,5 @@
 from tasks.models.assignment import ASSIGNMENT_FIELDS, Assignment, including
 from tasks.models.choices import (
-    AWAITING_BOARD,
     CLOSED,
     ESCALATED,
     NEXT_STATUSES,
@@ -20,7 +19,6 @@ from tasks.models.task import Dependency, Task, TaskWords
 
 __all__ = [
     "ASSIGNMENT_FIELDS",
-    "AWAITING_BOARD",
     "CLOSED",
     "ESCALATED",
     "MAX_BLOCKERS",

@@ -1,7 +1,5 @@
 from django.db import models
 
-AWAITING_BOARD = "Waiting for the Board to decide on a request."
-
 
 class Status(models.TextChoices):
     BACKLOG = "backlog"

@@ -47,3 +47,11 @@ class Mention(models.Model):
 
     class Meta:
         indexes = [models.Index(fields=["agent"], condition=Q(shown_to_run=None), name="mention_unseen")]
+
+
+# What came with a change: someone's comment, or a generated note.
+Why = Comment | str
+
+
+def text_of(why: Why) -> str:
+    return why if isinstance(why, str) else why.body

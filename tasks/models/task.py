@@ -6,7 +6,6 @@ from django.contrib.postgres.indexes import GinIndex
 from django.contrib.postgres.search import SearchVectorField
 from django.db import models
 from django.db.models import Case, F, Q, When
-from django.db.models.expressions import Combinable
 
 from agents.models import Agent, Company, Run
 from goals.models import Goal, Project
@@ -15,20 +14,11 @@ from paperclip.lib.db.models import never_deleted
 from paperclip.lib.db.tree import TreeNode
 from paperclip.lib.text import BODY_LIMIT, TITLE_LIMIT
 from tasks.models.choices import CLOSED, ESCALATED, OPEN, Party, Priority, Status, WaitReason
+from tasks.models.inbox_order import HELP_ORDER, WORK_ORDER
 
 # Each move rewrites every index entry of its row, so relations are indexed in Meta, and only where they are set.
 OPTIONAL: dict[str, Any] = {"on_delete": models.PROTECT, "null": True, "blank": True, "db_index": False}
 LIST_ORDER = ["priority_rank", "-updated_at"]
-# The order in which an agent takes its own tasks, and those that are escalated to it.
-WORK_ORDER: list[Combinable] = [
-    Case(When(status=Status.IN_PROGRESS, then=0), When(status=Status.BLOCKED, then=1), default=2),
-    *[F("priority_rank"), F("created_at")],
-]
-HELP_ORDER: list[Combinable] = [
-    Case(When(waiting_reason=WaitReason.REVIEW, then=1), default=0),
-    F("priority_rank"),
-    F("created_at"),
-]
 
 
 def with_priority(*priorities: str) -> Q:
@@ -89,7 +79,7 @@ class Task(TreeNode):
     completed_at = models.DateTimeField(null=True, blank=True)
     cancelled_at = models.DateTimeField(null=True, blank=True)
 
-    # Who it waits on: see tasks.waiting
+    # Who it waits on: see tasks.rules.waiting
     ready = models.BooleanField(default=False, help_text="Its assignee, or whoever it is offered to, can take it now.")
     waiting_on = models.CharField(max_length=10, choices=Party, blank=True)
     waiting_agent = models.ForeignKey(Agent, related_name="+", **OPTIONAL)
@@ -98,18 +88,22 @@ class Task(TreeNode):
     check_at = models.DateTimeField(null=True, blank=True, help_text="When to escalate it, or remind the Board.")
     blocked_at = models.DateTimeField(null=True, blank=True)
     blocked_reason = Text(blank=True, help_text="Why it is blocked or stalled.")
-    blocked_run_id = models.UUIDField(null=True, blank=True, help_text="The run that last found it blocked.")
+    blocked_run_id = models.UUIDField(null=True, blank=True, help_text="The run that blocked it.")
+    context_used_run_id = models.UUIDField(
+        null=True, blank=True, help_text="The run that has commented on its new context, with no checkout."
+    )
+    waits_on_request = models.BooleanField(default=False, help_text="It is blocked on an approval or a question.")
     open_requests = models.PositiveIntegerField(default=0, help_text="Undecided approvals and questions.")
     unblock_descriptor = models.JSONField(null=True, blank=True)
 
-    # Review: see tasks.review
+    # Review: see tasks.rules.review
     execution_policy = models.JSONField(null=True, blank=True)
     policy_author = models.ForeignKey(Agent, related_name="+", help_text="Empty for the Board.", **OPTIONAL)
     review_stage = models.PositiveSmallIntegerField(default=0)
     review_outcome = models.CharField(max_length=20, blank=True)
     changes_requested_count = models.PositiveIntegerField(default=0)
 
-    # Counters: see tasks.breakers
+    # Counters: see tasks.rules.breakers
     breaker = models.CharField(max_length=30, blank=True, help_text="The breaker that tripped, until it is answered.")
     times_blocked = models.PositiveIntegerField(default=0)
     returns = models.PositiveIntegerField(default=0)
@@ -141,6 +135,10 @@ class Task(TreeNode):
             rule(
                 "agent_has_deadline",
                 ~Q(waiting_on=Party.AGENT) | Q(check_at__isnull=False) | Q(checkout_run__isnull=False),
+            ),
+            rule(
+                "request_wait_has_request",
+                Q(waits_on_request=False) | Q(status=Status.BLOCKED, waiting_on=Party.BOARD, open_requests__gt=0),
             ),
             rule("done_has_time", ~Q(status=Status.DONE) | Q(completed_at__isnull=False)),
             rule("cross_team_is_billed", Q(requester=None) | ~Q(billing_code="")),

@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING, Any
 
 from django.contrib.postgres.expressions import ArraySubquery
 from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, When
+from django.db.models.functions import Least
 
 from agents.actor import Actor
 from agents.models import Agent
-from agents.models.budget import exhausted, this_month
-from goals.models import Project
+from agents.models.budget import this_month
+from goals.queries import spent_projects
 from paperclip.lib.db.compiled import AnyOf, HiddenFromPlanner, compiled
-from tasks.models import ESCALATED, OPEN, Dependency, Mention, Status, Task, WaitReason
-from tasks.models.task import HELP_ORDER, WORK_ORDER
+from tasks.models import ESCALATED, OPEN, Dependency, Mention, Task
+from tasks.models.inbox_order import ACTIONS, HELP_ORDER, HELP_RANK, WITHIN_ACTION, WORK_ORDER, WORK_RANK
 
 INBOX_LIMIT = 100
-ACTIONS = ("continue", "unblock", "review", "resume", "start", "reply")
 TAKING_ACTIONS = ("continue", "resume", "start")  # those that begin with a checkout
 SHOWN_COLUMNS = [
     *["identifier", "title", "status", "priority", "project_id", "goal_id", "parent_id", "updated_at"],
@@ -60,8 +60,7 @@ def has_empty_inbox() -> Q:
 @compiled
 def inbox_items(agent_id: Any, company_id: Any, month: date) -> QuerySet[Task]:
     agent_id, company_id = HiddenFromPlanner(agent_id), HiddenFromPlanner(company_id)
-    spent_projects = Project.objects.filter(exhausted(month), company_id=company_id)
-    funded = Q(~Exists(spent_projects.filter(id=OuterRef("project_id"))))
+    funded = Q(~Exists(spent_projects(company_id, month).filter(id=OuterRef("project_id"))))
     assigned, offered, escalated = inbox_conditions(agent_id, company_id)
     assigned, offered, mentions = assigned & funded, offered & funded, unseen_mentions(agent_id)
     # Their indexes are in this order, so a long queue costs no more than a full inbox.
@@ -69,21 +68,16 @@ def inbox_items(agent_id: Any, company_id: Any, month: date) -> QuerySet[Task]:
         Task.objects.filter(source).order_by(*order).values("id")[:INBOX_LIMIT]
         for source, order in [(assigned, WORK_ORDER), (offered, WORK_ORDER), (escalated, HELP_ORDER)]
     ]
-    when = {
-        "continue": assigned & Q(status=Status.IN_PROGRESS),
-        "unblock": escalated & ~Q(waiting_reason=WaitReason.REVIEW),
-        "review": escalated,
-        "resume": (assigned | offered) & Q(status=Status.BLOCKED),
-        "start": assigned | offered,
-    }
-    rank = Case(*[When(test, then=ACTIONS.index(name)) for name, test in when.items()], default=ACTIONS.index("reply"))
+    # PostgreSQL's LEAST ignores a null, so the earliest action that applies wins.
+    as_work, as_help = Case(When(assigned | offered, then=WORK_RANK)), Case(When(escalated, then=HELP_RANK))
+    rank = Least(as_work, as_help, ACTIONS.index("reply"))
     blockers = Dependency.objects.filter(task_id=OuterRef("id"), blocker__status__in=OPEN).values("blocker_id")
     return (
         Task.objects.filter(AnyOf(F("id"), ArraySubquery(mentions.values("task_id").union(*sources, all=True))))
         .annotate(action_rank=rank, mentioned=Exists(mentions.filter(task_id=OuterRef("id"))))
         .annotate(open_blocker_ids=ArraySubquery(blockers))
         .only(*SHOWN_COLUMNS)
-        .order_by("action_rank", "priority_rank", "created_at")[:INBOX_LIMIT]
+        .order_by("action_rank", *WITHIN_ACTION)[:INBOX_LIMIT]
     )
 
 

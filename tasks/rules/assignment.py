@@ -13,7 +13,7 @@ from tasks.models import ASSIGNMENT_FIELDS, Assignment, Status, Task, WaitReason
 from tasks.permissions import is_assignee, may_assign, require_no_tripped_breaker, takers
 from tasks.rules.blocking import no_new_context
 from tasks.rules.review import ask_for_review
-from tasks.rules.waiting import wait_on_assignee
+from tasks.rules.waiting import end_escalation, wait_on_assignee
 
 
 def requested_assignment(task: Task, fields: dict[str, Any]) -> Assignment | None:
@@ -88,5 +88,6 @@ def update_wait_after_reassignment(task: Task) -> None:
         if task.waiting_agent in takers(task):
             ask_for_review(task)
     elif task.status != Status.BACKLOG and task.waiting_reason != WaitReason.TASKS:
-        task.set(breaker="", waiting_reason=WaitReason.WORK)
+        task.breaker = ""
+        end_escalation(task)
         wait_on_assignee(task)

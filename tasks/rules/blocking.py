@@ -1,4 +1,4 @@
-"""Blocking a locked task, and what a comment does to one that is stuck."""
+"""Blocking a locked task, and what a comment does to a stuck one. It costs no runs until there is new context."""
 
 from typing import Any
 
@@ -6,28 +6,40 @@ from agents.actor import Actor
 from agents.models import Agent
 from agents.queries import employed_agent
 from paperclip.lib.errors import Conflict, Invalid
-from tasks.models import AWAITING_BOARD, STOPPABLE, Comment, Status, Task, WaitReason
+from tasks.models import STOPPABLE, Comment, Status, Task, WaitReason
+from tasks.models.comments import Why
 from tasks.permissions import is_assignee, owns_escalation, takers
 from tasks.queries.chain_of_command import first_owner
 from tasks.queries.links import open_work
 from tasks.rules.breakers import check_run_count, count_block
 from tasks.rules.comments import ask_to_reply
-from tasks.rules.lifecycle import Why, move
-from tasks.rules.waiting import give_new_context, raise_block, wait_on_assignee, wait_on_tasks, waits_on_tasks
+from tasks.rules.lifecycle import move
+from tasks.rules.waiting import (
+    end_escalation,
+    give_new_context,
+    mark_blocked_by,
+    raise_block,
+    use_new_context,
+    wait_on_assignee,
+    wait_on_request,
+    wait_on_tasks,
+    waits_on_tasks,
+)
 
 
 def block(task: Task, actor: Actor, why: Why, descriptor: dict[str, Any] | None = None) -> None:
     if actor.agent and task.status == Status.TODO:
         task.runs_without_progress += 1  # no checkout has counted this run
     move(task, Status.BLOCKED, actor, why)
-    task.set(blocked_run_id=actor.run_id, unblock_descriptor=descriptor)
+    mark_blocked_by(task, actor.run_id)
+    task.unblock_descriptor = descriptor
     route_block(task, actor, why, descriptor)
 
 
 def route_block(task: Task, actor: Actor, why: Why, descriptor: dict[str, Any] | None = None) -> None:
     """With open subtasks or blockers it waits on those, unless the descriptor says someone must act."""
     if task.open_requests:
-        raise_block(task, AWAITING_BOARD, None)
+        wait_on_request(task)
         check_run_count(task)
     elif not descriptor and (work := open_work(task)):
         wait_on_tasks(task, work)
@@ -62,7 +74,8 @@ def apply_comment_to_wait(task: Task, actor: Actor, comment: Comment) -> None:
     if stuck and owns_escalation(actor, task):
         if actor.agent and task.waiting_reason == WaitReason.STALLED:
             task.returns += 1  # or answers that change nothing would keep it from the Board for ever
-        task.set(breaker="", waiting_reason=WaitReason.WORK)
+        task.breaker = ""
+        end_escalation(task)
         wait_on_assignee(task)
     elif task.breaker:
         return
@@ -79,8 +92,10 @@ def refuse_repeated_block_comment(task: Task, actor: Actor) -> None:
     if not (actor.agent and is_assignee(actor, task)) or task.status != Status.BLOCKED:
         return
     if task.ready:
-        task.blocked_run_id = actor.run_id  # unless this run checks it out, the new context is spent
-    elif task.blocked_run_id != actor.run_id and not is_replying_to_mention(task, actor):
+        use_new_context(task, actor.run_id)
+    elif actor.run_id not in (task.blocked_run_id, task.context_used_run_id) and not is_replying_to_mention(
+        task, actor
+    ):
         raise no_new_context(task)
 
 

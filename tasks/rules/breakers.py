@@ -3,11 +3,11 @@
 from agents.actor import SYSTEM
 from agents.models import Agent
 from agents.services.activity import notify_board
-from tasks.models import STOPPABLE, Status, Task, WaitReason
+from tasks.models import STOPPABLE, Comment, Status, Task, WaitReason
 from tasks.queries.chain_of_command import first_owner, next_owner
 from tasks.rules.comments import add_comment, add_system_comment
 from tasks.rules.lifecycle import move, record_task_activity
-from tasks.rules.waiting import escalate_to, raise_block
+from tasks.rules.waiting import end_escalation, escalate_to, raise_block
 
 
 def trip_breaker(task: Task, breaker: str, reason: str, *, to_board: bool = False) -> None:
@@ -36,7 +36,7 @@ def count_return(task: Task) -> None:
     to_board = task.returns >= task.company.max_returns_before_board
     if task.status in STOPPABLE and (to_board or task.returns == task.company.max_returns):
         last_word = f" It was last blocked with: {task.blocked_reason}" if task.blocked_reason else ""
-        task.waiting_reason = WaitReason.WORK  # `first_owner` already starts higher for its returns
+        end_escalation(task)  # `first_owner` already starts higher for a task that keeps coming back.
         trip_breaker(task, "returns", f"This task has come back {task.returns} times.{last_word}", to_board=to_board)
 
 
@@ -71,10 +71,13 @@ def check_run_count(task: Task) -> None:
 
 
 def stop_and_escalate(task: Task, reason: str, owner: Agent | None) -> None:
-    """The system blocks a task, saying why in its thread."""
+    raise_block(task, block_with_system_comment(task, reason), owner)
+
+
+def block_with_system_comment(task: Task, reason: str) -> Comment:
+    """The system blocks a task, and says why in its thread. The caller says who it waits on."""
     if task.status == Status.BLOCKED:
-        comment = add_system_comment(task, reason)
-    else:
-        comment = add_comment(task, SYSTEM, reason)
-        move(task, Status.BLOCKED, SYSTEM, comment)
-    raise_block(task, comment, owner)
+        return add_system_comment(task, reason)
+    comment = add_comment(task, SYSTEM, reason)
+    move(task, Status.BLOCKED, SYSTEM, comment)
+    return comment

@@ -21,7 +21,7 @@ from tasks.rules.breakers import count_block, stop_and_escalate
 from tasks.rules.comments import add_system_comment
 from tasks.rules.lifecycle import move, record_task_activity
 from tasks.rules.saving import save_task
-from tasks.rules.waiting import give_new_context, wait_on_assignee, wait_on_tasks, waits_on_tasks
+from tasks.rules.waiting import give_new_context, wait_on_assignee, wait_on_tasks, waits_on_tasks, withdraw_new_context
 
 # A task waits on its subtasks and on its blockers; a cycle may mix the two.
 WAITS_ON_SQL = """
@@ -178,7 +178,7 @@ def recheck_open_work(task: Task, *, resolved: bool = False) -> None:
         wait_on_assignee(task)
     elif task.waiting_reason == WaitReason.BLOCKED:
         if work.blockers:
-            task.ready = False
+            withdraw_new_context(task)
         elif resolved and not work and task.is_assigned_or_offered and not task.breaker:
             give_new_context(task)
     elif work.blockers and not (task.status == Status.IN_PROGRESS and task.waiting_on == Party.USER):

@@ -3,8 +3,9 @@
 from agents.actor import Actor
 from paperclip.lib.errors import Invalid
 from tasks.models import Status, Task, stages
+from tasks.models.comments import Why
 from tasks.queries.links import open_work
-from tasks.rules.lifecycle import Why, move, record_task_activity
+from tasks.rules.lifecycle import move, record_task_activity
 from tasks.rules.review import ask_for_review
 from tasks.rules.waiting import wait_on_nobody
 

@@ -7,14 +7,9 @@ from django.utils import timezone
 from agents.actor import Actor
 from agents.services.activity import record
 from paperclip.lib.errors import Invalid
-from tasks.models import NEXT_STATUSES, Comment, Status, Task
-
-# What came with a change: someone's comment, or a generated note.
-Why = Comment | str
-
-
-def text_of(why: Why) -> str:
-    return why if isinstance(why, str) else why.body
+from tasks.models import NEXT_STATUSES, Status, Task
+from tasks.models.comments import Why, text_of
+from tasks.rules.waiting import clear_block
 
 
 def require_transition(task: Task, to: str) -> None:
@@ -45,7 +40,6 @@ def move(task: Task, to: Status, actor: Actor, why: Why, action: str = "updated"
         completed_at=now if to == Status.DONE else None,
         cancelled_at=now if to == Status.CANCELLED else None,
         blocked_at=now if to == Status.BLOCKED else None,
-        blocked_run_id=None,
-        blocked_reason="",
         unblock_descriptor=None,
     )
+    clear_block(task)

@@ -11,6 +11,7 @@ from paperclip.lib.db.locking import lock_company, lock_company_shared
 from paperclip.lib.errors import Conflict, Forbidden, Invalid
 from tasks import permissions
 from tasks.models import ASSIGNMENT_FIELDS, OPEN, STOPPABLE, Assignment, Comment, Status, Task
+from tasks.models.comments import Why, text_of
 from tasks.permissions import may_cancel
 from tasks.queries.chain_of_command import current_owner
 from tasks.queries.lookup import lock_another
@@ -19,9 +20,9 @@ from tasks.rules.blocking import block
 from tasks.rules.breakers import count_return, stop_and_escalate
 from tasks.rules.comments import add_system_comment, own_latest_comment
 from tasks.rules.dependencies import require_open_parent, update_waiters
-from tasks.rules.lifecycle import Why, move, record_task_activity, require_transition, text_of
+from tasks.rules.lifecycle import move, record_task_activity, require_transition
 from tasks.rules.saving import save_task
-from tasks.rules.waiting import wait_in_backlog, wait_on_assignee, wait_on_nobody
+from tasks.rules.waiting import wait_in_backlog, wait_on_assignee, wait_on_nobody, was_moved_to_backlog
 
 
 class CheckoutRequired(Invalid):
@@ -76,11 +77,6 @@ def require_agent_may_move(task: Task, actor: Actor, to: Status) -> None:
 
 def created_it_in_backlog(actor: Actor, task: Task) -> bool:
     return permissions.is_creator(actor, task) and not was_moved_to_backlog(task)
-
-
-def was_moved_to_backlog(task: Task) -> bool:
-    """It was moved to the backlog, as opposed to made there."""
-    return task.status == Status.BACKLOG and task.waiting_since != task.created_at
 
 
 def explanation(task: Task, actor: Actor, comment: Comment | None, note: str, *, required: bool = False) -> Why:

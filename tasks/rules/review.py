@@ -9,10 +9,11 @@ from agents.queries import board_member, employed_agent
 from paperclip.lib.db.compiled import by_ids
 from paperclip.lib.errors import Forbidden, Invalid
 from tasks.models import Status, Task, WaitReason, stages
+from tasks.models.comments import Why
 from tasks.permissions import is_assignee, takers
 from tasks.queries.chain_of_command import managers
-from tasks.rules.lifecycle import Why, move
-from tasks.rules.waiting import escalate_to, wait_on_assignee
+from tasks.rules.lifecycle import move
+from tasks.rules.waiting import wait_on_assignee, wait_on_reviewer
 
 
 def set_policy(task: Task, actor: Actor, policy: dict[str, Any] | None) -> None:
@@ -58,8 +59,7 @@ def choose_reviewer(task: Task) -> Agent | None:
 
 
 def ask_for_review(task: Task) -> None:
-    task.ready = False
-    escalate_to(task, choose_reviewer(task), WaitReason.REVIEW)
+    wait_on_reviewer(task, choose_reviewer(task))
 
 
 def is_reviewer(actor: Actor, task: Task) -> bool:

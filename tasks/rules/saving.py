@@ -6,7 +6,7 @@ from agents.services.activity import notify_board
 from agents.services.wakes import wake
 from paperclip.lib.db.writing import insert
 from tasks.events import queue_change_events
-from tasks.models import AWAITING_BOARD, Comment, Party, Status, Task, WaitReason
+from tasks.models import Comment, Party, Status, Task, WaitReason
 from tasks.permissions import takers
 from tasks.queries.search import brief_entry
 
@@ -38,7 +38,7 @@ def notify_next_party(task: Task, actor: Actor, comment: Comment | None, wake_re
 
 
 def is_news_to_board(task: Task) -> bool:
-    if task.blocked_reason == AWAITING_BOARD:
+    if task.waits_on_request:
         return False  # the request has a notice of its own
     if task.waiting_reason == WaitReason.STALLED and any(
         one.pause_reason == PauseReason.IMPORT for one in takers(task)

@@ -1,23 +1,46 @@
-"""Who a task waits on. These functions change a locked task; `tasks.store.save_task` tells that party."""
+"""What a task waits on. Only this module writes that state, and `saving.save_task` then tells the party.
 
-from datetime import timedelta
+- `waiting_on`, `waiting_agent`, `waiting_reason` and `waiting_since` say who must act next, and why.
+- `check_at` is the deadline, and `blocked_reason` explains a block or a stall to people.
+- `waits_on_request` says that the block is an undecided approval or question, which has a notice of its own.
+- `ready` says that the assignee may take the task. A task can be ready while it also waits on a manager.
+- `blocked_run_id` and `context_used_run_id` keep a blocked task from costing a run until something changes.
 
+Every function but `postpone` takes a locked task and leaves the saving to its caller.
+"""
+
+import uuid
+from datetime import datetime, timedelta
+
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents.models import Agent
+from paperclip.lib.db.locking import in_transaction
 from paperclip.lib.text import excerpt
 from tasks.models import Party, Status, Task, WaitReason, including
+from tasks.models.comments import Why, text_of
 from tasks.permissions import takers
 from tasks.queries.links import OpenWork, open_work
-from tasks.rules.lifecycle import Why, text_of
 
 REMIND_BOARD_EVERY = timedelta(days=1)
+# This is only for people to read. The state is `waits_on_request`.
+AWAITING_BOARD = "Waiting for the Board to decide on a request."
 
 
 def wait(task: Task, party: str, reason: str, agent: Agent | None = None, deadline: timedelta | None = None) -> None:
     now = timezone.now()
-    task.set(waiting_on=party, waiting_reason=reason, waiting_agent=agent)
+    task.set(waiting_on=party, waiting_reason=reason, waiting_agent=agent, waits_on_request=False)
     task.set(waiting_since=now if party else None, check_at=now + deadline if deadline else None)
+
+
+def wait_since_creation(task: Task) -> None:
+    task.waiting_since = task.created_at
+
+
+def was_moved_to_backlog(task: Task) -> bool:
+    """It is false for a task that was made in the backlog."""
+    return task.status == Status.BACKLOG and task.waiting_since != task.created_at
 
 
 def wait_on_nobody(task: Task) -> None:
@@ -42,7 +65,7 @@ def wait_on_tasks(task: Task, work: OpenWork) -> None:
 
 
 def waits_on_tasks(task: Task) -> bool:
-    """Also when that wait has stalled and been escalated."""
+    """It is also true when that wait has stalled and been escalated."""
     return task.waiting_reason == WaitReason.TASKS or (task.waiting_reason == WaitReason.STALLED and not task.ready)
 
 
@@ -64,6 +87,22 @@ def wait_on_assignee(task: Task) -> None:
         wait(task, party, WaitReason.WORK, task.assignee_agent, deadline)
 
 
+def wait_on_reviewer(task: Task, reviewer: Agent | None) -> None:
+    task.ready = False
+    escalate_to(task, reviewer, WaitReason.REVIEW)
+
+
+def wait_on_request(task: Task) -> None:
+    """The blocked task waits for the Board to decide an approval or answer a question."""
+    raise_block(task, AWAITING_BOARD, None)
+    task.waits_on_request = True
+
+
+def end_request_wait(task: Task) -> None:
+    """It stays with the Board until the caller hands it back."""
+    task.waits_on_request = False
+
+
 def escalate_to(task: Task, owner: Agent | None, reason: str) -> None:
     """With no owner, it goes to the Board."""
     if owner is None:
@@ -73,11 +112,50 @@ def escalate_to(task: Task, owner: Agent | None, reason: str) -> None:
         task.participant_ids = including(task.participant_ids, owner.id)
 
 
+def end_escalation(task: Task) -> None:
+    """Its next wait starts afresh, and keeps no place in the chain of command. The caller sets that wait."""
+    task.waiting_reason = WaitReason.WORK
+
+
 def raise_block(task: Task, why: Why, owner: Agent | None) -> None:
-    """Put a blocked task in front of its owner, and out of its assignee's inbox."""
+    """Puts a blocked task in front of its owner, and out of its assignee's inbox."""
     task.set(ready=False, blocked_reason=excerpt(text_of(why)))
     escalate_to(task, owner, WaitReason.BLOCKED)
 
 
+def raise_stall(task: Task, reason: str, owner: Agent | None) -> None:
+    """The task keeps its status, and its place in its assignee's inbox."""
+    task.blocked_reason = reason
+    escalate_to(task, owner, WaitReason.STALLED)
+
+
+def clear_block(task: Task) -> None:
+    """A change of status ends whatever block there was."""
+    task.set(blocked_run_id=None, context_used_run_id=None, blocked_reason="")
+
+
+def mark_blocked_by(task: Task, run_id: uuid.UUID | None) -> None:
+    """That run may go on commenting. A later one needs new context."""
+    task.set(blocked_run_id=run_id, context_used_run_id=None)
+
+
 def give_new_context(task: Task) -> None:
-    task.set(ready=True, blocked_run_id=None)
+    """Something has changed, so the assignee may try again."""
+    task.set(ready=True, blocked_run_id=None, context_used_run_id=None)
+
+
+def use_new_context(task: Task, run_id: uuid.UUID | None) -> None:
+    """The run has commented without a checkout. If it ends that way, the task is no longer ready."""
+    task.context_used_run_id = run_id
+
+
+def withdraw_new_context(task: Task) -> None:
+    """The task leaves its assignee's inbox, and goes on waiting on its present owner."""
+    task.ready = False
+
+
+@in_transaction
+def postpone(tasks: QuerySet[Task], until: datetime) -> None:
+    """Moves deadlines. It skips locked rows, which come up again by themselves, so it needs no company lock."""
+    free = tasks.filter(check_at__isnull=False).select_for_update(no_key=True, skip_locked=True, of=("self",))
+    Task.objects.filter(id__in=free.values("id")).update(check_at=until)

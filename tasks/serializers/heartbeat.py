@@ -8,7 +8,8 @@ from rest_framework import serializers
 from goals.serializers import GoalSerializer, ProjectSerializer
 from paperclip.lib.rest.serializers import ApiModelSerializer, ApiSerializer, Timestamp, timestamp
 from tasks.models import Comment, Status, Task
-from tasks.queries.inbox import ACTIONS, InboxItem, action_of
+from tasks.models.inbox_order import ACTIONS
+from tasks.queries.inbox import InboxItem, action_of
 from tasks.serializers import materials
 from tasks.serializers.replies import CommentSerializer, LinkedTask, TaskLink
 

@@ -2,11 +2,11 @@
 
 from agents.actor import Actor
 from paperclip.lib.errors import Invalid
-from tasks.models import AWAITING_BOARD, STOPPABLE, Party, Status, Task, WaitReason
+from tasks.models import STOPPABLE, Party, Task
 from tasks.permissions import require_editor, require_reader
-from tasks.rules.breakers import count_return, stop_and_escalate
+from tasks.rules.breakers import block_with_system_comment, count_return
 from tasks.rules.saving import save_task
-from tasks.rules.waiting import wait_on_assignee
+from tasks.rules.waiting import AWAITING_BOARD, end_request_wait, mark_blocked_by, wait_on_assignee, wait_on_request
 
 
 def add_request(task: Task, actor: Actor) -> None:
@@ -18,17 +18,19 @@ def add_request(task: Task, actor: Actor) -> None:
     task.open_requests += 1
     idle = task.status in STOPPABLE and not (task.checkout_run_id or task.assignee_user_id)
     if idle and not task.breaker and (task.ready or task.waiting_on != Party.BOARD):
-        stop_and_escalate(task, AWAITING_BOARD, None)
-        task.blocked_run_id = actor.run_id
+        block_with_system_comment(task, AWAITING_BOARD)
+        wait_on_request(task)
+        mark_blocked_by(task, actor.run_id)
     save_task(task, actor)
 
 
 def drop_request(task: Task, actor: Actor, *, decided: bool = False) -> None:
     """After a decision, the Board's comment is what passes the task back."""
     task.open_requests -= 1
-    waited = task.status == Status.BLOCKED and task.blocked_reason == AWAITING_BOARD and not task.breaker
-    if waited and not decided and not task.open_requests and task.waiting_reason == WaitReason.BLOCKED:
-        wait_on_assignee(task)
-        if actor.agent:
-            count_return(task)  # or asking and withdrawing would be a way round dedup
+    if task.waits_on_request and not task.open_requests:
+        end_request_wait(task)
+        if not decided:
+            wait_on_assignee(task)
+            if actor.agent:
+                count_return(task)  # Otherwise asking and withdrawing would restart a blocked task for ever.
     save_task(task, actor)

@@ -25,7 +25,7 @@ from tasks.rules.lifecycle import record_task_activity
 from tasks.rules.moves import CheckoutRequired, assignee_required
 from tasks.rules.review import set_policy
 from tasks.rules.saving import index_brief, save_task
-from tasks.rules.waiting import wait_in_backlog, wait_on_assignee, wait_on_tasks
+from tasks.rules.waiting import mark_blocked_by, wait_in_backlog, wait_on_assignee, wait_on_tasks, wait_since_creation
 
 
 @service
@@ -95,7 +95,8 @@ def set_first_status(task: Task, actor: Actor, status: str) -> None:
             raise assignee_required()
         wait_on_assignee(task)
     elif status == Status.BLOCKED and (work := open_work(task)):
-        task.set(blocked_at=task.created_at, blocked_run_id=actor.run_id)
+        task.blocked_at = task.created_at
+        mark_blocked_by(task, actor.run_id)
         wait_on_tasks(task, work)
     elif status == Status.IN_PROGRESS:
         raise CheckoutRequired
@@ -105,7 +106,7 @@ def set_first_status(task: Task, actor: Actor, status: str) -> None:
             "A new task is backlog, todo, or blocked by open tasks named in blockedByIssueIds.",
             permitted=[Status.BACKLOG, Status.TODO, Status.BLOCKED],
         )
-    task.waiting_since = task.created_at
+    wait_since_creation(task)
 
 
 def assign_number(task: Task) -> None:

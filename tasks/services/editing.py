@@ -12,6 +12,7 @@ from paperclip.lib.db.locking import in_transaction
 from paperclip.lib.errors import Invalid
 from tasks import permissions
 from tasks.models import ASSIGNMENT_FIELDS, CLOSED, STOPPABLE, Assignment, Comment, Status, Task
+from tasks.models.comments import Why
 from tasks.queries.lookup import lock_another, lock_task, require_unchanged
 from tasks.rules import assignment, moves
 from tasks.rules.blocking import apply_comment_to_wait, refuse_repeated_block_comment
@@ -19,7 +20,7 @@ from tasks.rules.breakers import count_agent_wake, count_return, reset_breakers
 from tasks.rules.comments import add_comment, deliver_mentions
 from tasks.rules.dependencies import realign_goals, recheck_open_work, require_open_parent, set_blockers, update_waiters
 from tasks.rules.details import DETAIL_FIELDS, set_details
-from tasks.rules.lifecycle import Why, record_task_activity
+from tasks.rules.lifecycle import record_task_activity
 from tasks.rules.moves import cancel_descendants
 from tasks.rules.review import set_policy
 from tasks.rules.saving import index_brief, save_task

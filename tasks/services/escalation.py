@@ -8,24 +8,25 @@ from django.utils import timezone
 
 from agents.actor import SYSTEM, Actor, service
 from agents.models import Agent, AgentStatus, CompanyStatus, PauseReason
-from agents.models.budget import exhausted, this_month
+from agents.models.budget import this_month
 from agents.services.activity import notify_board
-from goals.models import Project
+from goals.queries import spent_projects
 from paperclip.lib.db.compiled import compiled
 from paperclip.lib.db.locking import in_transaction
 from paperclip.lib.errors import Forbidden, Invalid
 from paperclip.lib.jobs import process_each
 from tasks import permissions
 from tasks.models import WITH_BOARD, Party, Status, Task, WaitReason
+from tasks.models.comments import Why
 from tasks.queries.chain_of_command import first_owner, next_owner
 from tasks.queries.links import join_identifiers, open_work
 from tasks.queries.lookup import lock_another, lock_task
 from tasks.rules.blocking import ask_for_help
 from tasks.rules.comments import add_comment, deliver_mentions
-from tasks.rules.lifecycle import Why, record_task_activity
+from tasks.rules.lifecycle import record_task_activity
 from tasks.rules.moves import explanation
 from tasks.rules.saving import save_task
-from tasks.rules.waiting import REMIND_BOARD_EVERY, escalate_to, wait_on_assignee
+from tasks.rules.waiting import REMIND_BOARD_EVERY, escalate_to, postpone, raise_stall, wait_on_assignee
 
 BATCH = 200
 
@@ -99,13 +100,6 @@ def check_deadline(task_id: uuid.UUID) -> None:
     save_task(task, SYSTEM)
 
 
-@in_transaction
-def postpone(tasks: QuerySet[Task], until: datetime) -> None:
-    """Skips locked rows, so it needs no company lock: they come up again by themselves."""
-    free = tasks.filter(check_at__isnull=False).select_for_update(no_key=True, skip_locked=True, of=("self",))
-    Task.objects.filter(id__in=free.values("id")).update(check_at=until)
-
-
 def remind_board(task: Task) -> None:
     """One message a day covers everything that waits on the Board."""
     waiting = task.company.tasks.filter(WITH_BOARD)
@@ -132,8 +126,7 @@ def check_pickup_deadline(task: Task, now: datetime) -> None:
 
 def funded_tasks(agent: Agent) -> QuerySet[Task]:
     """A busy agent's whole queue is in the same position, so one statement moves it."""
-    spent = Project.objects.filter(exhausted(this_month()), company_id=agent.company_id)
-    return agent.tasks.exclude(project_id__in=spent.values("id"))
+    return agent.tasks.exclude(project_id__in=spent_projects(agent.company_id, this_month()).values("id"))
 
 
 def stall_reason(task: Task, agent: Agent) -> str:
@@ -158,9 +151,7 @@ def pickup_due_at(agent: Agent, task: Task, now: datetime) -> datetime:
 
 
 def mark_stalled(task: Task, reason: str, owner: Agent | None) -> None:
-    """It keeps its status, and stays in its assignee's inbox."""
-    task.blocked_reason = reason
-    escalate_to(task, owner, WaitReason.STALLED)
+    raise_stall(task, reason, owner)
     log_escalation(task, SYSTEM, reason)
 
 

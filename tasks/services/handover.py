@@ -11,11 +11,12 @@ from paperclip.lib.db.compiled import by_id, by_ids
 from paperclip.lib.db.locking import lock_company_shared
 from paperclip.lib.errors import Conflict, Invalid
 from tasks.models import ASSIGNMENT_FIELDS, OPEN, STOPPABLE, Assignment, Status, Task
+from tasks.models.comments import Why
 from tasks.permissions import is_assignee, oversees, require_no_tripped_breaker, require_reader
 from tasks.queries.lookup import lock_another, lock_task
 from tasks.rules.assignment import update_wait_after_reassignment
 from tasks.rules.breakers import count_return
-from tasks.rules.lifecycle import Why, move, record_task_activity
+from tasks.rules.lifecycle import move, record_task_activity
 from tasks.rules.moves import explanation
 from tasks.rules.saving import save_task
 from tasks.rules.waiting import raise_block, wait_on_assignee

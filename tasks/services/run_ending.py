@@ -9,7 +9,7 @@ from agents.actor import SYSTEM, Actor
 from agents.models import Run
 from paperclip.lib.db.compiled import compiled
 from paperclip.lib.db.locking import lock_company
-from tasks.models import AWAITING_BOARD, Status, Task, WaitReason
+from tasks.models import Status, Task, WaitReason
 from tasks.queries.links import open_work
 from tasks.queries.lookup import lock_task
 from tasks.rules.blocking import route_block
@@ -17,7 +17,13 @@ from tasks.rules.breakers import check_run_count, count_failed_run
 from tasks.rules.comments import add_system_comment
 from tasks.rules.lifecycle import move
 from tasks.rules.saving import save_task
-from tasks.rules.waiting import raise_block, wait_on_assignee, wait_on_tasks
+from tasks.rules.waiting import (
+    AWAITING_BOARD,
+    wait_on_assignee,
+    wait_on_request,
+    wait_on_tasks,
+    withdraw_new_context,
+)
 
 
 @dataclass(frozen=True)
@@ -30,7 +36,7 @@ class RunEnding:
 @compiled
 def tasks_left_by_run(agent_id: uuid.UUID, run_id: uuid.UUID) -> QuerySet[Task]:
     """Held by the run, or answered and then only commented on."""
-    theirs = Q(checkout_run_id=run_id) | Q(blocked_run_id=run_id)
+    theirs = Q(checkout_run_id=run_id) | Q(context_used_run_id=run_id)
     return Task.objects.filter(theirs, assignee_agent_id=agent_id, ready=True).order_by("id")
 
 
@@ -51,7 +57,7 @@ def free_tasks(run: Run, ending: RunEnding) -> bool:
     for task in (lock_task(SYSTEM, task.id) for task in found):
         if task.checkout_run_id == run.id:
             silent |= free_held_task(task, run, ending)
-        elif task.ready and task.blocked_run_id == run.id and ending.counts:
+        elif task.ready and task.context_used_run_id == run.id and ending.counts:
             return_to_blocked(task, run)
         save_task(task, SYSTEM)
     return silent
@@ -64,7 +70,7 @@ def free_held_task(task: Task, run: Run, ending: RunEnding) -> bool:
     task.checkout_run_id = None
     if task.open_requests:
         move(task, Status.BLOCKED, SYSTEM, AWAITING_BOARD)
-        raise_block(task, AWAITING_BOARD, None)
+        wait_on_request(task)
     elif work := open_work(task):
         move(task, Status.BLOCKED, SYSTEM, f"Waiting on {work}.")
         wait_on_tasks(task, work)
@@ -83,7 +89,7 @@ def free_held_task(task: Task, run: Run, ending: RunEnding) -> bool:
 def return_to_blocked(task: Task, run: Run) -> None:
     """The assignee read the news and commented, but did not take the task up again."""
     if task.waiting_reason == WaitReason.BLOCKED:
-        task.ready = False  # it never left its owner
+        withdraw_new_context(task)  # It never left its owner.
     else:
         last_word = task.comments.filter(run_id=run.id).latest("number")
         route_block(task, Actor(agent=run.agent, run=run), last_word)

@@ -29,9 +29,16 @@ class Change:
     old_value: Callable | None  # It is given the present row. None says that the value is given up.
 
 
-# A new column needs no entry. A renamed one would be:
-# Change("tasks_label", "color", 1, "It is now called shade.", lambda row: row["shade"])
-CHANGES = []
+# A new column needs no entry.
+CHANGES = [
+    Change(
+        "tasks_task",
+        "blocked_run_id",
+        1,
+        "On a task that is ready, that run is in context_used_run_id.",
+        lambda row: row["context_used_run_id" if row["ready"] else "blocked_run_id"],
+    ),
+]
 
 
 def dump(instance):

@@ -5,7 +5,7 @@ from collections import Counter
 from datetime import timedelta
 from typing import Any
 
-from django.db.models import Count, F, Q, QuerySet
+from django.db.models import Case, Count, OuterRef, Q, QuerySet, Subquery, When
 from django.http import HttpResponse
 from django.utils import timezone
 
@@ -73,13 +73,10 @@ def overview(viewer: Viewer) -> HttpResponse:
 
 
 def waiting_on_me(viewer: Viewer, tasks: QuerySet[Task]) -> TaskPreview:
-    """A review has no reason of its own, so it shows the latest word in its thread."""
-    mine = task_preview(viewer, tasks.filter(viewer.waits_on_me).order_by("priority_rank", "waiting_since"))
-    reviews = {task.id: task for task in mine.tasks if task.waiting_reason == WaitReason.REVIEW}
-    latest = Comment.objects.filter(task_id__in=list(reviews), number=F("task__comment_count"))
-    for task_id, body in latest.values_list("task_id", "body"):
-        reviews[task_id].blocked_reason = body
-    return mine
+    """A review has no reason of its own, so it shows the latest comment in its thread."""
+    latest = Subquery(Comment.objects.filter(task=OuterRef("id"), number=OuterRef("comment_count")).values("body"))
+    mine = tasks.filter(viewer.waits_on_me).order_by("priority_rank", "waiting_since")
+    return task_preview(viewer, mine.annotate(review_note=Case(When(waiting_reason=WaitReason.REVIEW, then=latest))))
 
 
 def goal_progress(viewer: Viewer, goal: str) -> list[Progress]:
