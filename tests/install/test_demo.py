@@ -1,10 +1,10 @@
 """`paperclip demo`, installed and run as a stranger would."""
 
+import re
 from urllib.parse import urljoin
 
 import httpx
 import pytest
-from bs4 import BeautifulSoup
 
 from tests.end_to_end.company import Company, eventually
 from tests.install.account import account
@@ -17,16 +17,15 @@ STRAYS = ("tasks.py", "agents.py", "goals.py", "paperclip.py", "celery.py")
 
 
 def sign_in(browser, link):
-    form = BeautifulSoup(browser.get(link).raise_for_status().text, "html.parser")
-    token = form.select_one("[name=csrfmiddlewaretoken]")["value"]
+    [token] = re.findall(r'name="csrfmiddlewaretoken" value="(\w+)"', browser.get(link).raise_for_status().text)
     return browser.post(link, data={"csrfmiddlewaretoken": token}).raise_for_status()
 
 
 def load_assets(browser, page):
     """Fetch all that a page links to, and return the paths."""
     paths = set()
-    for tag in BeautifulSoup(page.raise_for_status().text, "html.parser").select("link[href], script[src], img[src]"):
-        url = httpx.URL(urljoin(str(page.url), tag.get("href") or tag["src"]))
+    for address in re.findall(r'<(?:link|script|img)\b[^>]*\s(?:href|src)="([^"]+)"', page.raise_for_status().text):
+        url = httpx.URL(urljoin(str(page.url), address))
         assert url.netloc == page.url.netloc
         asset = browser.get(url).raise_for_status()
         assert asset.content

@@ -1,4 +1,5 @@
 import io
+from random import Random
 
 import pytest
 from django.db import connection
@@ -8,6 +9,8 @@ from agents.models import Company
 from paperclip.lib.errors import Refusal
 from paperclip.transfer.csv.exporting import csv_chunks
 from paperclip.transfer.csv.importing import import_tasks
+from paperclip.transfer.csv.reading import read_text
+from paperclip.transfer.report import Notes
 from tests.transfer.support import assert_rules_hold, row_counts, said
 from tests.world import ok
 
@@ -23,6 +26,14 @@ SAVED = {
         "Cre\u0300me, brûlée; backend ;High;In Progress;cafe;;\n;;;;\nSweep;-;LOW;Backlog"
     ).encode(),
 }
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_short_and_odd_text_is_decoded_exactly(encoding):
+    words, chooser = ["Crème", "Straße", "€", "“a”", "Ærø", "£5", "©", "ÀÉÎ", "½", "fix", "coding: latin1"], Random(1)
+    for _ in range(500):
+        text = "Title\n" + " ".join(chooser.choices(words, k=chooser.randint(1, 4))) + ",todo"
+        assert read_text(io.BytesIO(text.encode(encoding)), Notes()) == text
 
 
 def load(world, content, **options):

@@ -3,11 +3,12 @@
 import codecs
 import csv
 import io
+import math
 import re
 from dataclasses import dataclass, field
 from typing import IO
 
-from bs4.dammit import UnicodeDammit
+import charset_normalizer
 
 from paperclip.lib.errors import Invalid, TooLarge
 from paperclip.lib.spreadsheets import safe_cell
@@ -16,6 +17,7 @@ from paperclip.transfer.packages.files import MB
 from paperclip.transfer.report import Notes
 
 SHEET_LIMIT, MAX_ROWS, LAST_HEADER_ROW = 20 * MB, 20_000, 50
+ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 SEPARATORS = ",;\t|"
 # An empty row, a ruled line, or the fence that a chat puts around a table.
 BLANK = re.compile(r"[\s`~=_:|-]*")
@@ -130,13 +132,14 @@ def read_text(file: IO[bytes], notes: Notes) -> str:
         raise unreadable("This is a workbook or a zip. In the spreadsheet, choose Save As, then CSV UTF-8.")
     if not content.removeprefix(codecs.BOM_UTF8):
         raise unreadable("The file is empty.")
-    decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
-    text = decoded.unicode_markup or ""
-    if "\0" in text or decoded.contains_replacement_characters:
+    readings = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS, threshold=math.inf)
+    # Our order decides, because the library's own choice sometimes takes valid UTF-8 for Windows-1252.
+    decoded = min(readings, key=lambda reading: ENCODINGS.index(reading.encoding), default=None)
+    if decoded is None or "\0" in str(decoded):
         raise unreadable("This is not a text file. Save it as CSV UTF-8.")
-    if not (decoded.original_encoding or "utf").startswith("utf"):
-        notes.add("file", f"It was read as {decoded.original_encoding}. If letters look wrong, save it as CSV UTF-8.")
-    return text
+    if decoded.encoding == "cp1252":
+        notes.add("file", "It was read as windows-1252. If letters look wrong, save it as CSV UTF-8.")
+    return str(decoded)
 
 
 def read_sheet(file: IO[bytes], notes: Notes) -> list[Row]:
