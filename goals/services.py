@@ -10,7 +10,7 @@ from paperclip.lib.db.locking import lock_company
 
 
 def edit_goal(goal: Goal, fields: dict[str, Any]) -> None:
-    """The caller holds the company's lock."""
+    """To change its parent, the caller holds the company's lock."""
     referenced(Agent, goal.company_id, fields.get("owner_agent_id"))
     if fields.get("parent_id", goal.parent_id) != goal.parent_id:
         goal.place_under(referenced(Goal, goal.company_id, fields["parent_id"]))
@@ -24,6 +24,15 @@ def create_goal(*, actor: Actor, company_id: uuid.UUID, **fields: Any) -> Goal:
     edit_goal(goal, fields)
     goal.save()
     record(actor, "goal.created", goal)
+    return goal
+
+
+@service
+def update_goal(*, actor: Actor, goal_id: uuid.UUID, **fields: Any) -> Goal:
+    assert "parent_id" not in fields, "Moving a goal changes tasks too, so tasks.services.goal_moves does it."
+    goal = actor.lock(Goal, goal_id)
+    edit_goal(goal, fields)
+    save_and_record(actor, "goal.updated", goal, fields.keys() - {"description"}, hidden=["description"])
     return goal
 
 

@@ -13,12 +13,12 @@ from goals.models import Goal, GoalLevel, GoalStatus
 from paperclip.lib.admin.cells import list_url
 from paperclip.lib.admin.filters import filter_by
 from tasks.queries.goal_progress import progress_of
-from tasks.services.goal_moves import update_goal
+from tasks.services.goal_moves import update_and_move_goal
 
 
 class GoalForm(ServiceForm):
     create_service = services.create_goal
-    update_service = update_goal
+    update_service = update_and_move_goal
 
 
 class GoalList(ChangeList):

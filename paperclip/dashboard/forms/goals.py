@@ -1,7 +1,7 @@
 from goals.models import Goal, GoalLevel, GoalStatus
 from goals.services import create_goal
 from paperclip.dashboard.forms.base import EditForm, Prose, Reference, model_field
-from tasks.services.goal_moves import update_goal
+from tasks.services.goal_moves import update_and_move_goal
 
 
 class GoalForm(EditForm):
@@ -25,6 +25,6 @@ class GoalForm(EditForm):
 
     def perform(self) -> None:
         if self.row:
-            self.row = update_goal(actor=self.actor, goal_id=self.row.id, **self.changes)
+            self.row = update_and_move_goal(actor=self.actor, goal_id=self.row.id, **self.changes)
         else:
             self.row = create_goal(actor=self.actor, company_id=self.viewer.company.id, **self.changes)
