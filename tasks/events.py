@@ -4,16 +4,15 @@ import uuid
 from collections.abc import Iterator
 from typing import Any
 
-from django.conf import settings
 from django.utils import timezone
 
 from agents.actor import Actor
 from agents.models import Notice
-from agents.services.activity import describe_changes
 from paperclip.lib.db.fields import new_id
-from paperclip.lib.rest.serializers import timestamp
-from paperclip.lib.text import camel, excerpt
-from tasks.models import Comment, Status, Task
+from paperclip.lib.rest.serializers import render, timestamp
+from tasks.models import ASSIGNMENT_FIELDS, Comment, Status, Task
+from tasks.serializers.changes import task_changes
+from tasks.serializers.replies import EventTask
 
 CREATED, ASSIGNED, UPDATED = "issue.created", "issue.assigned", "issue.updated"
 COMMENTED, ESCALATED = "issue.commented", "issue.escalated"
@@ -25,9 +24,7 @@ EVENT_TYPES = {
     ESCALATED: "Escalated",
     **{f"issue.status.{status.value}": f"Moved to “{status.label}”" for status in Status},
 }
-OWNER_FIELDS = ("assignee_agent_id", "assignee_user_id", "offered_to_ids")
-EDITED_FIELDS = ("title", "priority", "goal_id", "project_id", "parent_id", "billing_code", "label_ids")
-DESCRIPTION_LENGTH = 2000
+EDITED_FIELDS = ("title", "description", "priority", "goal_id", "project_id", "parent_id", "billing_code", "label_ids")
 
 
 def queue_change_events(task: Task, actor: Actor, comment: Comment | None = None) -> None:
@@ -46,21 +43,14 @@ def queue_creation_events(task: Task, actor: Actor) -> None:
 
 
 def events_of(task: Task) -> Iterator[tuple[str, dict[str, Any]]]:
-    if edits := describe_changes(task, EDITED_FIELDS, hidden=["description"]):
+    if edits := task_changes(task, EDITED_FIELDS):
         yield UPDATED, edits
-    if owners := describe_changes(task, OWNER_FIELDS):
-        yield ASSIGNED, on_the_wire(owners)
-    if moved := describe_changes(task, ["status"]):
+    if owners := task_changes(task, ASSIGNMENT_FIELDS):
+        yield ASSIGNED, owners
+    if moved := task_changes(task, ["status"]):
         yield f"issue.status.{task.status}", moved
     if task.is_escalated and task.waiting_since != task.stored("waiting_since"):
         yield ESCALATED, {}
-
-
-def on_the_wire(owners: dict[str, Any]) -> dict[str, Any]:
-    """With the API's name for an offer, and a person's id as text."""
-    if person := owners.get("assigneeUserId"):
-        owners["assigneeUserId"] = {end: user_id and str(user_id) for end, user_id in person.items()}
-    return {"offeredToAgentIds" if name == "offeredToIds" else name: change for name, change in owners.items()}
 
 
 def queue_event(
@@ -68,7 +58,7 @@ def queue_event(
 ) -> None:
     if kind in task.company.webhook_events:
         event = envelope(kind, task.company_id, actor) | {
-            "issue": snapshot(task),
+            "issue": render(EventTask, task),
             "changes": changes or {},
             "comment": {"id": comment.id, "body": comment.body} if comment else None,
         }
@@ -84,19 +74,4 @@ def envelope(kind: str, company_id: uuid.UUID, actor: Actor) -> dict[str, Any]:
         "createdAt": timestamp(timezone.now()),
         "companyId": company_id,
         "actor": {"type": party, "id": party_id and str(party_id), "name": actor.name, "runId": actor.run_id},
-    }
-
-
-def snapshot(task: Task) -> dict[str, Any]:
-    waiting_on = {"type": task.waiting_on, "reason": task.waiting_reason, "agentId": task.waiting_agent_id}
-    return {
-        **{camel(name): getattr(task, name) for name in ("id", "identifier", "status", *EDITED_FIELDS)},
-        "url": settings.PUBLIC_URL + task.get_absolute_url(),
-        "description": excerpt(task.description, DESCRIPTION_LENGTH) or None,
-        "billingCode": task.billing_code or None,
-        "assigneeAgentId": task.assignee_agent_id,
-        "assigneeUserId": task.assignee_user_id and str(task.assignee_user_id),
-        "offeredToAgentIds": task.offered_to_ids,
-        "blockedReason": task.blocked_reason or None,
-        "waitingOn": waiting_on if task.waiting_on else None,
     }

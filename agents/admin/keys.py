@@ -12,7 +12,6 @@ from agents.models import AgentKey
 from agents.services import credentials
 from paperclip.lib.admin.cells import badge, list_url
 from paperclip.lib.admin.filters import filter_by
-from paperclip.lib.rest.serializers import extended
 
 REVOKE = RowAction(
     "revoke",
@@ -30,8 +29,8 @@ class KeyForm(ServiceForm):
     create_service = credentials.create_agent_key
 
     def create(self, fields: dict[str, Any]) -> Any:
-        key, token = super().create(fields)
-        return extended(key, token=token)
+        key, self.token = super().create(fields)
+        return key
 
 
 @admin.register(AgentKey)
@@ -55,7 +54,16 @@ class KeyAdmin(BoardAdmin):
     def describe(self, row: AgentKey) -> str:
         return str(row.agent)
 
+    def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
+        """Django gives `response_add` the request, but not the form."""
+        vars(request)["new_token"] = form.token
+
     def response_add(self, request: HttpRequest, obj: Any, post_url_continue: str | None = None) -> HttpResponse:
         """A page, not a message: messages are stored in a cookie."""
-        context = {"title": f"New key for {obj.agent}", "key": obj, "back": list_url("agents_agentkey")}
+        context = {
+            "title": f"New key for {obj.agent}",
+            "key": obj,
+            "token": vars(request)["new_token"],
+            "back": list_url("agents_agentkey"),
+        }
         return TemplateResponse(request, "admin/new_key.html", self.admin_site.each_context(request) | context)

@@ -1,4 +1,5 @@
 import uuid
+from typing import Any
 
 from django.contrib.auth.models import User
 from django.db.models import QuerySet
@@ -8,7 +9,7 @@ from agents.models import Agent, AgentKey, BoardToken
 from agents.queries import find
 from agents.serializers import KeyBody, KeySerializer, NewKeySerializer
 from agents.services import credentials
-from paperclip.lib.rest.serializers import Ok, extended
+from paperclip.lib.rest.serializers import Ok, render
 
 
 @api.get("agents/<str:ref>/keys", reply=KeySerializer, page=500)
@@ -19,10 +20,10 @@ def list_agent_keys(call: Call, ref: str) -> QuerySet[AgentKey]:
 
 
 @api.post("agents/<str:ref>/keys", body=KeyBody, reply=NewKeySerializer, status=201, repeatable=False)
-def create_agent_key(call: Call, ref: str) -> object:
+def create_agent_key(call: Call, ref: str) -> dict[str, Any]:
     agent = find(call.actor, Agent, ref)
     key, token = credentials.create_agent_key(actor=call.actor, agent_id=agent.id, **call.body)
-    return extended(key, token=token)
+    return render(NewKeySerializer, key, token=token)
 
 
 @api.delete("agents/<str:ref>/keys/<uuid:key_id>", reply=Ok)
@@ -43,9 +44,9 @@ def list_board_tokens(call: Call) -> QuerySet[BoardToken]:
 
 
 @api.post("board-api-keys", body=KeyBody, reply=NewKeySerializer, status=201, repeatable=False)
-def create_board_token(call: Call) -> object:
+def create_board_token(call: Call) -> dict[str, Any]:
     key, token = credentials.create_board_token(board_member(call), call.body["name"])
-    return extended(key, token=token)
+    return render(NewKeySerializer, key, token=token)
 
 
 @api.delete("board-api-keys/<uuid:key_id>", reply=Ok)

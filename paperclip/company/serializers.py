@@ -3,6 +3,7 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
+from agents.actor import Actor
 from agents.models import Agent
 from agents.serializers import AgentSummary
 from paperclip.adapters.environment import redacted
@@ -55,7 +56,7 @@ class AgentBody(ApiModelSerializer):
 
 
 class AgentSerializer(AgentBody):
-    """Needs `shows_config`: an agent sees only its own."""
+    """Its settings are hidden, unless `render_agent` finds that the reader may see them."""
 
     adapter_config = serializers.SerializerMethodField()  # type: ignore[assignment]
     runtime_config = serializers.SerializerMethodField()  # type: ignore[assignment]
@@ -73,17 +74,29 @@ class AgentSerializer(AgentBody):
         extra_kwargs = {"pause_reason": {"allow_null": True}}
 
     def to_representation(self, instance: Any) -> dict[str, Any]:
+        if isinstance(instance, dict):
+            return instance
         return super().to_representation(instance) | {"pauseReason": instance.pause_reason or None}
 
-    def get_adapter_config(self, agent: Any) -> dict[str, Any]:
-        return redacted(agent.adapter_config) if agent.shows_config else {}
+    def get_adapter_config(self, agent: Agent) -> dict[str, Any]:
+        return {}
 
     @extend_schema_field(RuntimeConfig)
-    def get_runtime_config(self, agent: Any) -> dict[str, Any]:
-        return render(RuntimeConfig, agent) if agent.shows_config else {}
+    def get_runtime_config(self, agent: Agent) -> dict[str, Any]:
+        return {}
 
-    def get_instructions(self, agent: Any) -> str | None:
-        return agent.instructions or None if agent.shows_config else None
+    def get_instructions(self, agent: Agent) -> str | None:
+        return None
+
+
+def render_agent(actor: Actor, agent: Agent, serializer: type[AgentSerializer] = AgentSerializer) -> dict[str, Any]:
+    """The Board sees every agent's settings, and an agent sees only its own."""
+    shown = render(serializer, agent)
+    if actor.agent_id in (None, agent.id):
+        shown["adapterConfig"] = redacted(agent.adapter_config)
+        shown["runtimeConfig"] = render(RuntimeConfig, agent)
+        shown["instructions"] = agent.instructions or None
+    return shown
 
 
 class Me(AgentSerializer):

@@ -38,15 +38,18 @@ def get_cost_summary(call: Call, company_id: uuid.UUID) -> dict[str, Any]:
 
 
 def declare_report(name: str, columns: dict[str, str]) -> None:
-    def report(call: Call, company_id: uuid.UUID) -> QuerySet[Cost, Any]:
-        costs = costs_of(call, company_id)
+    def report(call: Call, company_id: uuid.UUID) -> QuerySet[Cost]:
+        return costs_of(call, company_id)
+
+    def group(call: Call, costs: QuerySet[Cost]) -> QuerySet[Cost, Any]:
         if "task_id" in columns.values():
-            costs = queries.of_most_expensive_tasks(filtered(call, costs), rows_wanted(call.request, PAGE))
+            costs = queries.of_most_expensive_tasks(costs, rows_wanted(call.request, PAGE))
         return queries.grouped(costs, list(columns.values()))
 
     report.__name__ = f"list_costs_by_{name.replace('-', '_')}"
-    report.__doc__ = f"Dearest first. Each row also has {', '.join(columns)}."
-    api.get(f"{COMPANY}/costs/by-{name}", reply=serializers.CostRow, page=PAGE, filters=CostFilter)(report)
+    report.__doc__ = f"The most expensive come first. Each row also has {', '.join(columns)}."
+    path = f"{COMPANY}/costs/by-{name}"
+    api.get(path, reply=serializers.CostRow, page=PAGE, filters=CostFilter, after_filters=group)(report)
 
 
 for grouping in queries.GROUPINGS.items():

@@ -74,7 +74,9 @@ FIELD_NAMES = {
     "budgetMonthlyTokens": "monthly token limit",
     "runCapMicros": "cap per run",
 }
-ASSIGNMENT_KEYS = {"assigneeAgentId", "assigneeUserId", "offeredToIds"}
+# The history never changes, and entries that release 1 wrote have the second of these keys.
+OFFER_KEYS = ("offeredToAgentIds", "offeredToIds")
+ASSIGNMENT_KEYS = {"assigneeAgentId", "assigneeUserId", *OFFER_KEYS}
 GENERATED_NOTE = re.compile(r"(Checked out|Moved to “[\w ]+”|Escalated|Released|Paused) by .{1,200}\.")
 RECENT_COMMENTS, EVENTS_PER_COMMENT = 40, 4
 
@@ -147,7 +149,7 @@ def assignment_phrase(viewer: Viewer, new: dict[str, Any]) -> str:
     if ref := new.get("assigneeUserId"):
         person = viewer.people.get(int(ref))
         return f"assigned {{}} to {person_name(person) if person else 'a former Board member'}"
-    if refs := new.get("offeredToIds"):
+    if refs := next(filter(None, map(new.get, OFFER_KEYS)), None):
         return f"offered {{}} to {', '.join(map(agent_name, refs))}"
     return "unassigned {}"
 

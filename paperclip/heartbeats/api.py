@@ -18,7 +18,7 @@ from paperclip.heartbeats import serializers, services
 from paperclip.heartbeats.admission import Refused
 from paperclip.heartbeats.queries import inspectable_run, visible_runs
 from paperclip.lib.rest.lists import OneOf
-from paperclip.lib.rest.serializers import extended, timestamp
+from paperclip.lib.rest.serializers import render, timestamp
 from tasks.api.tasks import TASK
 from tasks.queries.inbox import show_inbox
 from tasks.queries.lookup import read_task
@@ -69,10 +69,10 @@ def invoke_heartbeat(call: Call, ref: str) -> Run | Response:
 
 
 @api.post("agents/me/heartbeats", reply=serializers.OpenedRun, status=201, repeatable=False)
-def open_run(call: Call) -> Run:
+def open_run(call: Call) -> dict[str, Any]:
     """For an agent with a long-lived key. Send the id as X-Paperclip-Run-Id. 409 says why there is no run."""
     run = services.open_own_run(actor=call.actor).run
-    return extended(run, inbox=show_inbox(Actor(agent=run.agent, run=run)))
+    return render(serializers.OpenedRun, run, inbox=show_inbox(Actor(agent=run.agent, run=run)))
 
 
 @api.post(f"{RUN}/finish", body=serializers.FinishBody, reply=serializers.RunSerializer)

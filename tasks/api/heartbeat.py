@@ -8,7 +8,7 @@ from rest_framework import serializers
 
 from agents.api.routing import Call, api
 from paperclip.lib.db.compiled import compiled
-from paperclip.lib.rest.serializers import ApiSerializer, extended
+from paperclip.lib.rest.serializers import ApiSerializer, render
 from tasks.api.comments import comment_on
 from tasks.api.tasks import TASK
 from tasks.models import Attachment, Comment
@@ -16,7 +16,7 @@ from tasks.queries.inbox import InboxItem, show_inbox
 from tasks.queries.lookup import read_task
 from tasks.queries.materials import list_materials, summaries_of
 from tasks.serializers.heartbeat import HeartbeatContext, InboxItemSerializer, comment_cursor
-from tasks.serializers.replies import ancestors_of
+from tasks.serializers.replies import LinkedTask, ancestors_of, links_of
 from tasks.services.moves import open_moves
 
 LATEST_COMMENTS = 10
@@ -40,12 +40,12 @@ def get_inbox(call: Call) -> list[InboxItem]:
 @api.get(f"{TASK}/heartbeat-context", query=ContextQuery, reply=HeartbeatContext)
 def get_heartbeat_context(call: Call, ref: str) -> SimpleNamespace:
     """Everything needed to work on a task, in one call."""
-    actor, task = call.actor, extended(read_task(call.actor, ref), reader=call.actor)
+    actor, task = call.actor, read_task(call.actor, ref)
     comments = latest_comments(task.id)[::-1] if task.comment_count else []
     wake_comment_id = call.query.get("wake_comment_id")
     return SimpleNamespace(
-        issue=task,
-        ancestors=ancestors_of(task),
+        issue=render(LinkedTask, task, **links_of(task, actor)),
+        ancestors=ancestors_of(task, actor),
         goal=task.goal,
         goal_ancestors=task.goal.ancestors() if task.goal else [],
         project=task.project,

@@ -4,14 +4,13 @@ from typing import Any, NoReturn
 from django.contrib.postgres.expressions import ArraySubquery
 from django.db.models import F, OuterRef, QuerySet
 from django.db.models.functions import JSONObject, Left
-from rest_framework.response import Response
 
 from agents.api.routing import COMPANY, Call, api
 from agents.models import Company
 from paperclip.lib.db.compiled import AnyOf
 from paperclip.lib.errors import Invalid
 from paperclip.lib.rest.lists import rows_wanted
-from paperclip.lib.rest.serializers import extended, render
+from paperclip.lib.rest.serializers import render
 from tasks.filters import PAGE, TaskFilter
 from tasks.models import Label, Task
 from tasks.models.task import LIST_ORDER
@@ -37,39 +36,39 @@ def list_tasks(call: Call, company_id: uuid.UUID) -> QuerySet[Task]:
     return tasks.defer("description").annotate(description_start=start, label_list=label_list)
 
 
-def created(call: Call, company_id: uuid.UUID, **fields: Any) -> Task:
+def created(call: Call, company_id: uuid.UUID, **fields: Any) -> dict[str, Any]:
     task = creation.create_task(actor=call.actor, company_id=company_id, **call.body | fields)
-    return extended(task, warnings=task_warnings(task, priority_set=True))
+    return render(replies.CreatedTask, task, warnings=task_warnings(task, priority_set=True))
 
 
 @api.post(f"{COMPANY}/issues", body=bodies.TaskBody, reply=replies.CreatedTask, status=201)
-def create_task(call: Call, company_id: uuid.UUID) -> Task:
+def create_task(call: Call, company_id: uuid.UUID) -> dict[str, Any]:
     return created(call, company_id)
 
 
 @api.post(f"{TASK}/children", body=bodies.SubtaskBody, reply=replies.CreatedTask, status=201)
-def create_subtask(call: Call, ref: str) -> Task:
+def create_subtask(call: Call, ref: str) -> dict[str, Any]:
     """Delegate. The subtask inherits its parent's goal, project and billing code."""
     parent = read_task(call.actor, ref)
     return created(call, parent.company_id, parent_id=parent.id)
 
 
 @api.get(TASK, reply=replies.TaskDetail)
-def get_task(call: Call, ref: str) -> Task:
+def get_task(call: Call, ref: str) -> dict[str, Any]:
     """`ref` is an id, or an identifier such as ACME-12."""
-    return extended(read_task(call.actor, ref), reader=call.actor)
+    task = read_task(call.actor, ref)
+    ancestors = replies.ancestors_of(task, call.actor)
+    return render(replies.TaskDetail, task, ancestors=ancestors, **replies.links_of(task, call.actor))
 
 
 @api.patch(TASK, body=bodies.TaskPatch, reply=replies.UpdatedTask)
-def update_task(call: Call, ref: str) -> Task | Response:
+def update_task(call: Call, ref: str) -> dict[str, Any]:
     """Edit, reassign, comment and move, all or nothing."""
     update = editing.update_task(actor=call.actor, task_id=task_id_of(call.actor, ref), **call.body)
     warnings = task_warnings(update.task, priority_set="priority" in update.changes)
-    task = extended(update.task, changed=update.changes, comment=update.comment, warnings=warnings)
-    if call.request.META.get("HTTP_PREFER") == "return=minimal":
-        whole = render(replies.UpdatedTask, task)
-        return Response({key: whole[key] for key in MINIMAL_REPLY})
-    return task
+    reply = render(replies.UpdatedTask, update.task, changes=update.changes, comment=update.comment, warnings=warnings)
+    is_minimal = call.request.META.get("HTTP_PREFER") == "return=minimal"
+    return {key: reply[key] for key in MINIMAL_REPLY} if is_minimal else reply
 
 
 @api.delete(TASK)

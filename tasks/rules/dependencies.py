@@ -22,6 +22,7 @@ from tasks.rules.comments import add_system_comment
 from tasks.rules.lifecycle import move, record_task_activity
 from tasks.rules.saving import save_task
 from tasks.rules.waiting import give_new_context, wait_on_assignee, wait_on_tasks, waits_on_tasks, withdraw_new_context
+from tasks.serializers.changes import Changes, blocker_changes
 
 # A task waits on its subtasks and on its blockers; a cycle may mix the two.
 WAITS_ON_SQL = """
@@ -87,8 +88,8 @@ def require_open(parent: Task) -> None:
         raise Invalid("parent_closed", f"{parent.identifier} is {parent.status}. The Board must reopen it first.")
 
 
-def set_blockers(task: Task, actor: Actor, blocker_ids: Collection[uuid.UUID]) -> bool:
-    """Replace the task's blockers. Says whether that changed anything."""
+def set_blockers(task: Task, actor: Actor, blocker_ids: Collection[uuid.UUID]) -> Changes:
+    """Replaces the task's blockers. The result is empty if they were the same."""
     if len(set(blocker_ids)) > MAX_BLOCKERS:
         raise Invalid("too_many", f"A task can have at most {MAX_BLOCKERS} blockers.")
     lock_company(task.company_id)
@@ -109,7 +110,7 @@ def set_blockers(task: Task, actor: Actor, blocker_ids: Collection[uuid.UUID]) -
     )
     if (added or removed) and not task._state.adding:
         record_task_activity(task, actor, "blockers_changed", details={"added": added, "removed": removed})
-    return bool(added or removed)
+    return blocker_changes(current, set(blocker_ids))
 
 
 def is_within_goal(goal_id: uuid.UUID | None, parent_goal_id: uuid.UUID | None) -> bool:

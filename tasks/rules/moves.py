@@ -5,7 +5,6 @@ from typing import Any
 from agents.actor import Actor
 from agents.models import UNEMPLOYED, Agent
 from agents.queries import board_of
-from agents.services.activity import describe_changes
 from paperclip.lib.db.compiled import by_ids
 from paperclip.lib.db.locking import lock_company, lock_company_shared
 from paperclip.lib.errors import Conflict, Forbidden, Invalid
@@ -23,6 +22,7 @@ from tasks.rules.dependencies import require_open_parent, update_waiters
 from tasks.rules.lifecycle import move, record_task_activity, require_transition
 from tasks.rules.saving import save_task
 from tasks.rules.waiting import wait_in_backlog, wait_on_assignee, wait_on_nobody, was_moved_to_backlog
+from tasks.serializers.changes import task_changes
 
 
 class CheckoutRequired(Invalid):
@@ -118,7 +118,7 @@ def prepare_to_reopen(task: Task, actor: Actor) -> None:
     lock_company_shared(task.company_id)
     if not task.changes().keys() & ASSIGNMENT_FIELDS and (heir := assignment_on_reopen(task, actor)):
         heir.apply_to(task)
-        changes = describe_changes(task, ASSIGNMENT_FIELDS)
+        changes = task_changes(task, ASSIGNMENT_FIELDS)
         record_task_activity(
             task, actor, "updated", "It was reopened with nobody to go back to.", details={"changes": changes}
         )

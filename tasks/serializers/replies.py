@@ -1,15 +1,19 @@
 """What clients are told about tasks."""
 
 import uuid
+from collections.abc import Iterable
 from typing import Any
 
+from django.conf import settings
 from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
+from agents.actor import Actor
 from goals.serializers import GoalSerializer, ProjectSerializer
 from paperclip.lib.db.compiled import by_ids
 from paperclip.lib.rest.serializers import ENTITY_FIELDS, ApiModelSerializer, ApiSerializer, Timestamp, UserId, render
+from paperclip.lib.text import excerpt
 from tasks.models import Comment, Label, Party, Status, Task, WaitReason, WorkProduct, stages
 from tasks.permissions import visible_to
 from tasks.queries.links import blockers_of, waiters_of
@@ -17,6 +21,7 @@ from tasks.queries.materials import documents_of, list_materials, summaries_of
 from tasks.serializers import materials
 
 LIST_DESCRIPTION_LENGTH = 1200
+EVENT_DESCRIPTION_LENGTH = 2000
 MAX_LINKED = 200
 LABEL_KEYS = ("id", "name", "color")
 
@@ -132,43 +137,39 @@ class TaskListItem(TaskSerializer):
         return len(task.description_start) > LIST_DESCRIPTION_LENGTH
 
 
-def links(task: Any, linked: QuerySet[Task]) -> list[dict[str, Any]]:
-    readable = visible_to(task.reader, linked).only(*TaskLink.Meta.fields)
-    return [render(TaskLink, other) for other in readable[:MAX_LINKED]]
+def readable_links(reader: Actor, linked: QuerySet[Task]) -> QuerySet[Task]:
+    return visible_to(reader, linked).only(*TaskLink.Meta.fields)[:MAX_LINKED]
 
 
-def ancestors_of(task: Any) -> list[dict[str, Any]]:
-    """Parent first."""
-    above = Task.objects.filter(id__in=task.ancestor_ids).order_by("-ancestor_ids__len") if task.parent_id else None
-    return [] if above is None else links(task, above)
+def ancestors_of(task: Task, reader: Actor) -> Iterable[Task]:
+    """Its parent comes first."""
+    if task.parent_id is None:
+        return []
+    return readable_links(reader, Task.objects.filter(id__in=task.ancestor_ids).order_by("-ancestor_ids__len"))
+
+
+def links_of(task: Task, reader: Actor) -> dict[str, Iterable[Task]]:
+    """The values for `LinkedTask`: the linked tasks that this reader may see."""
+    if not task.has_links:
+        return {"blocked_by": [], "blocks": [], "children": []}
+    linked = {"blocked_by": blockers_of(task), "blocks": waiters_of(task), "children": task.subtasks.order_by("number")}
+    return {name: readable_links(reader, tasks) for name, tasks in linked.items()}
 
 
 class LinkedTask(TaskSerializer):
-    """With the links that its `reader` may follow."""
+    """Render it with the values of `links_of`."""
 
-    blocked_by = serializers.SerializerMethodField()
-    blocks = serializers.SerializerMethodField()
-    children = serializers.SerializerMethodField()
+    blocked_by = TaskLink(many=True, read_only=True)
+    blocks = TaskLink(many=True, read_only=True)
+    children = TaskLink(many=True, read_only=True)
 
     class Meta:
         model = Task
         fields = [*TaskSerializer.Meta.fields, "blocked_by", "blocks", "children"]
 
-    @extend_schema_field(TaskLink(many=True))
-    def get_blocked_by(self, task: Task) -> list[dict[str, Any]]:
-        return links(task, blockers_of(task)) if task.has_links else []
-
-    @extend_schema_field(TaskLink(many=True))
-    def get_blocks(self, task: Task) -> list[dict[str, Any]]:
-        return links(task, waiters_of(task)) if task.has_links else []
-
-    @extend_schema_field(TaskLink(many=True))
-    def get_children(self, task: Task) -> list[dict[str, Any]]:
-        return links(task, task.subtasks.order_by("number")) if task.has_links else []
-
 
 class TaskDetail(LinkedTask):
-    ancestors = serializers.SerializerMethodField()
+    ancestors = TaskLink(many=True, read_only=True)
     goal = GoalSerializer(allow_null=True)
     project = ProjectSerializer(allow_null=True)
     plan_document = serializers.SerializerMethodField()
@@ -195,9 +196,26 @@ class TaskDetail(LinkedTask):
     def get_work_products(self, task: Task) -> list[dict[str, Any]]:
         return [render(materials.WorkProductSerializer, product) for product in list_materials(WorkProduct, task)]
 
-    @extend_schema_field(TaskLink(many=True))
-    def get_ancestors(self, task: Task) -> list[dict[str, Any]]:
-        return ancestors_of(task)
+
+class EventTask(TaskSerializer):
+    """A task as a webhook is told of it."""
+
+    url = serializers.SerializerMethodField()
+    description = serializers.SerializerMethodField()
+
+    class Meta:
+        model = Task
+        fields = [
+            *["id", "identifier", "url", "title", "description", "status", "priority", "blocked_reason", "waiting_on"],
+            *["assignee_agent_id", "assignee_user_id", "offered_to_agent_ids"],
+            *["goal_id", "project_id", "parent_id", "billing_code", "label_ids"],
+        ]
+
+    def get_url(self, task: Task) -> str:
+        return f"{settings.PUBLIC_URL}{task.get_absolute_url()}"
+
+    def get_description(self, task: Task) -> str | None:
+        return excerpt(task.description, EVENT_DESCRIPTION_LENGTH) or None
 
 
 class CommentSerializer(ApiModelSerializer):
@@ -235,7 +253,7 @@ class CreatedTask(TaskSerializer):
 
 
 class UpdatedTask(CreatedTask):
-    changes = serializers.JSONField(source="changed", read_only=True, help_text="Each changed field, as `{from, to}`.")
+    changes = serializers.JSONField(read_only=True, help_text="Each changed field, as `{from, to}`.")
     comment = CommentSerializer(read_only=True, allow_null=True)
 
     class Meta:

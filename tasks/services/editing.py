@@ -7,7 +7,6 @@ from typing import Any
 
 from agents.actor import Actor, service
 from agents.models import Agent
-from agents.services.activity import describe_changes
 from paperclip.lib.db.locking import in_transaction
 from paperclip.lib.errors import Invalid
 from tasks import permissions
@@ -24,10 +23,11 @@ from tasks.rules.lifecycle import record_task_activity
 from tasks.rules.moves import cancel_descendants
 from tasks.rules.review import set_policy
 from tasks.rules.saving import index_brief, save_task
+from tasks.serializers.changes import Changes, task_changes
 from tasks.services.attachments import attach_to_comment
 
 EDITABLE_FIELDS = (*DETAIL_FIELDS, "execution_policy")
-SHOWN_FIELDS = tuple(name for name in (*EDITABLE_FIELDS, *ASSIGNMENT_FIELDS) if name != "description")
+EDITED_COLUMNS = (*EDITABLE_FIELDS, *ASSIGNMENT_FIELDS)
 NOT_FOR_ASSIGNEES = {
     "execution_policy": "change its task's review policy",
     "parent_id": "change its task's parent",
@@ -131,10 +131,13 @@ def apply_update(
                 task
             )  # the manager has it now, so there is no need to ask the next one up
     else:
-        apply_without_move(task, actor, posted, reassigned=new_owner is not None, relinked=relinked)
+        apply_without_move(task, actor, posted, reassigned=new_owner is not None, relinked=bool(relinked))
     if came_back and task.returns == returns:
         count_return(task)
-    return UpdateResult(task, changes | save_and_propagate(task, actor, posted, why), posted.comment)
+    # A move can change more than was asked: a reopened task may get another assignee.
+    changes = task_changes(task, ("status", *EDITED_COLUMNS)) | relinked
+    save_and_propagate(task, actor, posted, why)
+    return UpdateResult(task, changes, posted.comment)
 
 
 def planned_move(task: Task, actor: Actor, asked: str | None, new_owner: Assignment | None) -> Status | None:
@@ -167,8 +170,8 @@ def add_update_comment(task: Task, actor: Actor, body: str, *, leaving: bool) ->
 
 def apply_fields(
     task: Task, actor: Actor, fields: dict[str, Any], new_owner: Assignment | None
-) -> tuple[dict[str, Any], bool]:
-    """Apply the fields. Returns what changed, and whether the blockers did."""
+) -> tuple[Changes, Changes]:
+    """Apply the fields. Returns the changes to its columns, and those to its blockers."""
     edits = {name: fields[name] for name in EDITABLE_FIELDS if name in fields and fields[name] != getattr(task, name)}
     if edits or "blocker_ids" in fields:
         permissions.require_editor(actor, task)
@@ -176,7 +179,7 @@ def apply_fields(
             raise Invalid("task_closed", f"{task.identifier} is {task.status}. Create a new task instead.")
     for name in edits.keys() & NOT_FOR_ASSIGNEES.keys():
         permissions.require_not_assignee(actor, task, NOT_FOR_ASSIGNEES[name])
-    relinked = "blocker_ids" in fields and set_blockers(task, actor, fields["blocker_ids"] or [])
+    relinked = set_blockers(task, actor, fields["blocker_ids"] or []) if "blocker_ids" in fields else {}
     set_details(task, actor, edits)
     if "parent_id" in edits and not task.is_closed:
         require_open_parent(task)
@@ -184,7 +187,7 @@ def apply_fields(
         assignment.assign(task, actor, new_owner)
     if "execution_policy" in edits:
         set_policy(task, actor, edits["execution_policy"])
-    return describe_changes(task, SHOWN_FIELDS, hidden=["description"]) if edits or new_owner else {}, relinked
+    return task_changes(task, EDITED_COLUMNS) if edits or new_owner else {}, relinked
 
 
 def apply_without_move(task: Task, actor: Actor, posted: UpdateComment, *, reassigned: bool, relinked: bool) -> None:
@@ -203,15 +206,15 @@ def apply_without_move(task: Task, actor: Actor, posted: UpdateComment, *, reass
             count_agent_wake(task)
 
 
-def save_and_propagate(task: Task, actor: Actor, posted: UpdateComment, why: Why) -> dict[str, Any]:
-    """Save, and pass the effects on to linked tasks. Returns the change of status, if any."""
-    changed, moved = task.changes(), describe_changes(task, ["status"])
+def save_and_propagate(task: Task, actor: Actor, posted: UpdateComment, why: Why) -> None:
+    """Saves the task, and passes the effects on to linked tasks."""
+    changed = task.changes()
     save_task(task, actor, posted.comment)
     if changed.keys() & {"title", "description"}:
         index_brief(task, new=False)
     if "goal_id" in changed and task.has_links:
         realign_goals(task.company_id, task.descendants())
-    if moved and task.status == Status.CANCELLED:
+    if "status" in changed and task.status == Status.CANCELLED:
         cancel_descendants(task, actor, why)
     if old_parent_id := changed.get("parent_id", [None])[0]:
         old_parent = lock_another(task.company_id, old_parent_id)
@@ -219,4 +222,3 @@ def save_and_propagate(task: Task, actor: Actor, posted: UpdateComment, why: Why
         save_task(old_parent, actor)
     if "parent_id" in changed or {*CLOSED, Status.BACKLOG} & set(changed.get("status", ())):
         update_waiters(task, actor)
-    return moved

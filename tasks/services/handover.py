@@ -6,7 +6,6 @@ from django.db.models import Q
 
 from agents.actor import Actor, service
 from agents.models import Agent, AgentStatus
-from agents.services.activity import describe_changes
 from paperclip.lib.db.compiled import by_id, by_ids
 from paperclip.lib.db.locking import lock_company_shared
 from paperclip.lib.errors import Conflict, Invalid
@@ -20,6 +19,7 @@ from tasks.rules.lifecycle import move, record_task_activity
 from tasks.rules.moves import explanation
 from tasks.rules.saving import save_task
 from tasks.rules.waiting import raise_block, wait_on_assignee
+from tasks.serializers.changes import task_changes
 from tasks.services.checkout import checkout_task
 from tasks.services.editing import add_update_comment, update_task
 from tasks.services.escalation import escalate_one_level
@@ -49,7 +49,7 @@ def reassign_from(task: Task, actor: Actor, departing: Agent | None, why: Why) -
     offered = [a for a in by_ids(Agent, task.offered_to_ids) if a != departing and a.status != AgentStatus.TERMINATED]
     manager = departing.reports_to if departing else None
     (Assignment(offered=offered) if offered else Assignment(agent=manager)).apply_to(task)
-    record_task_activity(task, actor, "released", why, details={"changes": describe_changes(task, ASSIGNMENT_FIELDS)})
+    record_task_activity(task, actor, "released", why, details={"changes": task_changes(task, ASSIGNMENT_FIELDS)})
     if task.status in STOPPABLE and not task.is_assigned_or_offered:
         if task.status != Status.BLOCKED:
             move(task, Status.BLOCKED, actor, why)

@@ -27,7 +27,7 @@ from tasks.services.checkout import checkout_task
 from tasks.services.creation import create_task
 from tasks.services.editing import update_task
 from tasks.services.escalation import escalate_overdue, escalate_task
-from tasks.services.goal_moves import update_goal
+from tasks.services.goal_moves import update_and_move_goal
 from tasks.services.handover import release_task, take_over_and_finish
 from tests.properties.invariants import check_invariants
 from tests.properties.styles import CRASH
@@ -306,7 +306,7 @@ class Company(RuleBasedStateMachine):
                     staffing.update_agent,
                     {"agent_id": agent.id, "reports_to_id": dice.choice([None, manager.id, manager.id])},
                 ),
-                (update_goal, {"goal_id": self.some_goal_id(dice), "parent_id": self.some_goal_id(dice)}),
+                (update_and_move_goal, {"goal_id": self.some_goal_id(dice), "parent_id": self.some_goal_id(dice)}),
                 (take_over_and_finish, {"task_id": self.some_task(dice).id}),
             ]
         )

@@ -1,5 +1,6 @@
 import uuid
 from types import SimpleNamespace
+from typing import Any
 
 from agents.api.routing import AGENT, COMPANY, Call, api, named_agent
 from agents.models import Agent, Company
@@ -8,8 +9,7 @@ from agents.serializers import CompanyHint, CompanySerializer
 from goals.models import Project
 from goals.queries import Scope, budget_scope
 from goals.serializers import ProjectSerializer
-from paperclip.company.api.agents import as_seen
-from paperclip.company.serializers import AgentSerializer
+from paperclip.company.serializers import AgentSerializer, render_agent
 from paperclip.company.services import budgets
 from paperclip.costs import queries, serializers
 
@@ -20,11 +20,11 @@ def set_company_budget(call: Call, company_id: uuid.UUID) -> Scope:
 
 
 @api.patch(f"{AGENT}/budgets", query=CompanyHint, body=serializers.AgentBudgetBody, reply=AgentSerializer)
-def set_agent_budget(call: Call, ref: str) -> Agent:
+def set_agent_budget(call: Call, ref: str) -> dict[str, Any]:
     """Raising it resumes an agent that it had paused."""
     agent = budgets.set_budget(actor=call.actor, scope=named_agent(call, ref), **call.body)
     assert isinstance(agent, Agent)
-    return as_seen(call, agent)
+    return render_agent(call.actor, agent)
 
 
 @api.patch("projects/<str:ref>/budgets", query=CompanyHint, body=serializers.BudgetBody, reply=ProjectSerializer)

@@ -1,6 +1,7 @@
 """Editing a goal and reporting its progress touch tasks, so those endpoints are in `tasks`."""
 
 import uuid
+from typing import Any
 
 from django.db.models import QuerySet
 
@@ -11,7 +12,7 @@ from goals.filters import GoalFilter
 from goals.models import Goal
 from goals.queries import serving_goal, with_sub_goals
 from goals.serializers import GoalBody, GoalSerializer
-from paperclip.lib.rest.serializers import extended
+from paperclip.lib.rest.serializers import render
 from tasks.models import Status, Task
 from tasks.permissions import visible_to
 from tasks.queries import goal_progress
@@ -39,7 +40,7 @@ def get_goal(call: Call, goal_id: uuid.UUID) -> Goal:
 
 @api.patch("goals/<uuid:goal_id>", body=GoalBody, reply=GoalSerializer)
 def update_goal(call: Call, goal_id: uuid.UUID) -> Goal:
-    return goal_moves.update_goal(actor=call.actor, goal_id=goal_id, **call.body)
+    return goal_moves.update_and_move_goal(actor=call.actor, goal_id=goal_id, **call.body)
 
 
 @api.get(f"{COMPANY}/goals/progress", reply=GoalProgress, many=True)
@@ -49,10 +50,10 @@ def list_goal_progress(call: Call, company_id: uuid.UUID) -> list[Progress]:
 
 
 @api.get("goals/<uuid:goal_id>/progress", reply=GoalReport)
-def get_goal_progress(call: Call, goal_id: uuid.UUID) -> Progress:
+def get_goal_progress(call: Call, goal_id: uuid.UUID) -> dict[str, Any]:
     """With its sub-goals, and the blocked tasks that hold it up, longest blocked first."""
     goal = call.actor.get(Goal, goal_id)
     progress, *below = goal_progress.progress_of(with_sub_goals(goal.id))
     blocked = visible_to(call.actor, serving_goal(Task.objects.filter(status=Status.BLOCKED), goal.id))
     blockers = blocked.defer("description").order_by("blocked_at")[:MAX_BLOCKERS]
-    return extended(progress, sub_goals=below, blockers=blockers)
+    return render(GoalReport, progress, sub_goals=below, blockers=blockers)

@@ -8,7 +8,6 @@ from agents.models import AgentStatus
 from paperclip.dashboard.forms.secrets import SecretForm
 from paperclip.dashboard.pages import company_page
 from paperclip.dashboard.viewer import Viewer
-from paperclip.lib.rest.serializers import extended
 from paperclip.secrets.services import secrets_of, users_by_secret
 
 
@@ -17,7 +16,7 @@ def secret_list(viewer: Viewer) -> HttpResponse:
     company, users = viewer.company, users_by_secret(viewer.company.id)
     return viewer.render(
         "settings/secrets",
-        secrets=[extended(secret, users=users[secret.id]) for secret in secrets_of(viewer.actor, company.id)],
+        secrets=[(secret, users[secret.id]) for secret in secrets_of(viewer.actor, company.id)],
         http_agents=company.agents.filter(adapter_type="http").exclude(status=AgentStatus.TERMINATED).order_by("name"),
     )
 

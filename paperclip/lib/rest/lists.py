@@ -1,5 +1,6 @@
 """Lists are bare arrays, filtered by django-filter and paged with `limit`, `offset` and a Link header."""
 
+import functools
 from typing import Any
 
 import django_filters
@@ -49,7 +50,15 @@ class IdOrNull(django_filters.UUIDFilter):
         return qs.filter(**{str(self.field_name): None if value == "null" else value}) if value else qs
 
 
-def apply_filters(filters: type[Any] | None, params: QueryDict, rows: QuerySet[Any], request: Any) -> QuerySet[Any]:
+@functools.lru_cache(maxsize=256)
+def narrowed(filters: Any, names: frozenset[str]) -> Any:
+    """A subclass with only these filters. django-filter copies each one and builds its form field on every request."""
+    subclass: Any = type(filters.__name__, (filters,), {})
+    subclass.base_filters = {name: one for name, one in filters.base_filters.items() if name in names}
+    return subclass
+
+
+def apply_filters(filters: Any, params: QueryDict, rows: QuerySet[Any], request: Any) -> QuerySet[Any]:
     """An unknown parameter is refused: ignoring it would answer a different question."""
     known = filters.base_filters if filters else {}
     asked = set(params) - {"limit", "offset"}
@@ -58,10 +67,7 @@ def apply_filters(filters: type[Any] | None, params: QueryDict, rows: QuerySet[A
         raise Malformed("unknown_filter", f"There is no filter “{unknown[0][:50]}” here. Use: {choices}.")
     if not asked or filters is None:
         return rows
-    # django-filter copies every filter and builds a form field for it; only those in use are needed.
-    filterset = object.__new__(filters)
-    filterset.base_filters = {name: one for name, one in known.items() if name in asked}
-    filterset.__init__(params, queryset=rows, request=request)
+    filterset = narrowed(filters, frozenset(asked))(params, queryset=rows, request=request)
     if not filterset.is_valid():
         raise ValidationError(filterset.errors)
     filtered: QuerySet[Any] = filterset.qs

@@ -49,6 +49,8 @@ class Endpoint:
     many: bool = False  # a short list, returned whole
     page: int = 0  # the default size of a paged list; the handler returns a queryset
     filters: type[Any] | None = None
+    after_filters: Callable[[Any, QuerySet[Any]], QuerySet[Any]] | None = None  # It may group a list before paging.
+    render_row: Callable[[Any, Any], dict[str, Any]] | None = None  # It is for a row that depends on who reads it.
     repeatable: bool = True  # a create honours Idempotency-Key; off where the reply must not be stored
     public: bool = False
     parser: type[Any] | None = None
@@ -65,15 +67,19 @@ class Endpoint:
             return result if isinstance(result, HttpResponseBase) else self.present(call, result)
 
     def present(self, call: Call, result: Any) -> Response:
-        assert self.reply is not None
         headers = None
         if self.page:
             assert isinstance(result, QuerySet)
             rows = apply_filters(self.filters, call.request.query_params, result, call.request)
+            rows = self.after_filters(call, rows) if self.after_filters else rows
             result, headers = take_page(call.request, rows, self.page)
         if self.page or self.many:
-            return Response([render(self.reply, row) for row in result], self.status, headers=headers)
-        return Response(render(self.reply, result), self.status)
+            return Response([self.render(call, row) for row in result], self.status, headers=headers)
+        return Response(self.render(call, result), self.status)
+
+    def render(self, call: Call, row: Any) -> dict[str, Any]:
+        assert self.reply is not None
+        return self.render_row(call, row) if self.render_row else render(self.reply, row)
 
     def as_method(self) -> Callable[..., Any]:
         def method(view: APIView, request: Request, **path_parts: Any) -> HttpResponseBase:

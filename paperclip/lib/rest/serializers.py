@@ -1,10 +1,10 @@
 """Serializers are written in snake_case and speak camelCase. Each class is built once and reused."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import datetime
 from operator import attrgetter
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 from django.contrib.auth.models import User
 from django.db import models
@@ -15,7 +15,6 @@ from paperclip.lib.errors import Invalid
 from paperclip.lib.money import MICROS_PER_CENT, cents
 from paperclip.lib.text import camel
 
-T = TypeVar("T")
 ENTITY_FIELDS = ["id", "company_id", "created_at", "updated_at"]
 
 
@@ -97,12 +96,14 @@ class ApiSerializer(serializers.Serializer[Any]):
         ]
 
     def to_representation(self, instance: Any) -> dict[str, Any]:
-        """As DRF's, but with each field's lookup worked out once. A dict is taken as already rendered."""
-        if isinstance(instance, dict):
-            return instance
+        """A dict is taken as already rendered."""
+        return instance if isinstance(instance, dict) else self.represent(instance, {})
+
+    def represent(self, instance: Any, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Works as DRF does, but each field's lookup is worked out once."""
         data = {}
         for key, read, convert in self.steps:
-            value = read(instance)
+            value = given[key] if key in given else read(instance)
             data[key] = value if convert is None or value is None else convert(value)
         return data
 
@@ -139,19 +140,17 @@ def shared_serializer(serializer: type[ApiSerializer], partial: bool = False) ->
     return instance
 
 
-def render(serializer: type[ApiSerializer], row: Any) -> dict[str, Any]:
-    return shared_serializer(serializer).to_representation(row)
+def render(serializer: type[ApiSerializer], row: Any, **given: Any) -> dict[str, Any]:
+    """`given` holds the values of fields that do not come from the row, such as a token that is shown once."""
+    instance = shared_serializer(serializer)
+    if not given:
+        return instance.to_representation(row)
+    return instance.represent(row, {camel(name): value for name, value in given.items()})
 
 
 def parse(serializer: type[ApiSerializer], data: Any, partial: bool = False) -> dict[str, Any]:
     values: dict[str, Any] = shared_serializer(serializer, partial).run_validation(data)
     return values
-
-
-def extended(row: T, **extras: Any) -> T:
-    """The row, with attributes that only one reply needs."""
-    vars(row).update(extras)
-    return row
 
 
 class Ok(ApiSerializer):
