@@ -1,0 +1,1 @@
+"""Adapters, each of which runs one kind of agent: a model's CLI, any command, or an HTTP service."""

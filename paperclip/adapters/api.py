@@ -21,13 +21,13 @@ class DiagnosisSerializer(ApiSerializer):
 
 @api.post(f"{AGENT}/test", query=CompanyHint, reply=DiagnosisSerializer)
 def test_agent(call: Call, ref: str) -> Diagnosis:
-    """Says what its runs would lack, without spending a token. For the Board."""
+    """Reports what the agent's runs would lack, without spending a token. For the Board."""
     return diagnose_agent(actor=call.actor, agent_id=named_agent(call, ref).id)
 
 
 @api.delete(f"{AGENT}/cool-down", query=CompanyHint, reply=Ok)
 def end_agents_cool_down(call: Call, ref: str) -> dict[str, bool]:
-    """Lets every agent on its provider account try again now. For the Board."""
+    """Lets every agent on this agent's provider account try again now. For the Board."""
     end_cool_down(actor=call.actor, agent_id=named_agent(call, ref).id)
     return {"ok": True}
 

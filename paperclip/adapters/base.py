@@ -1,3 +1,5 @@
+"""The base class of all adapters, and the adapter for agents that Paperclip does not launch."""
+
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import ClassVar, Literal
@@ -10,7 +12,7 @@ from paperclip.lib.rest.serializers import ApiSerializer
 
 @dataclass(frozen=True)
 class Finding:
-    """One line of “Test this agent”. An error means that its runs would fail."""
+    """One line in the result of “Test this agent”. An error means that the agent's runs would fail."""
 
     code: str
     level: Literal["ok", "warning", "error"]
@@ -22,19 +24,23 @@ class Adapter:
 
     label: ClassVar[str]
     Config: ClassVar[type[ApiSerializer]] = ApiSerializer  # validates `adapterConfig`
-    main_settings: ClassVar[tuple[str, ...]] = ()  # the agent form folds the other keys away; empty folds none
-    streams_usage: ClassVar[bool] = False  # whether a budget can stop it in mid-run
+    # The agent form shows these keys and collapses the others. If this is empty, the form shows all keys.
+    main_settings: ClassVar[tuple[str, ...]] = ()
+    streams_usage: ClassVar[bool] = False  # whether usage is reported during a run, so that a budget can stop the run
 
     def run(self, context: RunContext) -> Outcome:
-        """Return once nothing that it started is alive. While waiting, call `context.check` and obey it."""
+        """Run the agent, and return only when everything that the run started has ended.
+
+        While waiting, call `context.check`, and stop the agent if that returns an outcome.
+        """
         raise NotImplementedError
 
     def examine(self, agent: Agent) -> Iterator[Finding]:
-        """What a run needs, and whether it is there. Spends no tokens."""
+        """Check each thing that a run needs, without spending tokens."""
         yield Finding("not_tested", "warning", "This adapter has no test. Wake the agent to try it.")
 
     def account_of(self, agent: Agent) -> str:
-        """The same for all agents that share a provider's limits. Empty where there is no provider."""
+        """Return an id that is equal for all agents that share a provider's limits, or "" if there is no provider."""
         return ""
 
 

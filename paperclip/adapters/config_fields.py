@@ -1,3 +1,5 @@
+"""Serializer fields for the optional settings in an `adapterConfig`."""
+
 from rest_framework import serializers
 
 

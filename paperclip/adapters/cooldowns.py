@@ -1,4 +1,4 @@
-"""A rate limit rests every agent on the account until the reset. They then resume one after another."""
+"""After a rate limit, every agent on the provider account waits for the reset. They then resume one at a time."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -30,14 +30,14 @@ def resumes_at(agent: Agent, limit: CoolDown) -> datetime:
 
 
 def active_limits(agent: Agent, account: str) -> dict[str, CoolDown]:
-    """By fallback model, where "" stands for the usual one."""
+    """Return the limits that still apply to the agent, by fallback model. The key "" means the usual model."""
     now = timezone.now()
     limits = CoolDown.objects.filter(account=account) if account else []
     return {limit.fallback_model: limit for limit in limits if resumes_at(agent, limit) > now}
 
 
 def fallback_in_use(agent: Agent, account: str) -> str:
-    """The model that stands in just now, if one does."""
+    """Return the fallback model if the usual model is rate-limited and the fallback is not, otherwise ""."""
     limits, fallback = active_limits(agent, account), agent.adapter_config.get("fallbackModel", "")
     return fallback if "" in limits and fallback not in limits else ""
 
@@ -50,7 +50,7 @@ def limit_to_wait_for(agent: Agent, account: str) -> CoolDown | None:
 
 
 def join_cool_down_queue(agent: Agent, account: str) -> CoolDownWait | None:
-    """Why the agent must wait, if it must. Being refused gives it its place in the line."""
+    """Return how long the agent must wait and why, or None. An agent that must wait is added to the queue."""
     limit = limit_to_wait_for(agent, account)
     if limit and agent.id not in limit.waiting_ids:
         limit = CoolDown.objects.select_for_update().filter(id=limit.id).first()
@@ -64,7 +64,10 @@ def join_cool_down_queue(agent: Agent, account: str) -> CoolDownWait | None:
 def cool_down(
     agent: Agent, account: str, fallback_model: str, reason: str, reset: datetime | None, *, answered: bool
 ) -> datetime:
-    """Rest the agent's account until the reset. Each refusal in a row doubles the shortest rest."""
+    """Block the agent's account until the reset, and return that time.
+
+    Each limit in a row doubles the shortest wait.
+    """
     now = timezone.now()
     limit, _ = CoolDown.objects.select_for_update().get_or_create(
         account=account, fallback_model=fallback_model, defaults={"until": now}

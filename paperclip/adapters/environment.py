@@ -1,4 +1,4 @@
-"""What a launched agent finds in its environment. The server's own settings never reach it."""
+"""The environment variables of a launched agent. They never include the server's own settings."""
 
 import re
 from typing import Any
@@ -53,7 +53,7 @@ def reference(name: str, given: dict[str, Any]) -> Entry:
 
 
 def written_reference(name: str, text: str) -> Entry:
-    """It gains its id when the agent is saved."""
+    """Turn `${secret:key}` into an entry. The secret's id is added when the agent is saved."""
     match = REFERENCE.fullmatch(text.strip())
     if match is None:
         raise serializers.ValidationError(f"Write a secret as ${{secret:key}}, and as the whole value of {name}.")

@@ -126,7 +126,11 @@ async def call(method: str, url: str, headers: dict[str, str], body: bytes) -> R
 
 
 def wait_for(context: RunContext, method: str, url: str, headers: dict[str, str], body: bytes) -> Reply | Outcome:
-    """The loop runs in slices, since Django refuses queries inside one. Leaving it drops the connection."""
+    """Send the request, and check between waits whether the run must stop.
+
+    The event loop runs for a moment at a time, because Django refuses queries inside a running loop. Closing the loop
+    drops the connection.
+    """
     with asyncio.Runner() as runner:
         request = runner.get_loop().create_task(call(method, url, headers, body))
         while True:
@@ -139,7 +143,7 @@ def wait_for(context: RunContext, method: str, url: str, headers: dict[str, str]
 
 @in_transaction
 def record_reply(context: RunContext, answer: Reply | Outcome) -> Outcome:
-    """Under the run's lock, since the agent may be calling `finish` at this moment, or have done so."""
+    """Record the reply under the run's lock, because the agent may be calling `finish` now, or may have called it."""
     run = lock_run(context.run)
     outcome = outcome_of(answer) if isinstance(answer, Reply) else answer
     if isinstance(answer, Reply):
@@ -151,7 +155,7 @@ def record_reply(context: RunContext, answer: Reply | Outcome) -> Outcome:
     if outcome is not LEFT_OPEN:
         return outcome
     if not run.may_write:
-        return LEASE_LOST  # if it has ended, that ending stands and this one only frees the lease
+        return LEASE_LOST  # a run that has ended keeps its outcome, and this only frees the lease
     run.set(remote=True, lease_expires_at=timezone.now() + Run.REMOTE_LEASE)
     run.save_changes()
     return LEFT_OPEN
@@ -160,7 +164,7 @@ def record_reply(context: RunContext, answer: Reply | Outcome) -> Outcome:
 def text_of(reply: Reply, context: RunContext) -> str:
     stream = MaskedStream(context.mask)
     text = stream.feed(reply.body.decode(errors="replace"))
-    # What the stream holds back at a cut may be the first half of a secret.
+    # If the reply was cut, the text that the stream holds back is dropped: it may be the first half of a secret.
     return text + ("\nThe reply is cut here, at 1 MB.\n" if len(reply.body) > REPLY_LIMIT else stream.close())
 
 

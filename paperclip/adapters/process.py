@@ -37,7 +37,7 @@ class ProcessConfig(ApiSerializer):
 
 
 def agent_environment(agent: Agent) -> dict[str, str]:
-    """What its runs have, less the run's own variables."""
+    """Return the environment of the agent's runs, without the variables that each run adds."""
     return inherited_environment() | Keyring(agent).values("env")
 
 

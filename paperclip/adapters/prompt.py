@@ -74,7 +74,7 @@ def read_instructions_file(agent: Agent) -> str:
 
 
 def as_data(value: object) -> str:
-    """Text in it can neither close the block nor, as `@path`, make the CLI attach a file."""
+    """Return JSON in which no text can close the `<inbox>` block or, as `@path`, make the CLI attach a file."""
     return json.dumps(value, ensure_ascii=False, default=str).replace("</", "<\\/").replace("@", "\\u0040")
 
 

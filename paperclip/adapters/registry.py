@@ -1,3 +1,5 @@
+"""All adapters by type: the built-in ones, and those that other packages register as entry points."""
+
 import logging
 from importlib.metadata import entry_points
 from typing import Any
@@ -32,7 +34,7 @@ BUILT_IN: dict[str, Adapter] = {
 
 
 def plugged_in() -> dict[str, Adapter]:
-    """Other packages' adapters. A broken one is reported and left out, so that other agents go on."""
+    """Load other packages' adapters. A broken one is logged and skipped, so that other agents keep running."""
     found = {}
     for entry in entry_points(group="paperclip.adapters"):
         try:

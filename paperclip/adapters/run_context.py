@@ -1,4 +1,4 @@
-"""A worker's hold on a live run: its lease, its log, and the reasons to stop it."""
+"""What a worker keeps for a live run: the lease, the log, and the reasons to stop the run."""
 
 import logging
 import time
@@ -19,13 +19,13 @@ from tasks.queries.inbox import InboxItem
 logger = logging.getLogger(__name__)
 
 CHECK_IN_SEC = 1.0
-# Leaves time for one more database timeout, and then for the kill, before the lease runs out.
+# The margin leaves time for one more database timeout, and then for the kill, before the lease runs out.
 GIVE_UP_AFTER_SEC = Run.LEASE.total_seconds() - 8
 ENDED_ELSEWHERE = Outcome(RunStatus.CANCELLED, "cancelled", "The run was ended from outside.")
 
 
 class RunContext:
-    """An adapter calls `check` a few times a second, for as long as anything that it started is alive."""
+    """The state of one run. An adapter calls `check` a few times a second, until all that it started has ended."""
 
     def __init__(self, run: Run, token: str, inbox: list[InboxItem]) -> None:
         self.run, self.agent = run, run.agent
@@ -41,7 +41,7 @@ class RunContext:
         self.has_unsaved_usage = False
 
     def report(self, usage: Usage) -> None:
-        """This run's total so far for one model. It is stored at once, so that a killed run keeps it."""
+        """Record this run's total so far for one model. It is stored at once, so that a killed run keeps it."""
         if self.usages.get((usage.provider, usage.model)) != usage:
             self.usages[usage.provider, usage.model], self.has_unsaved_usage = usage, True
             self.check_in()
@@ -53,7 +53,7 @@ class RunContext:
             self.stop, self.has_unsaved_usage = self.stop or crossed, False
 
     def check(self) -> Outcome | None:
-        """Why the run must stop, if it must."""
+        """Return the reason why the run must stop, or None. Also renews the lease when that is due."""
         now = time.monotonic()
         if now - self.checked_in >= CHECK_IN_SEC:
             self.check_in()

@@ -29,7 +29,7 @@ class RunLog:
         self.keep(stream, self.masked[stream].feed(text))
 
     def close(self) -> None:
-        """Let go of what was held back in case a secret followed."""
+        """Log the text that was held back because it could have been the start of a secret."""
         for stream, masked in self.masked.items():
             self.keep(stream, masked.close())
 
@@ -69,13 +69,13 @@ def append_log(run: Run, stream: str, text: str) -> None:
 
 
 def read_log(run: Run, offset: int, limit: int) -> tuple[str, int | None]:
-    """A slice of the log, and where the next begins; None at the end."""
+    """Return a slice of the log and the offset of the next slice, which is None at the end."""
     chunks = list(run.log_chunks.filter(end__gt=offset, start__lte=offset + limit).order_by("end"))
     rest = "".join(chunk.content for chunk in chunks)[offset - chunks[0].start :] if chunks else ""
     return rest[:limit], offset + limit if len(rest) > limit else None
 
 
 def log_entries(run: Run, offset: int = 0) -> Iterator[dict[str, Any]]:
-    """Whole entries, from an offset at which one begins."""
+    """Yield the log's entries from `offset`, which must be the start of an entry."""
     for chunk in run.log_chunks.filter(end__gt=offset).order_by("end").iterator(chunk_size=20):
         yield from map(json.loads, chunk.content[max(offset - chunk.start, 0) :].splitlines())

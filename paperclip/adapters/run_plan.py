@@ -1,7 +1,8 @@
-"""What a model's run is for, and where it takes place.
+"""Which tasks a model's run may work on, and in which directories.
 
-The agent checks out, so the server cannot know which task a run will hold. It prepares for the head of
-the inbox. An offered task may go to someone else first, so a few more are prepared behind an offer.
+The agent checks out a task itself, so the server cannot know which task a run will hold. The server prepares a
+workspace for the first task in the inbox. Another agent may take an offered task first, so after an offered task a few
+more are prepared.
 """
 
 import uuid
@@ -25,7 +26,7 @@ MAX_CHOICES = 5
 @dataclass(frozen=True)
 class RunPlan:
     inbox: list[InboxItem]
-    workspaces: dict[uuid.UUID, Workspace]  # of the tasks that this run may take up, in order
+    workspaces: dict[uuid.UUID, Workspace]  # by id, for the tasks that this run may take, in inbox order
     cwd: Path
     skills: Path | None = None
 
@@ -49,7 +50,7 @@ def is_offer(item: InboxItem) -> bool:
 
 
 def choices_in(inbox: list[InboxItem]) -> list[InboxItem]:
-    """Up to the first task that nobody else can take."""
+    """Return the tasks that the run may take: all up to and including the first that nobody else can take."""
     work = [item for item in inbox if action_of(item) != "reply"][:MAX_CHOICES]
     return work[: next((workspace + 1 for workspace, item in enumerate(work) if not is_offer(item)), None)]
 
@@ -73,7 +74,8 @@ def project_workspace(context: RunContext, item: InboxItem) -> Workspace | None:
         return None
     parent = task.parent.identifier if task.parent else None
     release_connection()
-    # Checking out a large repository outlasts the run's lease, which this thread must go on renewing.
+    # A git checkout of a large repository takes longer than the run's lease, so another thread does it while this one
+    # renews the lease.
     with ThreadPoolExecutor(1) as pool:
         made = pool.submit(task_workspace, task.project, task.identifier, parent)
         while not wait([made], POLL_SEC).done:
@@ -82,5 +84,5 @@ def project_workspace(context: RunContext, item: InboxItem) -> Workspace | None:
 
 
 def restore_mentions(context: RunContext) -> None:
-    """No model answered, so they have not really been shown."""
+    """Mark the run's mentions as not shown. Call it when no model answered, so that a later run shows them."""
     Mention.objects.filter(task__company_id=context.run.company_id, shown_to_run=context.run).update(shown_to_run=None)

@@ -27,7 +27,7 @@ class Diagnosis:
 
 
 def diagnose_agent(*, actor: Actor, agent_id: uuid.UUID) -> Diagnosis:
-    """It runs programs and calls the provider, so it can take seconds. Call it outside any transaction."""
+    """Test an agent's setup. Call it outside any transaction: it runs programs and calls the provider for seconds."""
     agent = actor.get(Agent, agent_id)
     actor.require_board("test an agent")
     mask = Keyring(agent).mask("")
@@ -47,14 +47,14 @@ def examine(agent: Agent) -> Iterator[Finding]:
 
 
 def cool_down_of(agent: Agent) -> CoolDownWait | None:
-    """For showing. Admission asks `wait_in_line`."""
+    """Return the agent's wait, for display. Unlike `join_cool_down_queue`, it does not add the agent to the queue."""
     limit = limit_to_wait_for(agent, account_of(agent))
     return CoolDownWait(resumes_at(agent, limit), limit.reason) if limit else None
 
 
 @service
 def end_cool_down(*, actor: Actor, agent_id: uuid.UUID) -> None:
-    """For when the Board has raised the limit at the provider."""
+    """End the wait of the agent's account early, such as after the Board has raised the limit at the provider."""
     agent = actor.get(Agent, agent_id)
     actor.require_board("end a cool-down")
     if CoolDown.objects.filter(account=account_of(agent)).update(until=timezone.now(), strikes=0):

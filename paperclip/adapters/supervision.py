@@ -1,4 +1,4 @@
-"""Runs a command so that it, and everything that it starts, dies with its run, its lease or the worker."""
+"""Runs a command, and kills it and all that it started when the run ends, the lease is lost or the worker dies."""
 
 import codecs
 import contextlib
@@ -23,14 +23,15 @@ from paperclip.sandbox.watchdog import NO_GROUP, Watchdog
 POLL_SEC = 0.25
 SHUTDOWN_GRACE_SEC = 3
 READ_SIZE = 64 * 1024
-# After the last renewal. A worker that still runs gives up sooner, by itself.
+# The watchdog kills a run this long after the last renewal of its lease. A worker that still works stops the run
+# earlier by itself.
 KILLED_AFTER_SEC = Run.LEASE.total_seconds() - 3
 
 watchdog = Watchdog()
 
 
 class Listener:
-    """Takes a process's output, and may ask for the process to be stopped. This one logs it as it comes."""
+    """Receives a process's output, and may ask for the process to be stopped. This base class only logs the output."""
 
     def __init__(self, context: RunContext) -> None:
         self.context = context
@@ -57,7 +58,7 @@ class Output:
         return bool(self.pipes.get_map())
 
     def copy(self, timeout: float) -> bool:
-        """Says whether there was anything."""
+        """Pass the output that is ready to the listener. Return whether any pipe had data or was closed."""
         ready = self.pipes.select(timeout)
         for pipe, _ in ready:
             data, (stream, decoder) = os.read(pipe.fd, READ_SIZE), pipe.data
@@ -73,7 +74,10 @@ class Output:
 
 
 class WatchdogLease:
-    """Tells the watchdog of each renewal. It knows of the run before the agent starts, so a crash leaves no orphan."""
+    """Tells the watchdog of each lease renewal.
+
+    The first message goes before the agent starts, so that a crash of the worker leaves no orphan process.
+    """
 
     def __init__(self, context: RunContext) -> None:
         self.context, self.run_id = context, str(context.run.id)
@@ -121,7 +125,7 @@ def run_process(
 
 
 def supervise(tree: ProcessTree, output: Output, lease: WatchdogLease, grace_sec: float) -> Outcome | None:
-    """Until all of it has ended, or its grace has. Returns why the command was stopped, if it was."""
+    """Wait until the whole tree has ended or its grace period is over. Return why the command was stopped, or None."""
     stop, asked_at = None, None
     while True:
         lease.extend(tree.process.pid)

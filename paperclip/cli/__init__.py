@@ -6,7 +6,7 @@ import click
 
 from paperclip.stack.name_clashes import exit_on_name_clash
 
-# Before the imports below, which would run the other distribution's code.
+# This must come before the imports below, which would run the other distribution's code.
 exit_on_name_clash()
 
 from paperclip.cli import access, maintenance, mcp, serve, transfer

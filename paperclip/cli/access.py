@@ -1,4 +1,4 @@
-"""`paperclip token` and `paperclip login`. Each prints a credential of the owner's, alone on standard output."""
+"""`paperclip token` and `paperclip login`. Each prints a credential for the owner, and nothing else, on stdout."""
 
 import click
 

@@ -1,3 +1,5 @@
+"""Django's management commands, with the data directory and the embedded services set up first."""
+
 import sys
 
 from django.core.management import execute_from_command_line

@@ -1,4 +1,4 @@
-"""What the supervisor does before it starts a role. It is a process of its own, so Django's memory is given back.
+"""What the supervisor does before it starts a role. It is a separate process, so Django's memory is freed.
 
 It prints a sign-in link or, with exit code REFUSED, the reason why Paperclip cannot start.
 """

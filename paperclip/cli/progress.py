@@ -14,7 +14,7 @@ ERASE_LINE = "\x1b[K"
 
 
 class ProgressMeter:
-    """A `Progress`. It has a thread, so its clock also runs through one long call, such as a commit."""
+    """A `Progress` that prints from a thread, so that its clock keeps running during a long call such as a commit."""
 
     def __init__(self) -> None:
         self.is_live = sys.stderr.isatty()
@@ -42,7 +42,7 @@ class ProgressMeter:
             amount = f": {done:,} of {total:,}" if total else f": {done:,}" if done else ""
             line = f"{stage}{amount} ({time.monotonic() - started:.0f} s)"
             if self.is_live:
-                # The cursor goes back, so that any other message overwrites this one.
+                # The cursor returns to the start of the line, so that any other message overwrites this one.
                 click.echo(f"{ERASE_LINE}{line}\r", nl=False, err=True)
             else:
                 print_status(line)

@@ -22,7 +22,7 @@ port_option = click.option(
 
 
 def serve_queues(_context: click.Context, _option: click.Parameter, names: tuple[str, ...]) -> None:
-    """The worker is a process of its own, and reads them from its environment."""
+    """Put the queue names in the environment, where the worker, a separate process, reads them."""
     chosen = [name.strip() for name in ",".join(names).split(",") if name.strip()]
     if not all(re.match(QUEUE_NAME, name) for name in chosen):
         raise click.BadParameter(QUEUE_NAME_RULE)

@@ -32,7 +32,7 @@ def serve_all(address: Address, *, demo: bool = False) -> None:
         environment.running_services(data) as services,
     ):
         print_status(f"Starting Paperclip on {data.path}...")
-        # JSON is for a log collector, which is no place for a credential.
+        # JSON logs go to a log collector, so they must not contain a sign-in link.
         link = prepare("sandbox", *([] if logs.is_json() else ["link"]), *(["seed"] if demo else []))
         with running(list(TITLES), address, services, roles_lock) as supervisor:
             supervisor.wait_until_healthy(address)
@@ -78,7 +78,7 @@ def health_problem(address: Address) -> str | None:
         reply = connection.getresponse()
         body = reply.read().decode(errors="replace")
         is_json = "json" in reply.getheader("Content-Type", "")
-        # Not "ok": an outdated worker on another machine is no reason to give up here.
+        # The status need not be "ok", because an outdated worker on another machine must not stop this start.
         if is_json and reply.status == 200 and loads(body)["checks"]["scheduler"]:
             return None
         return f"/api/health answers {body if is_json else reply.status}"
@@ -111,7 +111,7 @@ class Supervisor:
                 child.keep_running()
             self.watch_disk()
             for service in self.services:
-                # On a full disk. The next round tries again.
+                # A full disk raises OSError here. The next iteration tries again.
                 with suppress(OSError):
                     service.watch()
             time.sleep(0.2)
@@ -129,7 +129,7 @@ def running(
     # The children hold our locks too, so that the database outlasts them even if we are killed.
     options = {"pass_fds": [lock.fileno() for lock in (*services.values(), *other_locks)]}
     supervisor = Supervisor(DataDir.from_environment(), [], list(services))
-    # They stop in reverse: the worker first, while its agents can still reach the API.
+    # The children stop in reverse order, so the worker stops first, while its agents can still reach the API.
     with ExitStack() as stack:
         for name in names:
             arguments = [address.resolve()[1], str(address.port)] if address and name == "web" else []

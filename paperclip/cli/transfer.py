@@ -1,4 +1,4 @@
-"""Moving companies and tasks in and out."""
+"""`paperclip import` and `paperclip export`."""
 
 from pathlib import Path
 

@@ -1,0 +1,1 @@
+"""The sample company of `paperclip demo`, and its scripted agents."""

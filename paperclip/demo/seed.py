@@ -25,7 +25,7 @@ from tasks.services.creation import create_task
 
 COMMAND, *ARGUMENTS = python_module(story.__name__)
 INTERVAL_SEC = 30
-# Long enough for the server to start and the watcher to sign in.
+# This is long enough for the server to start and the user to sign in.
 FIRST_HEARTBEAT_AFTER = timedelta(seconds=12)
 TOP_SPEED = 1000
 
@@ -39,7 +39,8 @@ def seed_demo() -> Company:
     advisory_lock("demo")
     company = Company.objects.filter(task_prefix=STORY["company"]["task_prefix"]).first()
     company = company or create_demo_company(board, FIRST_HEARTBEAT_AFTER / speed)
-    # On every start, since the virtualenv may have moved. An agent given another program is left alone.
+    # The command is set on every start, since the virtualenv may have moved. An agent that was given another program is
+    # left alone.
     for agent in company.agents.filter(adapter_config__args=ARGUMENTS).exclude(status=AgentStatus.TERMINATED):
         environment = agent.adapter_config.get("env", {}) | {"DEMO_SPEED": str(speed)}
         update_agent(actor=board, agent_id=agent.id, adapter_config={"command": COMMAND, "env": environment})
@@ -57,7 +58,7 @@ def create_demo_company(board: Actor, starts_in: timedelta) -> Company:
     company = create_company(actor=board, **STORY["company"])
     staff = hire_agents(board, company)
     create_tasks(board, company, staff, create_goals(board, company, staff))
-    # The assignments woke nobody, so the morning starts with one tick of beat for all five.
+    # Waking was off while the tasks were assigned, so that all five agents start on the same tick of beat.
     for agent_id in staff.values():
         update_agent(actor=board, agent_id=agent_id, wake_on_demand=True)
     Agent.objects.filter(company=company).update(next_timer_at=timezone.now() + starts_in)

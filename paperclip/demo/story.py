@@ -1,7 +1,7 @@
-"""The demo's agents: the example agent, with its lines read from story.toml.
+"""The demo's agents: the example agent, with its comments and decisions read from story.toml.
 
-They remember nothing. Each run tells from the task how far its story has got, so the watcher can
-reassign a task or restart the demo at any point.
+They keep no state. Each run works out from the task how far its story has got, so the user can reassign a task or
+restart the demo at any point.
 """
 
 import os
@@ -18,7 +18,7 @@ WAIT_FOR_RIVAL_SEC = 30
 
 
 def script_of(task: Json) -> Json:
-    """Empty for a task that the watcher wrote."""
+    """Return the task's script, which is empty for a task that the user wrote."""
     script: Json = SCRIPTS.get(task["title"], {})
     return script
 
@@ -32,7 +32,7 @@ def company_path() -> str:
 
 
 def race_is_on(task: Json) -> bool:
-    """Another agent has the offer, or has spoken for it in a run that is still live."""
+    """Whether another agent has taken the offered task, or has commented on it in a run that is still live."""
     context = call("GET", f"/issues/{task['id']}/heartbeat-context")
     began = {a["id"]: a["lastHeartbeatAt"] for a in call("GET", f"{company_path()}/agents") if a["status"] == "running"}
     theirs = [one for one in context["comments"] if one["createdByRunId"] != os.environ["PAPERCLIP_RUN_ID"]]
@@ -41,7 +41,7 @@ def race_is_on(task: Json) -> bool:
 
 
 def delegate(task: Json, subtask: Json) -> bool:
-    """Says whether there was anyone to ask."""
+    """Give the subtask to an agent with the role that it needs. Return whether there was such an agent."""
     colleagues = call("GET", f"{company_path()}/agents?role={subtask['role']}")
     if colleagues:
         call(
@@ -61,7 +61,7 @@ class ScriptedAgent(Agent):
         if item["assigneeAgentId"] or "offered_to" not in script_of(item):
             super().check_out(item)
             return
-        # Left to chance, the quicker one would take the offer before the other had seen it.
+        # Each agent waits for the other, or the quicker one would take the task before the other had seen the offer.
         comment(item, "I am free, and going for this one.")
         deadline = time.monotonic() + WAIT_FOR_RIVAL_SEC
         while not race_is_on(item) and time.monotonic() < deadline:

@@ -17,7 +17,7 @@ VERSION = version("paperclip-control-plane")
 
 @api.get("metrics", public=True)
 def get_metrics(call: Call) -> HttpResponse:
-    """In Prometheus's text format. Its bearer token is PAPERCLIP_METRICS_TOKEN, which opens nothing else."""
+    """Metrics in Prometheus's text format. The bearer token is PAPERCLIP_METRICS_TOKEN, which is valid only here."""
     given = call.request.headers.get("Authorization", "")
     if not (
         settings.METRICS_TOKEN and hmac.compare_digest(given.encode(), f"Bearer {settings.METRICS_TOKEN}".encode())

@@ -15,5 +15,5 @@ class MaintenanceConfig(AppConfig):
     name = "paperclip.maintenance"
 
     def ready(self) -> None:
-        # A signal, so that `manage.py migrate` is covered too. Django sends it once for each app.
+        # A signal also covers `manage.py migrate`. Django sends it once for each app, so only one sender is used.
         pre_migrate.connect(back_up_first, sender=apps.get_app_config("agents"))

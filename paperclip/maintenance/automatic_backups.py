@@ -54,7 +54,7 @@ def prune(kind: str, kept: int) -> None:
 def backup_lock() -> Iterator[None]:
     with locks.take(data_dir().run / "backup.lock", locks.EXCLUSIVE):
         for draft in data_dir().backups.glob(f".*{backup.DRAFT_SUFFIX}"):
-            # Left by a killed backup, unless `paperclip backup` is writing it now.
+            # An old draft was left by a killed backup. A recent one may be a file that `paperclip backup` is writing.
             if timezone.now().timestamp() - draft.stat().st_mtime > 60:
                 draft.unlink()
         yield
@@ -71,7 +71,10 @@ def write(path: Path, progress: Progress = no_progress) -> None:
 
 
 def keep_attachments(folder: Path, progress: Progress) -> None:
-    """They never change, so all these backups share one folder of them. Those in S3 are off this disk already."""
+    """Put the attachments in a folder that all automatic backups share, which is safe because they never change.
+
+    Attachments in S3 are skipped, because they are already stored away from this disk.
+    """
     names = backup.attachment_names() if isinstance(default_storage, FileSystemStorage) else []
     for done, name in enumerate(names):
         progress("Saving attachments", done, len(names))
@@ -80,7 +83,7 @@ def keep_attachments(folder: Path, progress: Progress) -> None:
             continue
         kept.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         try:
-            kept.hardlink_to(stored)  # which takes no space
+            kept.hardlink_to(stored)  # a hard link takes no space
         except OSError:  # backups/ is on another disk
             with stored.open("rb") as content, backup.atomic_file(kept) as copy:
                 copy.writelines(backup.chunks_while_disk_has_room(content, folder))
@@ -93,7 +96,8 @@ def back_up_daily() -> None:
         # A date in the future is from a clock that was wrong.
         if (last := last_daily()) and abs(timezone.now() - last) < INTERVAL:
             return
-        # Before as well, or a disk full of backups would stay full. The newest is never given up for a hope.
+        # Prune before writing too, or a disk that is full of backups would stay full. The newest backup is always kept,
+        # because the new one may fail.
         prune(DAILY, max(settings.BACKUPS_KEPT - 1, 1))
         write(new_path(DAILY))
         prune(DAILY, settings.BACKUPS_KEPT)
@@ -111,7 +115,8 @@ def back_up_before_migration() -> None:
             raise StackError(
                 f"{error} Nothing was migrated. To migrate with no backup, set PAPERCLIP_BACKUPS_KEPT=0."
             ) from error
-        # One for each schema: a migration that fails at every restart must not push out the backup from before it.
+        # Keep one backup for each schema. Otherwise a migration that fails at every restart would push out the backup
+        # from before its first attempt.
         for other in backups_of(BEFORE_MIGRATION):
             if other != path and other.stem.endswith(tag):
                 other.unlink()

@@ -27,7 +27,7 @@ from paperclip.stack.errors import StackError
 FORMAT = 1
 MANIFEST, DUMP, KEYS, FILES = "manifest.json", "database.dump", "keys/", "files/"
 DRAFT_SUFFIX = ".partial"
-# A backup gives up rather than take the last space from the database.
+# A backup fails when less than this is free, so that the database keeps some disk space.
 SPARE_BYTES = 4 * disk.FULL_BELOW
 UNREADABLE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, TypeError, RuntimeError, OSError)
 
@@ -48,7 +48,7 @@ def keys_in_use() -> dict[str, str]:
 
 
 def attachment_names() -> list[str]:
-    # Not through the model, which may be newer than the table.
+    # Raw SQL is used, because the model may be newer than the table.
     if not schema.has_table("tasks_attachment"):
         return []
     with connection.cursor() as cursor:
@@ -59,14 +59,15 @@ def attachment_names() -> list[str]:
 def write_archive(
     path: Path, keys: Mapping[str, str], *, with_files: bool, progress: Progress = no_progress
 ) -> list[str]:
-    """The file appears whole or not at all. Returns the attachments that the storage did not have."""
+    """Write a backup atomically. Return the names of the attachments that the storage did not have."""
     tools = dumps.PostgresTools.find()
     with atomic_file(path) as file, zipfile.ZipFile(file, "w") as archive:
         with tools.dump() as dump, archive.open(DUMP, "w", force_zip64=True) as member:
             for done, chunk in enumerate(chunks_while_disk_has_room(dump, path.parent)):
                 progress("Saving the database, in MB", done, 0)
                 member.write(chunk)
-        # Listed after the dump: a file is stored before its row and never changes, so all of the dump's are there.
+        # Attachments are listed after the dump. A file is stored before its row and never changes, so the list has
+        # every file that the dump refers to.
         missing = add_attachments(archive, path.parent, progress) if with_files else []
         for name, key in keys.items():
             archive.writestr(KEYS + name, key)
@@ -85,7 +86,7 @@ def write_archive(
 
 @contextmanager
 def atomic_file(path: Path) -> Iterator[IO[bytes]]:
-    """A file that only its owner can read, and that takes its name once it is on the disk."""
+    """Yield a file that only its owner can read. It is renamed to `path` once it is completely on the disk."""
     try:
         descriptor, draft = tempfile.mkstemp(DRAFT_SUFFIX, ".paperclip-", path.parent)
         try:
@@ -113,7 +114,7 @@ def add_attachments(archive: zipfile.ZipFile, directory: Path, progress: Progres
 
 
 def chunks_while_disk_has_room(content: IO[bytes], directory: Path) -> Iterator[bytes]:
-    """A megabyte at a time, to be written in that directory."""
+    """Yield the content a megabyte at a time. Raise StackError if the disk of `directory` is nearly full."""
     while chunk := content.read(2**20):
         if disk.free_bytes(directory) < SPARE_BYTES:
             raise StackError(f"The disk of {directory} is too full for a backup; free some space.")
@@ -121,7 +122,7 @@ def chunks_while_disk_has_room(content: IO[bytes], directory: Path) -> Iterator[
 
 
 def verify(path: Path) -> Manifest:
-    """Reads all of it against its checksums."""
+    """Check every file of the backup against its checksum, and return the manifest."""
     try:
         with zipfile.ZipFile(path) as archive:
             return checked_manifest(archive)

@@ -1,4 +1,4 @@
-"""Copying the database out and in, with PostgreSQL's own programs."""
+"""Dumps and loads the database with PostgreSQL's own programs."""
 
 import os
 import re
@@ -32,7 +32,7 @@ DO $$ DECLARE command text; BEGIN
     LOOP EXECUTE command; END LOOP;
 END $$;
 """
-# The programs of version 17 start with this, which older servers refuse.
+# The SQL from version 17's programs starts with this setting, which older servers refuse.
 NEWER_SETTING, PREAMBLE_BYTES = b"\nSET transaction_timeout = 0;", 2048
 
 
@@ -57,7 +57,7 @@ class PostgresTools:
 
     @classmethod
     def find(cls, at_least: int = 0) -> Self:
-        """They must be as new as the server, and as those that wrote the dump."""
+        """Find or install programs that are at least as new as the server, and as `at_least`, the version of a dump."""
         needed = max(at_least, int(scalar("SHOW server_version_num")) // 10000)
         program = replace(Postgres.program, major=max(needed, Postgres.program.major))
         if not program.is_installed and (found := shutil.which("pg_dump")):
@@ -69,7 +69,7 @@ class PostgresTools:
 
     @contextmanager
     def running(self, name: str, *arguments: str, **streams: Any) -> Iterator[subprocess.Popen[bytes]]:
-        # Any user can read a command line, so the password goes by the environment.
+        # Any user can read a command line, so the password is passed in the environment.
         password = connection.settings_dict["PASSWORD"]
         environment = os.environ | {"LC_ALL": "C"} | ({"PGPASSWORD": password} if password else {})
         with tempfile.TemporaryFile() as errors:
@@ -78,7 +78,7 @@ class PostgresTools:
                 with subprocess.Popen(command, env=environment, stderr=errors, **streams) as process:
                     yield process
             except BrokenPipeError:
-                # Whoever was being fed has quit, and its own words say why.
+                # If the program that we were writing to has failed, its own error is raised below instead.
                 if not (process.stdin and process.wait()):
                     raise
             if process.returncode:

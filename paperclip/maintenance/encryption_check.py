@@ -14,7 +14,7 @@ SEALED_IN_JSON = re.compile(rf'"({SEALED}[\w=-]+)"')
 
 
 def try_sealed_values() -> Iterator[bool]:
-    """For each, whether it opens."""
+    """Yield, for each encrypted value in the database, whether the current key decrypts it."""
     for model in apps.get_models():
         for field in model._meta.fields:
             if isinstance(field, EncryptedText):

@@ -1,4 +1,4 @@
-"""What is deleted with age. Tasks, runs, costs and history never are."""
+"""Deletes old data. Tasks, runs, costs and history are never deleted."""
 
 from collections.abc import Iterator
 from datetime import timedelta
@@ -26,13 +26,13 @@ def expire_all() -> None:
 
 
 def in_batches(rows: QuerySet[Any], size: int) -> Iterator[list[Any]]:
-    """Their keys, for short transactions. A longer backlog is left to the next turn."""
+    """Yield the rows' keys in batches, to keep transactions short. Rows beyond MAX_BATCHES wait for the next job."""
     keys = list(rows.values_list("pk", flat=True)[: MAX_BATCHES * size])
     return (keys[start : start + size] for start in range(0, len(keys), size))
 
 
 def expire_logs() -> None:
-    """The run and its last output stay."""
+    """Delete the logs of old runs. Each run keeps its row and the end of its output."""
     if not settings.RUN_LOG_DAYS:
         return
     now = timezone.now()
@@ -46,7 +46,7 @@ def expire_logs() -> None:
 
 
 def expire_messages() -> None:
-    """Notices and webhook events, with their deliveries. Whatever has yet to be sent stays."""
+    """Delete old notices and webhook events, with their deliveries. Any that are still to be sent are kept."""
     for ids in in_batches(Notice.objects.filter(dispatched_at__lt=timezone.now() - MESSAGE_LIFE), 1000):
         Delivery.objects.filter(notice_id__in=ids, next_attempt_at=None).delete()
         Notice.objects.filter(id__in=ids, deliveries=None).only("id").delete()

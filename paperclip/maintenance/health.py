@@ -1,4 +1,4 @@
-"""How the instance is, as `/api/health` and the metrics tell it."""
+"""The health checks that `/api/health` and the metrics report."""
 
 from dataclasses import dataclass, field
 
@@ -18,7 +18,7 @@ VITAL = {"database", "schema", "broker"}
 
 @dataclass
 class HealthReport:
-    # By the name of the check. Anyone can read these, so they name no host and quote no error.
+    # Messages by the name of the failed check. Anyone can read them, so they name no host and quote no error.
     problems: dict[str, str] = field(default_factory=dict)
 
     @property

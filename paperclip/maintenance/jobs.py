@@ -31,7 +31,7 @@ def expire() -> None:
 
 @shared_task(name="maintenance.check_schema")
 def check_schema() -> None:
-    """Another machine may have been upgraded since this worker started."""
+    """Report a schema mismatch, because another machine may have been upgraded since this worker started."""
     if problem := schema.drift().problem:
         logger.error("%s", problem)
         broker().set(STALE_WORKER_KEY, 1, ex=STALE_WORKER_SEC)

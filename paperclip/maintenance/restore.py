@@ -1,4 +1,4 @@
-"""Putting a backup back. Whatever can refuse it comes before the first change."""
+"""Restores a backup. Every check that can refuse the restore comes before the first change."""
 
 import tempfile
 import zipfile
@@ -26,7 +26,7 @@ WHERE datname = current_database() AND pid <> pg_backend_pid() AND usename = cur
 def restore(
     path: Path, manifest: archive.Manifest, *, replace: bool, earlier_keys: Mapping[str, str], progress: Progress
 ) -> None:
-    """`earlier_keys` are those that the data directory had before this command."""
+    """`earlier_keys` are the keys that the data directory had before this command."""
     with zipfile.ZipFile(path) as backup:
         saved = {name: archive.KEYS + name for name in KEY_VARIABLES}
         keys = {name: backup.read(member).decode() for name, member in saved.items() if member in manifest.members}
@@ -95,7 +95,7 @@ def restore_files(backup: zipfile.ZipFile, progress: Progress) -> None:
             with default_storage.open(name) as stored, backup.open(member) as saved:
                 if stored.read() == saved.read():
                     continue
-                # A name is never used twice, so this one is damaged. It is kept all the same.
+                # A name is never used twice, so the stored file is damaged. A copy of it is kept anyway.
                 default_storage.save(f"{name}.replaced", stored)
             default_storage.delete(name)
         with backup.open(member) as saved:
@@ -103,7 +103,7 @@ def restore_files(backup: zipfile.ZipFile, progress: Progress) -> None:
 
 
 def fetch_missing_files(folder: Path, progress: Progress) -> list[str]:
-    """From the folder that automatic backups share. Returns those that it lacks too."""
+    """Copy missing attachments from the folder that automatic backups share. Return the names that it lacks too."""
     names, missing, beside = archive.attachment_names(), [], FileSystemStorage(folder)
     for done, name in enumerate(names):
         progress("Checking attachments", done, len(names))
@@ -121,7 +121,7 @@ def restore_keys(keys: Mapping[str, str], earlier_keys: Mapping[str, str]) -> No
     data = automatic_backups.data_dir()
     for name, key in keys.items():
         if archive.keys_in_use()[name] != data.stored_key(name):
-            continue  # The environment gives it.
+            continue  # This key comes from the environment, not from the file.
         if earlier_keys.get(name, key) != key:
             write_private(automatic_backups.new_path(f"replaced-{name}").with_suffix(""), earlier_keys[name])
         write_private(data.path / name, key)

@@ -1,3 +1,5 @@
+"""The storage backend for attachments on the local disk."""
+
 import os
 from pathlib import Path
 from typing import Any

@@ -76,7 +76,7 @@ class Replies:
         return waiting and f"{self.key_of(waiting['agentId']) or waiting['type']} ({waiting['reason']})"
 
     def receipt(self, task: Row) -> Row:
-        """What a write led to, which is not always what it asked for: `done` can become `in_review`."""
+        """Describe the result of a write, which may differ from the request: `done` can become `in_review`."""
         return {
             **pick(self.task(task), "task", "status", "assignee"),
             "waitingOn": self.waiting_on(task),

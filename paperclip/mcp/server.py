@@ -33,13 +33,13 @@ def build_server(session: Session) -> MCPServer[None]:
             tool,
             description=" ".join(tool.__doc__.split()),
             annotations=ToolAnnotations(read_only_hint=name in Tools.READING, open_world_hint=False),
-            structured_output=False,  # it would send every reply twice
+            structured_output=False,  # structured output would send every reply twice
         )
     return server
 
 
 def serve(url: str, key: str, run_id: str) -> None:
-    """Until the client closes our input or sends a signal."""
+    """Serve until the client closes our input or sends a signal."""
     session = open_session(url, key, run_id)
 
     def close() -> None:

@@ -23,7 +23,7 @@ class Refused(ToolError):
 
 
 class Session:
-    """Works in the run that it was given. Whoever started that run ends it."""
+    """A session in an existing run. Whoever started that run ends it."""
 
     def __init__(self, url: str, key: str, run_id: str = "") -> None:
         self.run_id = run_id
@@ -60,7 +60,10 @@ class Session:
 
 
 class OwnRuns(Session):
-    """For a long-lived key. Only a write opens a run, so that looking around never counts as an idle one."""
+    """A session for a long-lived key, which opens its own runs.
+
+    Only a write opens a run, so that reading alone never counts as an idle run.
+    """
 
     def __init__(self, url: str, key: str) -> None:
         super().__init__(url, key)
@@ -87,7 +90,7 @@ class OwnRuns(Session):
             return super().write(method, path, body)
 
     def finish(self, **body: str) -> bool:
-        """Says whether a run was open."""
+        """Finish the open run. Return whether there was one."""
         with self.lock:
             if not self.run_id:
                 return False
@@ -100,7 +103,10 @@ class OwnRuns(Session):
             return True
 
     def leave(self, why: str) -> None:
-        """Finish with no model to ask: a task held without a comment fails the run, which says so on the task."""
+        """Finish the run when there is no model to ask for a comment.
+
+        If the run holds a task that it has not commented on, the run fails, and the failure is noted on the task.
+        """
         try:
             self.finish()
         except Refused as refusal:

@@ -1,0 +1,1 @@
+"""Sends notices and daily digests to the Board's channels, and task events to webhooks."""

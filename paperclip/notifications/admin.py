@@ -28,7 +28,7 @@ class ChannelForm(ServiceForm):
     update_service: ClassVar[Callable[..., Any]] = services.update_channel
     COLUMNS = {"address": ("url",)}
 
-    # A password box, so that a page with errors does not carry it back.
+    # A password input is used, so that a form with errors does not send the URL back to the browser.
     address = forms.CharField(
         label="Apprise URL",
         max_length=URL_LIMIT,
@@ -49,7 +49,7 @@ class ChannelForm(ServiceForm):
         return {"url" if name == "address" else name: value for name, value in super().arguments(values).items()}
 
     def update(self, fields: dict[str, Any], expected: dict[str, Any]) -> Channel:
-        """Without the company's lock: checking a URL takes a moment, and no agent edits channels."""
+        """Skip the company's lock, because checking a URL is slow and no agent edits channels."""
         return services.update_channel(actor=self.actor, channel_id=self.instance.id, **fields)
 
 
@@ -181,6 +181,6 @@ class WebhookAdmin(ChannelAdmin):
     fields = ["company", "name", "address", "events", "enabled", "state", "last_sent", "last_error"]
 
     def response_add(self, request: HttpRequest, obj: Any, post_url_continue: str | None = None) -> HttpResponse:
-        """A page, not a message: messages are stored in a cookie."""
+        """Show the secret on a page, because Django's messages are stored in a cookie."""
         context = {"title": f"Signing secret of {obj}", "webhook": obj, "back": list_url("notifications_webhook")}
         return TemplateResponse(request, "admin/new_webhook.html", self.admin_site.each_context(request) | context)

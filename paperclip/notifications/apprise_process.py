@@ -11,7 +11,7 @@ from urllib.parse import quote, unquote
 
 import apprise
 
-# Chat services find these in plain text too: @channel, <!here>, <@id>, <url|label> and [label](url).
+# Chat services act on these even in plain text: @channel, <!here>, <@id>, <url|label> and [label](url).
 LIVE_MARKUP = re.compile(r"(?<![A-Za-z0-9])@(?=\S)|@(?=everyone|here|channel|all|room)|<(?=\S)|\](?=[(:\[])", re.I)
 # Apprise escapes text for services that declare HTML or Markdown. These render Markdown without saying so.
 RENDER_MARKDOWN = {"Discord", "Guilded", "Mattermost", "Zulip"}
@@ -19,7 +19,7 @@ MARKDOWN = re.compile(r"[\\`*_~|#>\[]")
 
 
 def inert(text: str, *, markdown: bool) -> str:
-    """It reads the same, but pings nobody and hides no link."""
+    """Return text that looks the same, but cannot mention anyone or hide a link behind a label."""
     text = LIVE_MARKUP.sub("\\g<0>\N{ZERO WIDTH SPACE}", text)
     return MARKDOWN.sub(r"\\\g<0>", text) if markdown else text
 
@@ -29,7 +29,7 @@ def shortened(text: str, room: int) -> str:
 
 
 def send(service: apprise.NotifyBase, title: str, body: str, link: str) -> bool:
-    """The text gives way to the service's limit, so that the link survives."""
+    """Send a message. The title and body are shortened to the service's limit, so that the link is never cut."""
     markdown = service.service_name in RENDER_MARKDOWN
     room = service.body_maxlen - len(link) - 8
     title = shortened(inert(" ".join(title.split()), markdown=markdown), min(service.title_maxlen or 250, room))
@@ -39,7 +39,7 @@ def send(service: apprise.NotifyBase, title: str, body: str, link: str) -> bool:
 
 
 def causes(records: list[logging.LogRecord]) -> list[str]:
-    """Apprise warns that a call failed, and says why only in its debug log."""
+    """Collect the reasons for a failure. Apprise warns that a call failed, but says why only in its debug log."""
     found = []
     for record in records:
         label, _, detail = (message := record.getMessage()).partition(":")
@@ -53,7 +53,7 @@ def causes(records: list[logging.LogRecord]) -> list[str]:
 
 
 def without_url(text: str, url: str) -> str:
-    """Any part after the scheme may be a credential, except the names of options."""
+    """Hide the URL's parts in the text. Any part after the scheme may be a credential, except the names of options."""
     values = re.sub(r"[?&][^=&]*=", "/", url.partition("://")[2])
     parts = {part for spelling in (values, unquote(values)) for part in re.split(r"[/:@,#&]", spelling) if part}
     spellings = {spelling for part in parts for spelling in (part, unquote(part), quote(part, safe=""))}
@@ -73,13 +73,13 @@ def answer(url: str, **message: str) -> dict[str, str]:
         if service is not None and (not message or send(service, **message)):
             return {"service": str(service.service_name)}
         found = causes(log.buffer) or ["Apprise gave no reason."]
-    except Exception as error:  # each service raises what it likes
+    except Exception as error:  # each service raises its own exception types
         found = [str(error) or type(error).__name__]
     return {"error": shortened(" ".join(without_url(" ".join(found), url).replace("\0", "").split()), 500)}
 
 
 if __name__ == "__main__":
-    signal.alarm(int(sys.argv[1]) + 1)  # in case the caller is no longer there to kill it
+    signal.alarm(int(sys.argv[1]) + 1)  # ends this process if the caller has died and cannot kill it
     with contextlib.redirect_stdout(sys.stderr):
         reply = answer(**json.load(sys.stdin))
     json.dump(reply, sys.stdout)

@@ -44,7 +44,10 @@ def write_if_due(company: Company) -> None:
 
 
 def day_due(company: Any, now: datetime) -> date | None:
-    """By the wall clock and the local date, so an hour that is skipped or repeated still gives one digest."""
+    """Return the day whose digest is due, or None.
+
+    It compares local times and dates, so a day on which the clocks skip or repeat an hour still has one digest.
+    """
     zone = ZoneInfo(company.timezone)
     local = now.astimezone(zone)
     due = datetime.combine(local.date(), company.digest_time, zone)
@@ -90,7 +93,7 @@ class Section:
         self.lines += map(describe, rows[:LINES_PER_SECTION])
 
     def __str__(self) -> str:
-        # One line each, so that an agent's text cannot pass for a heading or another entry.
+        # Each entry is put on one line, so that an agent's text cannot look like a heading or another entry.
         lines = [f"• {' '.join(line.split())}" for line in self.lines[:LINES_PER_SECTION]]
         more = [f"…and {self.count - len(lines)} more"] if self.count > len(lines) else []
         return "\n".join([f"{self.heading} ({self.count})", *lines, *more])

@@ -13,7 +13,7 @@ URL_LIMIT = 2000
 
 
 class Channel(Entity):
-    """Somewhere that a company's notices are sent."""
+    """A destination for a company's notices."""
 
     company = models.ForeignKey(Company, models.PROTECT, related_name="channels")
     name = Line(max_length=100)
@@ -58,7 +58,7 @@ class Channel(Entity):
 
     @property
     def masked_url(self) -> str:
-        """Only the scheme: services keep their tokens in the host, the path or the query alike."""
+        """Only the scheme is shown, because a service may keep its token in the host, the path or the query."""
         return f"{self.url.partition('://')[0]}://…" if self.url else ""
 
 
@@ -117,7 +117,7 @@ class Delivery(Record):
 
 
 class Digest(models.Model):
-    """Proof that a company has had its digest for one local day."""
+    """Records that a company's digest for one local day has been written."""
 
     company = models.ForeignKey(Company, models.PROTECT, related_name="digests", db_index=False)
     day = models.DateField()

@@ -1,4 +1,4 @@
-"""From notices to deliveries: fanning out, claiming and retrying. It knows nothing of how a message travels.
+"""Turns notices into deliveries, and claims and retries them. The caller supplies the transport that sends them.
 
 A channel sends one message at a time, under a lease, so a dead endpoint takes one thread at most.
 A delivery is marked only after it is sent: a crash may repeat a message, and never loses one.
@@ -20,7 +20,8 @@ from paperclip.notifications.models import Channel, Delivery, DeliveryStatus
 
 BATCH = 500
 LEASE = timedelta(seconds=45)
-# Of the worker's spare threads. Failing channels get only a few, so that working ones always find room.
+# How many of the worker's spare threads may send at once. Failing channels get only a few, so that working channels
+# always find a free thread.
 MAX_SENDERS, MAX_FAILING_SENDERS = 8, 3
 MESSAGES_PER_TURN = 20
 FIRST_RETRY, LONGEST_RETRY, LONGEST_REST = timedelta(seconds=5), timedelta(hours=1), timedelta(minutes=5)
@@ -29,7 +30,7 @@ HEALTHY = {"failures": 0, "failing_since": None, "resting_until": None, "last_er
 
 
 class Undelivered(Exception):
-    """Its text names the cause, and is safe to show."""
+    """A message could not be sent. The exception's text names the cause, and is safe to show."""
 
 
 Transport = Callable[[Delivery], None]
@@ -71,7 +72,10 @@ def next_channels(now: datetime) -> QuerySet[Channel]:
 
 
 def start_senders() -> None:
-    """Only spares needless jobs: `claim` decides."""
+    """Queue a job for each channel that looks ready.
+
+    The query only avoids needless jobs: `claim` makes the decision.
+    """
     for channel in next_channels(timezone.now()):
         send_job("notifications.deliver", channel.id)
 
@@ -107,7 +111,7 @@ def has_room_for(channel: Channel, now: datetime) -> bool:
 
 
 def attempt(delivery: Delivery, transport: Transport) -> str:
-    """The cause of failure, or nothing. No lock, transaction or connection is held meanwhile."""
+    """Send the delivery, holding no lock, transaction or connection. Return the cause of failure, or ""."""
     release_connection()
     try:
         transport(delivery)
@@ -118,7 +122,7 @@ def attempt(delivery: Delivery, transport: Transport) -> str:
 
 @in_transaction
 def record_attempt(delivery: Delivery, error: str) -> None:
-    """The channel's lock guards its deliveries too."""
+    """Store the result of an attempt. The channel's lock protects its deliveries too."""
     channel, now = lock_row(Channel, delivery.channel_id), timezone.now()
     row = Delivery.objects.filter(id=delivery.id)
     if not error:
@@ -137,7 +141,7 @@ def record_attempt(delivery: Delivery, error: str) -> None:
 
 
 def note_health(channel: Channel, error: str) -> None:
-    """A failing channel rests, so that a long queue does not hammer it."""
+    """Record a success or failure. A failing channel is paused, so that a long queue does not overload it."""
     now = timezone.now()
     if error:
         channel.set(failures=channel.failures + 1, failing_since=channel.failing_since or now, last_error=error)
@@ -151,7 +155,7 @@ def back_off(failures: int, longest: timedelta) -> timedelta:
 
 
 def give_up(channel: Channel, now: datetime) -> None:
-    """On a message that keeps being refused, and on day-old ones once the channel has been dead for a day."""
+    """Mark as failed any message with too many attempts, and day-old ones if the channel has been failing for a day."""
     hopeless = Q(attempts__gte=MAX_ATTEMPTS)
     if channel.failing_since and channel.failing_since <= now - GIVE_UP_AFTER:
         hopeless |= Q(created_at__lte=now - GIVE_UP_AFTER)

@@ -74,7 +74,7 @@ def change_channel(*, actor: Actor, channel_id: uuid.UUID, model: type[C], **fie
 
 @service
 def remove_channel(*, actor: Actor, channel_id: uuid.UUID, model: type[Channel] = Channel) -> None:
-    """The URL and secret are erased. The delivery log stays."""
+    """Remove a channel, and erase its URL and secret. Its delivery log is kept."""
     channel = find_channel(actor, channel_id, model, lock=True)
     channel.set(url="", secret="", enabled=False, removed_at=timezone.now())
     channel.save_changes()
@@ -94,7 +94,7 @@ def make_waiting_due(channel: Channel) -> None:
 
 
 def send_test(*, actor: Actor, channel_id: uuid.UUID, model: type[Channel] = Channel) -> Delivery:
-    """Sent at once, and never retried. It is in the delivery log either way."""
+    """Send a test message at once, with no retry. The delivery log records it whether it succeeds or fails."""
     channel = find_channel(actor, channel_id, model)
     notice = Notice(
         company_id=channel.company_id,
@@ -128,10 +128,10 @@ def log_test(*, actor: Actor, delivery: Delivery) -> None:
 
 @service
 def retry_delivery(*, actor: Actor, delivery_id: uuid.UUID) -> Delivery:
-    """Try again now, with a fresh allowance of attempts."""
+    """Make the delivery due now, and reset its count of attempts."""
     channel = actor.lock(Channel, actor.get(Delivery, delivery_id).channel_id)
     actor.require_board(MANAGE)
-    delivery = actor.lock(Delivery, delivery_id)  # or it could expire meanwhile
+    delivery = actor.lock(Delivery, delivery_id)  # the lock keeps the expiry job from deleting it meanwhile
     if delivery.status == DeliveryStatus.SENT:
         raise Conflict("already_sent", "This message has been sent already.")
     if not channel.enabled:

@@ -20,7 +20,10 @@ TIMEOUT_SEC = 15
 
 
 def call_apprise(**request: str) -> str:
-    """The name of the service. The URL goes by standard input, since anyone can read a command line."""
+    """Run Apprise, and return the service's name.
+
+    The URL goes on standard input, since anyone can read a command line.
+    """
     command = [sys.executable, "-P", "-m", "paperclip.notifications.apprise_process", str(TIMEOUT_SEC)]
     try:
         ended = subprocess.run(command, input=json.dumps(request).encode(), capture_output=True, timeout=TIMEOUT_SEC)
@@ -37,7 +40,7 @@ def call_apprise(**request: str) -> str:
 
 
 def service_of(url: str) -> str:
-    """Checks the URL, and sends nothing."""
+    """Check the URL and return the name of its service. Nothing is sent."""
     if "://" not in url or len(url.split()) != 1:
         raise Invalid("invalid_url", "Give one Apprise URL with no spaces, such as slack://TokenA/TokenB/TokenC.")
     try:

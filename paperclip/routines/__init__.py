@@ -1,0 +1,1 @@
+"""Routines, which create a task on a schedule, from a webhook or on demand."""

@@ -139,7 +139,7 @@ class TriggerAdmin(BoardAdmin):
         return {"Open in dashboard": row.routine.get_absolute_url(), "History": history_url(row.routine)}
 
     def response_add(self, request: HttpRequest, obj: Any, post_url_continue: str | None = None) -> HttpResponse:
-        """A page, not a message: messages are stored in a cookie."""
+        """Show a webhook's address and secret on a page, because Django's messages are stored in a cookie."""
         if obj.kind != TriggerKind.WEBHOOK:
             return super().response_add(request, obj, post_url_continue)
         context = {

@@ -47,7 +47,7 @@ PLACEHOLDER = re.compile(r"\{\{ ?(\w{1,64}) ?\}\}")
 
 
 def lock_routine(routine: Routine) -> Routine:
-    """Firings of a routine take turns on its row. The company's lock is for the task that follows."""
+    """Lock the routine, so that it fires once at a time. The company is locked first, for the task that is created."""
     lock_company(routine.company_id)
     return lock_row(Routine, routine.id)
 
@@ -63,7 +63,7 @@ def is_live(routine: Routine) -> bool:
 def fire(
     routine: Routine, trigger: Trigger | None, key: str, values: Mapping[str, Any], at: datetime, actor: Actor = SYSTEM
 ) -> Firing:
-    """For a locked routine. A key that has fired before gives that firing again."""
+    """Fire a routine that the caller has locked. If the key has fired before, return that earlier firing."""
     key_hash = hash_token(f"{trigger and trigger.id} {key or uuid.uuid4()}")
     if earlier := routine.firings.filter(key=key_hash).first():
         return earlier
@@ -85,7 +85,7 @@ def log_firing(routine: Routine, trigger: Trigger | None, **outcome: Any) -> Fir
 
 
 def filled_in(routine: Routine, given: Mapping[str, Any], local_time: datetime) -> dict[str, str]:
-    """Only declared variables are taken from a caller."""
+    """Return the values for the placeholders. Only variables that the routine declares are taken from `given`."""
     values = {"date": local_time.date().isoformat(), "timestamp": local_time.isoformat(timespec="minutes")}
     for variable in routine.variables:
         name = variable["name"]
@@ -120,7 +120,7 @@ def make_task(routine: Routine, actor: Actor, values: dict[str, str]) -> Task:
 
 
 def nearest_employed(agent: Agent | None) -> Agent | None:
-    """A terminated agent's routines go to its manager, as its tasks did."""
+    """Return the agent or, if it is terminated, its nearest manager that is not. Its tasks were passed on likewise."""
     chain = [agent, *agent.ancestors()] if agent else []
     return next((one for one in chain if one.status != AgentStatus.TERMINATED), None)
 
@@ -134,7 +134,7 @@ def fire_now(
     key: str = "",
     values: Mapping[str, Any] | None = None,
 ) -> Firing:
-    """The task is the caller's own creation, so an agent's limits apply to it."""
+    """Fire the routine on demand. The caller counts as the task's creator, so an agent's limits apply."""
     routine = lock_routine(actor.get(Routine, routine_id))
     require_owner(actor, routine)
     if routine.status == RoutineStatus.ARCHIVED or (actor.agent and not is_live(routine)):
@@ -146,7 +146,10 @@ def fire_now(
 
 
 def verified_key(trigger: Trigger | None, headers: Mapping[str, str], body: bytes) -> str:
-    """What tells a repeat from a new call. A signature does, so that replaying a captured request makes nothing."""
+    """Authenticate a webhook call, and return its idempotency key.
+
+    The key of a signed call is its signature, so that replaying a captured request creates no task.
+    """
     key, is_genuine = headers.get("Idempotency-Key", ""), False
     if trigger and trigger.signing_mode == Signing.HMAC:
         key = headers.get(signing.SIGNATURE_HEADER, "")
@@ -184,7 +187,7 @@ def fire_due() -> None:
 
 @in_transaction
 def fire_on_schedule(found: Trigger) -> None:
-    """The due time moves on in the transaction that fires, so a restart or a second beat repeats nothing."""
+    """The next due time is set in the transaction that fires, so a restart or a second beat repeats nothing."""
     routine, now = lock_routine(found.routine), timezone.now()
     trigger = routine.triggers.filter(id=found.id, next_run_at__lte=now).first()
     if trigger is None:
@@ -210,7 +213,7 @@ def missed_times(trigger: Trigger, now: datetime) -> list[datetime]:
 
 
 def note_failure(routine: Routine, trigger: Trigger, error: str) -> None:
-    """Nobody is watching a schedule, so the Board is told: once, until it works again."""
+    """Log a failed firing. Nobody watches a schedule, so the Board is notified of the first failure in a row."""
     last = routine.firings.order_by("-created_at").first()
     if last is None or last.status != FiringStatus.FAILED:
         notify_board(routine, "routine_failed", f"The routine “{routine}” could not make its task", error)

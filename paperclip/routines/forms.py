@@ -1,4 +1,4 @@
-"""A routine's variables as a person types them: one a line."""
+"""A form field for a routine's variables, which a person types one on each line."""
 
 import re
 from typing import Any
@@ -22,7 +22,7 @@ def as_lines(variables: list[Variable]) -> str:
 
 
 def from_lines(text: str, stored: list[Variable]) -> list[Variable]:
-    """An untouched line keeps its stored variable, whose default may have line breaks of its own."""
+    """Parse the lines. An unchanged line keeps its stored variable, because a stored default may have line breaks."""
     untouched = {line_of(variable): variable for variable in stored}
     return [untouched.get(line) or read_line(line) for line in map(str.strip, text.splitlines()) if line]
 

@@ -100,7 +100,7 @@ class FiringStatus(models.TextChoices):
 
 
 class Firing(Record):
-    """One time that a routine fell due. On the wire it is a run."""
+    """One occasion on which a routine fired. The API calls it a run."""
 
     routine = models.ForeignKey(Routine, models.PROTECT, related_name="firings", db_index=False)
     trigger_id = models.UUIDField(null=True)

@@ -1,4 +1,4 @@
-"""Bubblewrap, which keeps a launched agent from reaching round the API: whether it works here, and its command."""
+"""Bubblewrap keeps a launched agent from bypassing the API. This checks that it works here, and builds its command."""
 
 import contextlib
 import ctypes
@@ -31,8 +31,9 @@ EXPOSED = (
     "Launch only agents that you trust."
 )
 
-# The sandbox's first process: all others die with it. It reports to the descriptor in $1, because bubblewrap
-# gives one exit code for `exit 143` and for SIGTERM. A shell announces a child's death by a signal.
+# The script of the sandbox's first process. All other processes die when that one does. The script reports how the
+# command ended to the descriptor in $1, because bubblewrap gives the same exit code for `exit 143` and for SIGTERM. A
+# shell prints an extra line when a signal kills its child, which tells the two apart.
 INIT = """
 [ $$ = 1 ] || exit
 exec 3>&2 2>/proc/1/fd/$1
@@ -55,16 +56,19 @@ def isolation() -> list[str]:
     if os.geteuid() == 0:
         # The CLIs' own sandboxes must map root into a user namespace, which takes this one capability.
         options += ["--unshare-user", "--cap-drop", "ALL", "--cap-add", "CAP_SETFCAP"]
-        # They also mount a /proc. Bubblewrap covers parts of root's, and then Linux allows that only if
-        # a whole one is mounted somewhere. This one lies out of reach, beneath the real one.
+        # Those sandboxes also mount a /proc. For root, bubblewrap covers parts of /proc, and Linux then allows a new
+        # mount only if an uncovered /proc is mounted somewhere. This one is unreachable, beneath the real one.
         options += ["--tmpfs", "/proc", "--bind", "/proc", "/proc/whole"]
-    # A /dev of its own has no disks, and none of PostgreSQL's shared memory.
+    # A separate /dev has no disks, and none of PostgreSQL's shared memory.
     options += ["--proc", "/proc", "--dev", "/dev"]
     return options + [word for name in ACCELERATORS for path in glob(name) for word in ("--dev-bind", path, path)]
 
 
 def memory_file() -> BinaryIO:
-    """From the C library: a Python that was built for old systems, as conda-forge's is, has no `os.memfd_create`."""
+    """Create a file in memory through libc.
+
+    A Python built for old systems, like conda-forge's, lacks `os.memfd_create`.
+    """
     descriptor = ctypes.CDLL(None, use_errno=True).memfd_create(b"options", MFD_CLOEXEC)
     if descriptor < 0:
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
@@ -73,7 +77,10 @@ def memory_file() -> BinaryIO:
 
 @contextlib.contextmanager
 def options_file(bwrap: str, cwd: Path, env: Mapping[str, str], access: Access) -> Iterator[int]:
-    """The agent's variables belong on no command line, and must not act on bubblewrap itself."""
+    """Yield the descriptor of a file with bubblewrap's options, including the agent's variables.
+
+    The variables must not appear on a command line, and must not affect bubblewrap itself.
+    """
     variables = [word for name, value in env.items() for word in ("--setenv", name, value)]
     options = [*isolation(), *mount_options(cwd, access, bwrap), "--chdir", str(cwd), *variables]
     if any("\0" in word for word in options):
@@ -101,7 +108,7 @@ def find_bwrap() -> str | None:
 
 
 def startup_problem(bwrap: str) -> str:
-    """Why it does not work, if it does not."""
+    """Try to start a sandbox. Return the reason why that failed, or "" if it worked."""
     try:
         with options_file(bwrap, Path("/"), {}, Access()) as options:
             trial = subprocess.run(
@@ -133,13 +140,13 @@ def support() -> Support:
 
 
 def launch_refusal() -> str:
-    """Why no agent may be launched, if none may."""
+    """Return the reason why no agent may be launched, or "" if agents may be launched."""
     obstacle = support().obstacle
     return f"{VARIABLE} requires a sandbox, but {obstacle}." if obstacle and mode() == "require" else ""
 
 
 def open_services() -> Iterator[str]:
-    """The sandbox leaves the network alone."""
+    """Yield a warning for each service on the network that has no password. The sandbox does not limit the network."""
     hosts = database_option("host").split(",")
     if any(host and not host.startswith("/") for host in hosts) and not database_option("password"):
         yield "DATABASE_URL names a network address and no password, so an agent may be able to use the database."
@@ -149,7 +156,7 @@ def open_services() -> Iterator[str]:
 
 
 def examine() -> Iterator[tuple[Literal["ok", "warning"], str]]:
-    """What launched agents can reach here, for `up` and `doctor`. It installs bubblewrap if need be."""
+    """Report what launched agents can reach here, for `up` and `doctor`. Installs bubblewrap if it is missing."""
     if mode() != "off" and sys.platform == "linux" and not find_bwrap():
         try:
             BUBBLEWRAP.install()

@@ -1,3 +1,5 @@
+"""The only variables of the server's environment that agents and git inherit."""
+
 import os
 
 INHERITED = (

@@ -17,7 +17,7 @@ from paperclip.lib.errors import Invalid
 from paperclip.stack.datadir import alias_directory
 from paperclip.stack.programs import cache_dir
 
-# A checkout, or site-packages.
+# The directory that holds Paperclip's code: a checkout, or site-packages.
 CODE = Path(__file__).resolve().parents[2]
 LOOPBACK = ("", "localhost", "127.0.0.1", "::1")
 DEFAULT_SOCKET_DIRECTORIES = ("/run/postgresql", "/tmp")
@@ -26,11 +26,12 @@ SERVICE_DIRECTORY = re.compile("postgres|pgsql|redis|valkey")
 
 @dataclass(frozen=True)
 class Access:
-    """What a run needs, even where that is otherwise hidden. No agent may be able to make a link of these."""
+    """The paths that a run needs, even inside hidden directories. No agent may be able to replace one with a link."""
 
     writable: tuple[Path, ...] = ()
     readable: tuple[Path, ...] = ()
-    # Where the Board has it work. An agent may have redirected these, so they uncover nothing.
+    # The directories that the Board chose for the agent's work. An agent may have replaced these with links, so they
+    # give no access to hidden paths.
     directories: tuple[Path, ...] = ()
 
 
@@ -47,7 +48,7 @@ def data_directories() -> Iterator[Path]:
     main = own.parent if own.name == "demo" and (own.parent / "run").is_dir() else own
     for directory in real([own, main, platformdirs.user_data_dir("paperclip")]):
         yield directory
-        # Such as backups that are kept on another disk.
+        # The targets of links are hidden too, such as backups that are kept on another disk.
         with os.scandir(directory) as entries:
             yield from [Path(entry) for entry in entries if entry.is_symlink()]
 
@@ -67,7 +68,7 @@ def service_sockets() -> Iterator[Path]:
 
 
 def hidden_paths() -> set[Path]:
-    # A server that restarts makes a new socket, which only a cover on its directory still hides.
+    # A server that restarts makes a new socket, which stays hidden only if its whole directory is hidden.
     sockets = [path.parent if SERVICE_DIRECTORY.search(path.parent.name) else path for path in service_sockets()]
     passwords = os.environ.get("PGPASSFILE") or os.path.expanduser("~/.pgpass")
     chosen = map(os.path.expanduser, os.environ.get("PAPERCLIP_SANDBOX_HIDE", "").split(os.pathsep))
@@ -85,16 +86,16 @@ def programs(bwrap: str) -> set[Path]:
 
 
 def installed_paths(bwrap: str, directories: set[Path]) -> set[Path]:
-    """What the server runs. A checkout is left out if the Board has the agent work in it."""
+    """Return the paths of the server's programs and code, without its checkout if the agent's work is in there."""
     installed = {path for path in programs(bwrap) if path.exists()}
     is_workplace = any(is_within(path, [CODE]) and not is_within(path, [CODE / ".git"]) for path in directories)
     return installed if is_workplace else installed | {CODE}
 
 
 def writable_paths(access: Access, hidden: set[Path]) -> set[Path]:
-    # A service's home, with the CLIs' logins, may be inside its data directory.
+    # The server user's home, which holds the CLIs' logins, may be inside the data directory.
     home = {path for path in real([os.path.expanduser("~")]) - hidden if is_within(path, hidden)}
-    # Commits in a worktree of Paperclip's own checkout land there.
+    # Commits in a worktree of Paperclip's own checkout are written to the checkout's .git.
     repository = {CODE / ".git" for path in access.directories if is_within(path, [CODE / ".git"])}
     return {path for path in access.writable if path.exists()} | real(access.writable) | home | repository
 
@@ -104,7 +105,7 @@ def may_change(path: Path) -> bool:
 
 
 def mount_options(cwd: Path, access: Access, bwrap: str) -> list[str]:
-    """Bubblewrap's options. A deeper mount is made later, and so overrides the one that it is in."""
+    """Return bubblewrap's mount options. A deeper mount comes later, so it overrides the mount that contains it."""
     hidden, directories = outermost(hidden_paths()), real([cwd, *access.directories])
     writable, outside = writable_paths(access, hidden), {path for path in directories if not is_within(path, hidden)}
     for directory in directories - outside:
@@ -118,6 +119,6 @@ def mount_options(cwd: Path, access: Access, bwrap: str) -> list[str]:
     mounts |= {path: ["--bind", path, path] for path in writable if is_within(path, hidden | fixed)}
     mounts |= {path: ["--ro-bind", path, path] for path in fixed}
     mounts |= {path: ["--tmpfs", path] if path.is_dir() else ["--ro-bind", os.devnull, path] for path in hidden}
-    # Otherwise what an agent wrote there would be lost without a word.
+    # Hidden directories are made read-only, because what an agent wrote there would be lost with no error.
     sealed = [word for path in hidden if path.is_dir() for word in ("--remount-ro", str(path))]
     return [str(word) for path in sorted(mounts) for word in mounts[path]] + sealed

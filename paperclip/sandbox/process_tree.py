@@ -41,7 +41,7 @@ class Command:
 
 
 class ProcessTree(ABC):
-    process: subprocess.Popen[bytes]  # it leads a process group, whose death is the tree's
+    process: subprocess.Popen[bytes]  # the leader of a process group; killing that group ends the tree
 
     def __init__(self, command: Command) -> None:
         self.command = command
@@ -55,7 +55,7 @@ class ProcessTree(ABC):
 
     @abstractmethod
     def has_ended(self) -> bool:
-        """The command itself, whatever it left behind."""
+        """Whether the command itself has ended, even if processes that it started are still alive."""
 
     @abstractmethod
     def is_gone(self) -> bool: ...
@@ -68,7 +68,7 @@ class ProcessTree(ABC):
 
     @abstractmethod
     def returncode(self) -> int:
-        """The command's, once the tree is gone. Negative for a signal."""
+        """Return the command's exit code, or minus the number of its signal. Call it once the tree is gone."""
 
     def wait(self, seconds: float) -> None:
         with contextlib.suppress(subprocess.TimeoutExpired):
@@ -80,7 +80,7 @@ class ProcessTree(ABC):
 
 
 class GroupTree(ProcessTree):
-    """It loses a process that both leaves the group and drops the run's id from its environment."""
+    """A tree with no sandbox. It misses a process that leaves the group and also removes PAPERCLIP_RUN_ID."""
 
     is_over = False
 
@@ -134,7 +134,7 @@ class GroupTree(ProcessTree):
 class SandboxTree(ProcessTree):
     """Bubblewrap dies with the thread that started it, so that thread must stay until the tree is gone."""
 
-    init_report = b""  # by sandbox.INIT
+    init_report = b""  # what the script `bubblewrap.INIT` has reported so far
 
     def start(self, **streams: Any) -> subprocess.Popen[bytes]:
         command, bwrap = self.command, bubblewrap.support().bwrap
@@ -170,13 +170,14 @@ class SandboxTree(ProcessTree):
         # A signal that came before the command's process existed would be lost.
         wait_until(lambda: self.has_ended() or self.init_report or self.is_gone(), KILL_SEC)
         if self.has_ended():
-            self.wait(LOOK_AGAIN_SEC)  # mostly it is just ending, which spares a search of all processes
+            # The sandbox is usually about to end, and a short wait avoids a search of all processes.
+            self.wait(LOOK_AGAIN_SEC)
         if not self.is_gone():
             self.signal_members(signal.SIGTERM, recursive=True)
 
     def kill(self) -> None:
         if not self.is_gone():
-            # Through the first process, since bubblewrap then ends only when all the others have.
+            # Kill the sandbox's first process, because bubblewrap then ends only after all the other processes have.
             self.signal_members(signal.SIGKILL, recursive=False)
             self.wait(KILL_SEC)
             self.process.kill()

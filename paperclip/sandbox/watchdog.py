@@ -1,6 +1,6 @@
 """A process beside each worker, which kills the agents whose leases the worker no longer renews.
 
-A worker that is frozen or dead can stop nobody. This file is also the watchdog's program, and so imports
+A worker that is frozen or dead cannot stop its agents. This file is also the watchdog's program, and so imports
 only the standard library. Each line of its input is a run's id, its process group and its deadline.
 """
 
@@ -24,7 +24,7 @@ def signal_group(group: int, number: signal.Signals) -> None:
 
 
 def stray_processes(run_id: str, group: int) -> dict[int, int]:
-    """The processes outside the group that carry the run's id, each with its own group. Only Linux tells."""
+    """Map each process outside the group that has the run's id in its environment to its own group. Linux only."""
     mark, found = f"PAPERCLIP_RUN_ID={run_id}".encode(), {}
     for pid in map(int, filter(str.isdecimal, os.listdir("/proc") if sys.platform == "linux" else [])):
         with contextlib.suppress(OSError), open(f"/proc/{pid}/environ", "rb", buffering=0) as environment:
@@ -37,14 +37,17 @@ def signal_run(run_id: str, group: int, number: signal.Signals) -> None:
     if group != NO_GROUP:
         signal_group(group, number)
     found = stray_processes(run_id, group)
-    # A stray's own group is signalled as one: a shell that saw its child die first would end without tidying up.
+    # A stray process's group is signalled all at once: a shell that saw its child die first would skip its cleanup.
     for target in {-leader if leader in found else pid for pid, leader in found.items()}:
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.kill(target, number)
 
 
 class Watchdog:
-    """The worker's end. Each message is complete, so a new watchdog knows every run by its next renewal."""
+    """Starts the watchdog process and sends it the worker's messages.
+
+    Each message has all the state of one run, so a restarted watchdog learns of every run at its next renewal.
+    """
 
     def __init__(self) -> None:
         self.lock = threading.Lock()
@@ -52,7 +55,7 @@ class Watchdog:
         atexit.register(self.stop)
 
     def allow(self, run_id: str, group: int, until: float) -> None:
-        """`until` is by the monotonic clock, which all processes share."""
+        """Let the run live until `until`, a time on the monotonic clock, which all processes share."""
         line = f"{run_id} {group} {until}\n".encode()
         with self.lock:
             try:
@@ -65,7 +68,7 @@ class Watchdog:
         self.allow(run_id, NO_GROUP, RELEASED)
 
     def pipe(self) -> int:
-        # In a session of its own, so that what stops the worker's group does not stop it.
+        # The watchdog has its own session, so that a signal to the worker's process group does not stop it.
         self.process = self.process or subprocess.Popen(
             [sys.executable, "-I", "-S", __file__], stdin=subprocess.PIPE, cwd="/", env={}, start_new_session=True
         )
@@ -100,7 +103,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    # A service manager signals everything at once, and the watchdog must be the last to go.
+    # A service manager signals all processes at once, and the watchdog must be the last to exit.
     for request in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
         signal.signal(request, signal.SIG_IGN)
     main()

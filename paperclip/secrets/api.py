@@ -78,7 +78,7 @@ def get_secret(call: Call, secret_id: uuid.UUID) -> Secret:
 
 @api.patch(SECRET, body=SecretPatch, reply=SecretSerializer)
 def update_secret(call: Call, secret_id: uuid.UUID) -> Secret:
-    """A `value` rotates it."""
+    """Giving a `value` rotates the secret."""
     return services.update_secret(actor=call.actor, secret_id=secret_id, **call.body)
 
 
@@ -89,13 +89,13 @@ def rotate_secret(call: Call, secret_id: uuid.UUID) -> Secret:
 
 @api.delete(SECRET, reply=Ok)
 def delete_secret(call: Call, secret_id: uuid.UUID) -> dict[str, bool]:
-    """409 while an agent is given it."""
+    """Answers 409 while an agent's settings refer to the secret."""
     services.delete_secret(actor=call.actor, secret_id=secret_id)
     return {"ok": True}
 
 
 def require_run_token(call: Call) -> None:
-    """A long-lived key that leaks must not also give away the agent's secrets."""
+    """Refuse a long-lived key, so that a leaked key does not also reveal the agent's secrets."""
     call.actor.require_agent()
     if not call.request.META["HTTP_AUTHORIZATION"].split()[-1].startswith(RUN_PREFIX):
         raise Forbidden("run_token_required", "Only a run that Paperclip started can ask for its secrets.")
@@ -114,7 +114,7 @@ def list_own_secrets(call: Call) -> dict[str, Any]:
 
 @api.post("agents/me/secrets/<str:key>/value", reply=OwnValue)
 def read_own_secret(call: Call, key: str) -> dict[str, Any]:
-    """One of those, in clear. The reading is recorded. Needs a run token."""
+    """The value of a secret in the caller's environment. The reading is recorded. Needs a run token."""
     require_run_token(call)
     value, version = services.read_own_secret(actor=call.actor, key=key)
     return {"key": key, "value": value, "version": version}

@@ -24,7 +24,7 @@ def derived_key(purpose: str) -> bytes:
 
 @functools.lru_cache(maxsize=1)
 def cipher(key: bytes) -> "Fernet":
-    # Imported late, here and below: an instance with no secrets does not pay for the library's memory.
+    # The import is late, here and below, so that an instance with no secrets does not load the library into memory.
     from cryptography.fernet import Fernet
 
     return Fernet(base64.urlsafe_b64encode(key))
@@ -35,7 +35,7 @@ def seal(text: str) -> str:
 
 
 def unseal(stored: str) -> str | None:
-    """None if it was sealed with another key."""
+    """Return the decrypted text, or None if it was encrypted with another key."""
     if not stored.startswith(SEALED):
         return stored
     from cryptography.fernet import InvalidToken
@@ -53,7 +53,7 @@ class Unreadable(str):
 
 
 class EncryptedText(models.TextField[str, str]):
-    """Clear in Python and sealed in the database. It can be compared only with the empty string."""
+    """Plain text in Python, and encrypted in the database. A query can compare it only with the empty string."""
 
     def from_db_value(self, stored: str, *_: Any) -> str:
         text = unseal(stored)

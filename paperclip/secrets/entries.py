@@ -18,7 +18,7 @@ SIGNING_SECRET = "signingSecret"
 
 
 def entries(config: Config) -> Iterator[tuple[str, Entry]]:
-    """Each entry under its path, such as `env.API_KEY`."""
+    """Yield each entry with its path, such as `env.API_KEY`."""
     for key in ENTRY_MAPS:
         yield from ((f"{key}.{name}", entry) for name, entry in config.get(key, {}).items())
     if config.get(SIGNING_SECRET):
@@ -41,7 +41,7 @@ def with_plain_values(config: Config, change: Callable[[str, str], str]) -> Conf
 
 
 def sealed(config: Config, stored: Config) -> Config:
-    """The config as it is stored. Saving what was read keeps the values that reading hid."""
+    """Return the config with its plain values encrypted. A value that comes back as REDACTED keeps what is stored."""
     known: dict[str, str] = {path: entry["value"] for path, entry in entries(stored) if entry["type"] == "plain"}
 
     def keep_or_seal(path: str, value: str) -> str:

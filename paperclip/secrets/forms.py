@@ -4,7 +4,7 @@ from django import forms
 
 
 class WriteOnly(forms.Textarea):
-    """Several lines, for keys in PEM. A page with errors does not carry the value back."""
+    """A textarea, since keys in PEM have several lines. A form with errors does not send the value back."""
 
     def format_value(self, value: Any) -> None:
         return None
@@ -17,7 +17,7 @@ class ValueField(forms.CharField):
 
     @classmethod
     def replacement(cls) -> Self:
-        """For a secret that has a value already."""
+        """Return the optional form of the field, for a secret that already has a value."""
         field = cls()
         field.label, field.required, field.help_text = "New value", False, "Leave this empty to keep the value."
         return field

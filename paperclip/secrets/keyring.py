@@ -1,4 +1,4 @@
-"""What one agent has been given: its values in clear, and the mask that hides them."""
+"""The decrypted secrets and private values of one agent, and the mask that hides them."""
 
 import os
 import uuid
@@ -25,13 +25,13 @@ def generated_signing_secret(agent: Agent) -> str:
 
 
 def could_be_credential(value: str) -> bool:
-    """Not a path on this machine, such as HOME or PATH: agents must be able to say where their work is."""
+    """Whether to mask a value. A local path, as in HOME or PATH, is not masked: agents must say where their work is."""
     is_path = value.startswith("/") and os.path.exists(value.partition(os.pathsep)[0])
     return len(value) >= SHORTEST_CREDENTIAL and not is_path
 
 
 class Keyring:
-    """Takes one query if the agent refers to secrets, and otherwise none."""
+    """One agent's values. Creating it takes one query if the agent refers to secrets, and otherwise none."""
 
     def __init__(self, agent: Agent) -> None:
         self.agent, self.entries = agent, dict(entries(agent.adapter_config))
@@ -59,14 +59,14 @@ class Keyring:
         return value
 
     def values(self, key: str) -> dict[str, str]:
-        """The config's `env` or `headers`, in clear."""
+        """Return the config's `env` or `headers`, decrypted."""
         return {name: self.value(f"{key}.{name}") for name in self.agent.adapter_config.get(key, {})}
 
     def signing_secret(self) -> str:
         return self.value(SIGNING_SECRET) if SIGNING_SECRET in self.entries else generated_signing_secret(self.agent)
 
     def mask(self, token: str) -> Mask:
-        """Hides the agent's token too, and every version of its secrets."""
+        """Return a mask for the agent's private values, its token, and every version of its secrets."""
         plain = [unseal(entry["value"]) or "" for entry in self.entries.values() if entry["type"] == "plain"]
         stored = [value for versions in self.versions.values() for value in versions.values()]
         readable = [value for value in stored if not isinstance(value, Unreadable)]

@@ -1,4 +1,4 @@
-"""Replacing known values in text, whole or as it streams past."""
+"""Replaces known secret values in text, either in a whole string or in a stream."""
 
 import json
 import re
@@ -26,7 +26,7 @@ def json_escapes(text: str) -> set[str]:
 
 
 def spellings(text: str) -> set[str]:
-    """Escaped twice as well: an agent's JSON output quotes its tools' JSON output."""
+    """Return the text as it is, URL-quoted, and JSON-escaped once and twice. An agent's JSON quotes its tools' JSON."""
     once = json_escapes(text)
     return {text, quote(text, safe="")}.union(once, *map(json_escapes, once))
 
@@ -45,7 +45,10 @@ class Mask:
         return self.split(text, len(text))[0]
 
     def split(self, text: str, cut: int) -> tuple[str, str]:
-        """The text before the cut, masked, and the rest as it is. A value that spans the cut moves it."""
+        """Return the masked text before `cut`, and the unchanged rest.
+
+        If a value spans the cut, the cut moves past it.
+        """
         clear, position = [], 0
         for match in self.matches(text):
             if match.start() >= cut:
@@ -56,7 +59,7 @@ class Mask:
         return REDACTED.join([*clear, text[position:cut]]), text[cut:]
 
     def undecided_from(self, text: str) -> int:
-        """Where the text's end could be the start of a value; its length if nowhere."""
+        """Return the index from which the end of the text could be the start of a value, or else the text's length."""
         cut = len(text)
         for spelling in self.spellings:
             start = max(len(text) - len(spelling), -1)
@@ -67,7 +70,7 @@ class Mask:
 
 
 class MaskedStream:
-    """Holds back the end of a chunk while it could be the start of a value, and nothing else."""
+    """Masks text in chunks. The end of a chunk is held back only while it could be the start of a value."""
 
     def __init__(self, mask: Mask) -> None:
         self.mask, self.held = mask, ""

@@ -28,7 +28,7 @@ class Secret(Entity):
 
 
 class SecretVersion(Record):
-    """Old versions are kept: an agent can be pinned to one, and can still repeat one that it once had."""
+    """Old versions are kept, because an agent can be pinned to one, and an old value in its output must be masked."""
 
     secret = models.ForeignKey(Secret, models.CASCADE, related_name="versions", db_index=False)
     number = models.PositiveIntegerField()

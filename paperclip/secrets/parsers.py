@@ -1,4 +1,4 @@
-"""All the text that an agent writes arrives as a JSON body, so this is where its secrets are taken out."""
+"""Request parsers that mask an agent's secrets. All the text that an agent writes arrives through them."""
 
 import codecs
 from collections.abc import Mapping
@@ -22,16 +22,16 @@ def masked(value: Any, mask: Mask, key: str = "") -> Any:
         return {mask.apply(name): masked(inner, mask, name) for name, inner in value.items()}
     if isinstance(value, list):
         return [masked(inner, mask, key) for inner in value]
-    # An agent may well be told a project's id through its environment.
+    # Ids are not masked, because an agent may be given one, such as a project's, through its environment.
     if not isinstance(value, str) or (key.endswith(("Id", "Ids")) and as_uuid(value)):
         return value
     return mask.apply(value)
 
 
 def callers_mask(parser_context: Mapping[str, Any] | None) -> Mask | None:
-    """None unless the caller is an agent."""
+    """Return the mask for the caller's secrets, or None if the caller is not an agent."""
     request = (parser_context or {})["request"]
-    # The header first: a cookie's CSRF check reads the body before there is an actor to ask for.
+    # The header is tested first, because the CSRF check for a cookie reads the body before `request.auth` is set.
     header = request.META.get("HTTP_AUTHORIZATION")
     if header and request.auth and request.auth.agent:
         return Keyring(request.auth.agent).mask(header.partition(" ")[2])

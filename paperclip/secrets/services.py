@@ -35,7 +35,7 @@ def find_secret(actor: Actor, secret_id: uuid.UUID) -> Secret:
 
 
 def lock_secret(actor: Actor, secret_id: uuid.UUID) -> Secret:
-    """Under the company's lock, which editing an agent also takes: nobody gains a reference meanwhile."""
+    """Take the company's lock, as editing an agent does, so that no agent gains a reference to the secret meanwhile."""
     lock_company(find_secret(actor, secret_id).company_id)
     return actor.get(Secret, secret_id)
 
@@ -100,7 +100,7 @@ def update_secret(*, actor: Actor, secret_id: uuid.UUID, value: str | None = Non
 
 @service
 def delete_secret(*, actor: Actor, secret_id: uuid.UUID) -> None:
-    """Erases every version. Its history stays."""
+    """Delete the secret with all its versions. Its entries in the history are kept."""
     secret = lock_secret(actor, secret_id)
     if users := users_by_secret(secret.company_id)[secret.id]:
         names = ", ".join(agent.name for agent in users)
@@ -132,7 +132,7 @@ def own_secrets(actor: Actor) -> dict[str, Secret]:
 
 @service
 def read_own_secret(*, actor: Actor, key: str) -> tuple[str, int]:
-    """Its value and version, as a run that started now would get them."""
+    """Return the secret's value and version, as a run that started now would get them."""
     keyring = Keyring(actor.require_agent())
     for name, secret in own_secrets(actor).items():
         if secret.key == key:
@@ -143,7 +143,7 @@ def read_own_secret(*, actor: Actor, key: str) -> tuple[str, int]:
 
 @service
 def read_signing_secret(*, actor: Actor, agent_id: uuid.UUID) -> str:
-    """The generated one only: what the Board has typed in is never shown again."""
+    """Return the generated signing secret. A secret that the Board has typed in is never shown again."""
     agent = actor.get(Agent, agent_id)
     actor.require_board("read a signing secret")
     if agent.adapter_type != "http":

@@ -61,5 +61,5 @@ def read_skill(call: Call, company_id: uuid.UUID, skill_id: uuid.UUID) -> Skill:
 
 @api.get("agents/me/skills", reply=SkillWithFiles, page=500)
 def list_my_skills(call: Call) -> QuerySet[Skill]:
-    """With their files, for an agent that does not run on Paperclip's machine."""
+    """The caller's skills with their files, for an agent that does not run on Paperclip's machine."""
     return call.actor.require_agent().skills.prefetch_related("agents", "files").order_by("url_key")

@@ -1,4 +1,4 @@
-"""Getting skills to the agents that have them."""
+"""Writes an agent's skills to disk, and lists them for its prompt."""
 
 import shutil
 from pathlib import Path
@@ -23,7 +23,10 @@ def skills_directory(agent: Agent) -> Path:
 
 
 def install_skills(agent: Agent) -> Path | None:
-    """Write them afresh, since the last run may have changed them. None if the agent has no skills."""
+    """Write the agent's skills to disk, and return their folder, or None if the agent has no skills.
+
+    They are written again for each run, because the last run may have changed them.
+    """
     skills = list(agent.skills.prefetch_related("files"))
     if not skills:
         return None
@@ -40,7 +43,7 @@ def install_skills(agent: Agent) -> Path | None:
 
 
 def describe_skills(agent: Agent) -> str:
-    """For a prompt. Only what each is for, so that a skill costs few tokens until it is used."""
+    """List the skills for a prompt. Only descriptions are given, so that a skill costs few tokens until it is used."""
     lines = [
         f"- {name}: {' '.join(description.split())} ({skills_directory(agent) / key / ENTRY_FILE})"
         for key, name, description in agent.skills.order_by("url_key").values_list("url_key", "name", "description")

@@ -1,4 +1,4 @@
-"""The processes behind Paperclip: embedded services, the three roles and their supervisor.
+"""What Paperclip needs before Django starts: the data directory, embedded PostgreSQL and Redis, and child processes.
 
-The supervisor and the keepers stay small because nothing that they import loads Django.
+The supervisor and the `embedded_server` processes use little memory, because nothing that they import loads Django.
 """

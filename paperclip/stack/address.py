@@ -27,13 +27,13 @@ class Address:
         return f"http://{self.url_host}:{self.port}"
 
     def settings(self) -> dict[str, str]:
-        # We cannot know every name of this machine. That is safe: each request needs credentials, and
-        # links that we send are built from PAPERCLIP_PUBLIC_URL.
+        # On a wildcard address any host is allowed, because we cannot know every name of this machine. That is safe:
+        # each request needs credentials, and links that we send are built from PAPERCLIP_PUBLIC_URL.
         allowed = "*" if self.host in LOOPBACK_OF_WILDCARD else self.url_host
         return {"PAPERCLIP_API_URL": self.origin, "PAPERCLIP_ALLOWED_HOSTS": allowed}
 
     def resolve(self) -> tuple[socket.AddressFamily, str]:
-        # IPv4 first, so that "localhost" means what the default does.
+        # IPv4 is preferred, so that "localhost" means the same as the default, 127.0.0.1.
         family, *_, location = min(socket.getaddrinfo(self.host, self.port, type=socket.SOCK_STREAM))
         return family, str(location[0])
 

@@ -1,4 +1,4 @@
-"""REDIS_URL is in the dialect of the Redis client. Celery has one of its own."""
+"""Converts REDIS_URL from the Redis client's URL format to Celery's, which is different."""
 
 from urllib.parse import quote, urlencode
 

@@ -7,7 +7,10 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 
 def with_chunked_bodies(application: WSGIApplication, limit: int) -> WSGIApplication:
-    """Such a body is held in memory before anyone has signed in, hence the limit."""
+    """Wrap a WSGI application so that it can read chunked bodies.
+
+    Their size is limited, because they are held in memory before the caller is authenticated.
+    """
     message = f"A body sent in chunks can be at most {limit // 2**20} MB. Send a larger file with Content-Length."
     refusal = json.dumps({"error": message, "code": "body_too_large", "details": {}}).encode()
 

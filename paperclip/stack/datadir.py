@@ -14,14 +14,14 @@ from paperclip.lib import disk
 from paperclip.stack import locks
 from paperclip.stack.errors import StackError
 
-# A socket path holds about 100 bytes, and Celery reads it from a URL without unquoting it.
+# A socket path can have about 100 bytes, and Celery reads it from a URL without unquoting it.
 FITS_A_SOCKET_URL = re.compile(r"[\w./-]{1,70}", re.ASCII)
-# The files that hold the keys, unless these variables give them.
+# The name of each key's file, and the variable that overrides the file.
 KEY_VARIABLES = {"secret-key": "PAPERCLIP_SECRET_KEY", "encryption-key": "PAPERCLIP_ENCRYPTION_KEY"}
 
 
 def sync(path: Path) -> None:
-    """Wait until a file, or the names in a directory, would outlast a power cut."""
+    """Flush a file, or a directory's list of names, to the disk, so that it survives a power failure."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
@@ -92,12 +92,12 @@ class DataDir:
 
 
 def alias_directory() -> Path:
-    # Not TMPDIR, which may be just as long.
+    # TMPDIR is not used, because its path may also be too long for a socket.
     return Path(f"/tmp/paperclip-{os.geteuid()}")
 
 
 def socket_alias(directory: Path) -> Path:
-    """The name by which clients reach sockets in `directory`: itself, or a short link to it."""
+    """Return the path by which clients reach sockets in `directory`: the directory itself, or a short link to it."""
     if FITS_A_SOCKET_URL.fullmatch(str(directory)):
         return directory
     return alias_directory() / hashlib.sha256(bytes(directory)).hexdigest()[:16]

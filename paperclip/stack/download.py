@@ -1,4 +1,4 @@
-"""Install one conda package. It is a process of its own, so that the solver's memory is given back."""
+"""Installs one conda package. It runs as a separate process, so that the solver's memory is freed afterwards."""
 
 import asyncio
 import os
@@ -35,5 +35,5 @@ def main(channel: str, spec: str, prefix: str) -> int:
 
 
 if __name__ == "__main__":
-    # Rattler's native threads may still be running, and must not meet a half-finalised interpreter.
+    # Exit without finalising the interpreter, because rattler's native threads may still be running.
     os._exit(main(*sys.argv[1:]))

@@ -1,4 +1,4 @@
-"""The process that runs one embedded server until its last user has gone. See `service`."""
+"""The process that runs one embedded server until no command uses it. See `paperclip.stack.service`."""
 
 import sys
 import time
@@ -22,14 +22,14 @@ def run_while_in_use(service: Service, server_lock: int) -> int:
     with ExitStack() as held:
         try:
             while not (lock := locks.try_take(service.users_lock, locks.EXCLUSIVE)):
-                # Each time round, since cleaners of /tmp remove old links.
+                # The link is checked in every iteration, because programs that clean /tmp remove old links.
                 link_socket_alias(service.directory)
                 has_worked = has_worked or service.is_ready()
                 if not has_worked and server.exit_code() is not None:
                     return 1
                 server.keep_running()
                 time.sleep(0.1)
-            # Newcomers wait on this until the server is down, then start their own.
+            # New commands wait for this lock until the server has stopped, and then start a new server.
             held.enter_context(lock)
         finally:
             server.stop()

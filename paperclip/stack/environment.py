@@ -25,7 +25,7 @@ def set_defaults(values: Mapping[str, str]) -> None:
 
 def open_data_dir(*, demo: bool = False) -> DataDir:
     logs.configuration()  # refuses a wrong level or format
-    # Celery puts these before our settings, and would take and discard the jobs of whichever project set them.
+    # Celery prefers these to our settings, so it would take and discard the jobs of the project that set them.
     for name in [name for name in os.environ if name.startswith("CELERY_")]:
         del os.environ[name]
     data = DataDir.from_environment(demo=demo)
@@ -49,7 +49,7 @@ def is_running(data: DataDir) -> bool:
 
 
 def adopt_server_settings(data: DataDir) -> None:
-    """Speak for the server on this data directory, although it was started from another shell."""
+    """Use the settings of the server on this data directory, even if it was started from another shell."""
     record = data.run / "server.json"
     if record.exists():
         values = json.loads(record.read_bytes())
@@ -58,7 +58,7 @@ def adopt_server_settings(data: DataDir) -> None:
 
 
 def record_web_address(data: DataDir, address: Address) -> None:
-    """Leave the address of a lone web server for other commands, unless `up` has the say here."""
+    """Record the address of `paperclip web` for other commands, unless `paperclip up` runs on this data directory."""
     set_defaults(address.settings())
     if not is_running(data):
         record_settings(data, ADDRESSES)
@@ -66,7 +66,7 @@ def record_web_address(data: DataDir, address: Address) -> None:
 
 @contextmanager
 def claim_server(data: DataDir, address: Address) -> Iterator[None]:
-    """Be the one server on this data directory, and tell other commands how to reach it."""
+    """Take the lock that allows one server for each data directory, and record how other commands can reach it."""
     with ExitStack() as stack:
 
         def claim() -> BinaryIO | None:
@@ -78,7 +78,7 @@ def claim_server(data: DataDir, address: Address) -> Iterator[None]:
             raise StackError(
                 f"Paperclip is already running on {data.path}; stop it, or set another PAPERCLIP_DATA_DIR."
             )
-        # The children of a server that was killed may still be giving up the port.
+        # The children of a killed server may still hold the port while they stop.
         processes.wait_until(lambda: locks.is_free(data.run / "roles.lock", locks.EXCLUSIVE), 30)
         address.require_free()
         set_defaults(address.settings())
@@ -106,7 +106,7 @@ def has_lone_roles(data: DataDir) -> bool:
 
 @contextmanager
 def keep_stopped(data: DataDir) -> Iterator[None]:
-    """Refuse while a server or a role runs on this data directory, and let none start."""
+    """Raise StackError if a server or a role runs on this data directory. Otherwise keep any from starting."""
     with ExitStack() as stack:
         for path in (data.run / "server.lock", data.run / "roles.lock", lone_roles_lock(data)):
             if not (lock := locks.try_take(path, locks.EXCLUSIVE)):
@@ -140,7 +140,7 @@ def running_services(data: DataDir) -> Iterator[dict[Service, BinaryIO]]:
 
 @contextmanager
 def instance(*, demo: bool = False) -> Iterator[None]:
-    """Everything that a command needs before Django starts, whether or not the server is running."""
+    """Prepare everything that a command needs before Django starts, whether or not the server is running."""
     data = open_data_dir(demo=demo)
     adopt_server_settings(data)
     with running_services(data):

@@ -12,7 +12,7 @@ from paperclip.stack.variables import choice
 HIDDEN = "[hidden]"
 SECRET_VARIABLES = ("PAPERCLIP_SECRET_KEY", "PAPERCLIP_ENCRYPTION_KEY", "PAPERCLIP_METRICS_TOKEN")
 SHORTEST_SECRET = 8
-# Each hides what follows its first group.
+# In each pattern, the part of the match after the first group is hidden.
 CREDENTIALS = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
@@ -79,7 +79,7 @@ def configuration() -> dict[str, Any]:
             "django.server": {"handlers": [], "propagate": True},
             # A 409 is an ordinary answer here, not a warning.
             "django.request": {"level": "ERROR"},
-            # Below this level they print requests, with their URLs, headers and bodies.
+            # Below WARNING, these libraries log requests with their URLs, headers and bodies.
             **{name: {"level": "WARNING"} for name in ("apprise", "botocore", "httpcore", "httpx", "urllib3")},
         },
     }

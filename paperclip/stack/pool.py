@@ -1,4 +1,4 @@
-"""The connections in a worker's pool."""
+"""The class of the database connections in a worker's pool."""
 
 from typing import Any, Self
 
@@ -8,11 +8,11 @@ TIMEOUTS = "SET idle_in_transaction_session_timeout = '5s'; SET lock_timeout = '
 
 
 class ConnectionWithTimeouts(psycopg.Connection[Any]):
-    """A worker that freezes or is cut off inside a transaction must not keep locks, nor its place in line for one."""
+    """Sets timeouts, so that a worker that freezes or is cut off in a transaction neither holds nor waits for locks."""
 
     @classmethod
     def connect(cls, conninfo: str = "", **options: Any) -> Self:
-        # Not as libpq's startup `options`, which PgBouncer refuses.
+        # The timeouts are set by a query, because PgBouncer refuses them in libpq's startup `options`.
         connection = super().connect(conninfo, **options)
         try:
             connection.execute(TIMEOUTS, prepare=False)

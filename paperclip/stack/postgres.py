@@ -1,3 +1,5 @@
+"""The embedded PostgreSQL server."""
+
 import os
 import pwd
 import shutil
@@ -27,7 +29,7 @@ DEFAULTS = {
     "timezone": "UTC",
     "log_timezone": "UTC",
     "log_checkpoints": "off",
-    # Memory is taken only as a long history needs it.
+    # These are upper limits. The memory is used only when the database grows large enough to need it.
     "shared_buffers": "256MB",
     "work_mem": "32MB",
     "random_page_cost": "1.1",
@@ -48,13 +50,13 @@ def run_as(user_id: int) -> dict[str, Any]:
 
 def hand_over(directory: Path, user_id: int) -> None:
     if is_root() and directory.stat().st_uid != user_id:
-        # The directory itself goes last, so an interrupted handover is done again.
+        # The directory itself changes owner last, so that an interrupted change is repeated at the next start.
         for path in (*directory.rglob("*"), directory):
             os.lchown(path, user_id, user_id)
 
 
 def cluster_path(directory: Path) -> str:
-    # Root's server may not enter the parents of its working directory, but this name bypasses them.
+    # Under root, the server runs as a user who may not enter the directory's parents. This path bypasses them.
     return "/proc/self/cwd" if is_root() else str(directory)
 
 
@@ -95,8 +97,8 @@ class Postgres(Service):
         if not self.directory.exists():
             self._create_cluster()
         hand_over(self.directory, SERVER_ID)
-        # Every server process holds the keeper's lock, which is ours now. So these are left from a crash,
-        # and after a reboot the process id in them may be a stranger's, which would stop the start.
+        # Every server process holds `server_lock`, and we hold it now, so these files are left from a crash. After a
+        # reboot the process id in them may belong to another program, and PostgreSQL would then refuse to start.
         for name in ("postmaster.pid", f"{self.socket_name}.lock"):
             (self.directory / name).unlink(missing_ok=True)
 

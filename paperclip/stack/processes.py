@@ -17,7 +17,7 @@ from paperclip.stack import logs
 PR_SET_PDEATHSIG = 1
 FIRST_RETRY_SECONDS = 0.5
 LAST_RETRY_SECONDS = 30
-# A child that ran this long was healthy, so its next restart is prompt again.
+# A child that ran this long was healthy, so its restart delay goes back to the shortest.
 STABLE_SECONDS = 30
 STOP_SECONDS = 20
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -45,7 +45,7 @@ def python_module(name: str, *arguments: str) -> list[str]:
 
 
 def exit_on_signals(code: int = 0) -> None:
-    """Unwind on the first request to stop, and let no later one cut the cleanup short."""
+    """Raise SystemExit on the first stop signal, and ignore later ones so that they do not interrupt the cleanup."""
     numbers = set(STOP_SIGNALS)
     if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:  # as under nohup
         numbers.remove(signal.SIGHUP)
@@ -62,7 +62,8 @@ def exit_on_signals(code: int = 0) -> None:
 def spawn(command: Sequence[str], stop_signal: int = signal.SIGTERM, **options: Any) -> subprocess.Popen[str]:
     """Start a child that Ctrl-C does not reach and that, on Linux, gets `stop_signal` if we are killed."""
     parent = os.getpid()
-    # Python discards an exception that is raised in its fork hooks, and with it would go a request to stop.
+    # Stop signals are blocked during the fork. Python discards exceptions that are raised in its fork hooks, so a
+    # request to stop would be lost there.
     blocked = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
 
     def follow_parent() -> None:
@@ -92,7 +93,7 @@ def kill_group(process: subprocess.Popen[str]) -> None:
 
 
 def run(command: Sequence[str], feed: str = "", **options: Any) -> subprocess.CompletedProcess[str]:
-    """Run a step to its end and capture standard output. An interruption takes the step with it."""
+    """Run a command to its end and capture its standard output. If we are interrupted, the command is killed."""
     with spawn(command, signal.SIGKILL, stdin=subprocess.PIPE, stdout=subprocess.PIPE, **options) as process:
         try:
             output, _ = process.communicate(feed)
@@ -145,6 +146,6 @@ class Child:
             self.process.wait(STOP_SECONDS)
         except subprocess.TimeoutExpired:
             print_status(f"{self.title} did not stop within {STOP_SECONDS} s and was killed.", "ERROR")
-        # Its own children go too: an orphaned web worker would keep the port.
+        # Its own children are killed too, because an orphaned web worker would keep the port.
         kill_group(self.process)
         self.process = None

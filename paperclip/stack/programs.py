@@ -20,7 +20,7 @@ def is_open_to_all(path: Path) -> bool:
 def cache_dir() -> Path:
     chosen = os.environ.get("PAPERCLIP_CACHE_DIR") or platformdirs.user_cache_dir("paperclip")
     path = Path(chosen).expanduser().resolve()
-    # Root runs PostgreSQL as another user, who could not load it from behind a private directory.
+    # Root runs PostgreSQL as another user, who could not read the program inside a private directory.
     if os.geteuid() == 0 and not is_open_to_all(path):
         return platformdirs.site_cache_path("paperclip")
     return path
@@ -40,7 +40,8 @@ class Program:
 
     @property
     def is_installed(self) -> bool:
-        # Packages embed their prefix, so they cannot be staged elsewhere: a marker says that all is there.
+        # Packages contain their own path, so they cannot be installed elsewhere and then moved. A marker file shows
+        # that the installation is complete.
         return (self.prefix / ".complete").exists()
 
     def executable(self, name: str) -> str:

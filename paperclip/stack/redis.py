@@ -1,3 +1,5 @@
+"""The embedded Redis server."""
+
 import signal
 
 from paperclip.stack.programs import Program
@@ -21,7 +23,8 @@ class Redis(Service):
             "port": "0",
             "unixsocket": self.socket_name,
             "unixsocketperm": "600",
-            # Messages only make committed work prompt, so none is worth keeping or may be evicted unseen.
+            # Messages only speed up work that is already in the database, so Redis saves none to disk. It must not
+            # evict any silently either.
             "save": "",
             "appendonly": "no",
             "maxmemory-policy": "noeviction",

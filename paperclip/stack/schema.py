@@ -11,7 +11,7 @@ from django.db import connection
 
 @functools.cache
 def known_migrations() -> frozenset[str]:
-    # By file name: importing them would cost each web process memory.
+    # Migrations are listed by file name, because importing them would use memory in each web process.
     return frozenset(
         f"{app.label}.{module.name}"
         for app in apps.get_app_configs()

@@ -1,7 +1,8 @@
 """An embedded server, which runs for as long as any command uses it.
 
-Each user (`up`, `token`, a shell, pytest) holds a shared lock. The first starts a keeper process, which
-runs the server until no lock is left. So commands come and go in any order, and a killed one frees it too.
+Each user (`up`, `token`, a shell, pytest) holds a shared lock. The first starts an `embedded_server` process, which
+runs the server until nobody holds that lock. So commands can start and stop in any order, and a killed command releases
+its lock too.
 """
 
 import math
@@ -23,7 +24,7 @@ from paperclip.stack.programs import Program
 # Recovery after a power cut can take minutes.
 START_SECONDS = 300
 SERVER_RETRY_SECONDS = 5
-# Nothing of the user's, such as a missing locale or PGPORT, reaches a server.
+# A server inherits none of the user's variables, such as PGPORT or the name of a missing locale.
 SERVER_ENVIRONMENT = {"LC_ALL": "C", "PATH": "/usr/bin:/bin"}
 
 
@@ -38,7 +39,7 @@ class Service(ABC):
         self.directory = data.path / self.name
         self.log = data.logs / f"{self.name}.log"
         self.users_lock = data.run / f"{self.name}-users.lock"
-        # A released version may still be running a server, and holds the lock by this name.
+        # This file name must not change: a released version may still be running a server and holding this lock.
         self.server_lock = data.run / f"{self.name}-keeper.lock"
         self.embedded_server: subprocess.Popen[bytes] | None = None
         self.server_started = -math.inf
@@ -80,7 +81,7 @@ class Service(ABC):
                 self.embedded_server.wait()
 
     def watch(self) -> None:
-        """Pass on what the keeper says about restarts, and replace it if it died."""
+        """Print what the `embedded_server` process has logged about restarts, and replace that process if it died."""
         with self.log.open("a+b") as log:
             log.seek(self.log_position)
             for line in log.read().decode(errors="replace").splitlines():
@@ -91,7 +92,7 @@ class Service(ABC):
             processes.print_status(f"{self.program.title} had stopped and was started again; see {self.log}.", "ERROR")
 
     def _ensure_server(self) -> bool:
-        """Whether a keeper had to be started."""
+        """Start the `embedded_server` process unless one is running. Return whether one was started."""
         if self.embedded_server and self.embedded_server.poll() is None:
             return False
         lock = locks.try_take(self.server_lock, locks.EXCLUSIVE)
@@ -101,7 +102,7 @@ class Service(ABC):
             self.initialise()
             arguments = (self.name, str(self.data.path), str(lock.fileno()))
             self.server_started = time.monotonic()
-            # It may outlive us, so it holds neither our terminal nor our pipes.
+            # The process may outlive this one, so it gets neither our terminal nor our pipes.
             self.embedded_server = subprocess.Popen(
                 processes.python_module("paperclip.stack.embedded_server", *arguments),
                 stdin=subprocess.DEVNULL,
@@ -126,6 +127,6 @@ class Service(ABC):
     def _is_stopped_or_in_use(self) -> bool:
         if locks.is_free(self.server_lock, locks.EXCLUSIVE):
             return True
-        # Users share the lock, whereas a keeper that is stopping holds it alone.
+        # Users hold the lock as shared, whereas an `embedded_server` process that is stopping holds it exclusively.
         is_locked = not locks.is_free(self.users_lock, locks.EXCLUSIVE)
         return is_locked and locks.is_free(self.users_lock, locks.SHARED)

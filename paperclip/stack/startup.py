@@ -65,7 +65,10 @@ def check_broker() -> None:
 
 @contextmanager
 def migration_lock() -> Iterator[None]:
-    """Several commands, on several machines, may start at once. After an error it lasts until we disconnect."""
+    """Hold a database lock, because commands on several machines may start at once.
+
+    After an error, the lock is held until the connection closes.
+    """
     with connection.cursor() as cursor:
         cursor.execute(f"SELECT pg_advisory_lock({MIGRATION_LOCK})")
         yield
@@ -87,7 +90,7 @@ def migrate() -> None:
 
 @contextmanager
 def connected() -> Iterator[None]:
-    """Start Django on the database as it is."""
+    """Start Django and connect to the database, without migrating it."""
     load_settings()
     try:
         connect_database()
@@ -101,7 +104,7 @@ def connected() -> Iterator[None]:
 
 @contextmanager
 def migrated() -> Iterator[None]:
-    """Start Django on a database that is up to date."""
+    """Start Django, check the broker, and apply any pending migrations."""
     with connected():
         check_broker()
         migrate()

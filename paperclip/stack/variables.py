@@ -1,4 +1,4 @@
-"""Environment variables whose wrong values get a sentence rather than a traceback."""
+"""Reads environment variables. A wrong value gives a one-sentence error instead of a traceback."""
 
 import os
 

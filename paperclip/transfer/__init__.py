@@ -1,0 +1,1 @@
+"""Imports and exports companies as packages, and tasks as CSV."""

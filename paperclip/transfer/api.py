@@ -18,13 +18,13 @@ from paperclip.transfer.packages.files import JSON_LIMIT, MB, read_json, read_so
 
 
 class PackageParser(JSONParser):
-    """Takes a far larger body than other calls do, so only from the Board."""
+    """Accepts a far larger body than other endpoints do, so only the Board may send one."""
 
     def parse(
         self, stream: IO[Any], media_type: str | None = None, parser_context: Mapping[str, Any] | None = None
     ) -> Any:
         request = (parser_context or {})["request"]
-        # The header first: a cookie's CSRF check reads the body before there is an actor to ask for.
+        # The header is tested first, because the CSRF check for a cookie reads the body before `request.auth` is set.
         if request.META.get("HTTP_AUTHORIZATION"):
             request.auth.require_board(importingx.IMPORT)
         return read_json(stream)
@@ -132,7 +132,7 @@ def preview_import(call: Call) -> dict[str, Any]:
 def export_company(call: Call, company_id: uuid.UUID) -> dict[str, Any]:
     """The company as a package, without secrets. For the Board."""
     export = exportingx.export_company(actor=call.actor, company_id=company_id, parts=call.body["parts"])
-    files, room = {}, JSON_LIMIT * 3 // 4  # Base64 makes four bytes of three
+    files, room = {}, JSON_LIMIT * 3 // 4  # Base64 turns three bytes into four
     manifest: Manifest = {part: [] for part in PARTS}
 
     def collect(path: str, content: IO[bytes], size: int) -> None:

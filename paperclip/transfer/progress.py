@@ -1,4 +1,7 @@
-"""Lets a page follow an import. Its transaction hides its rows until the end, so the figure goes through Redis."""
+"""Publishes an import's progress for a page.
+
+It uses Redis, because the import's rows are invisible until it commits.
+"""
 
 import time
 from contextlib import suppress

@@ -23,7 +23,7 @@ class Note:
 
 
 class Notes:
-    """Each message once, with everything that it is about."""
+    """Keeps each message once, with all the subjects that it applies to."""
 
     def __init__(self) -> None:
         self.subjects: dict[str, dict[str, None]] = {}

@@ -1,3 +1,5 @@
+"""An agent's working directories, and the access to them that its sandbox allows."""
+
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +15,7 @@ from paperclip.workspaces.git import WorkspaceError
 class Workspace:
     directory: Path
     branch: str = ""
-    # What a commit there writes to, besides the directory. Not the repository's hooks or settings.
+    # The paths outside `directory` that a commit writes to. They exclude the repository's hooks and settings.
     git_paths: tuple[Path, ...] = ()
 
 
@@ -41,9 +43,9 @@ def worktrees_root() -> Path:
 
 
 def access_of(agent: Agent, *others: Path, skills: Path | None, workspaces: Collection[Workspace] = ()) -> Access:
-    """What its sandbox shows of the data directory."""
+    """Return the parts of the data directory that the agent's sandbox shows."""
     root = worktrees_root()
-    # Whole worktrees, since an agent could make a link of a project's folder in one.
+    # Whole worktrees are mounted, because an agent could replace a project's folder inside one with a link.
     trees = [
         root.joinpath(*workspace.directory.relative_to(root).parts[:2]) for workspace in workspaces if workspace.branch
     ]

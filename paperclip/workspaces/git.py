@@ -15,7 +15,7 @@ class WorkspaceError(Invalid):
 
 
 def git(directory: Path, *arguments: str) -> str:
-    """Agents can write to a repository, so the server runs none of its hooks and passes none of its own settings."""
+    """Run git without the repository's hooks or the server's settings, because agents can write to a repository."""
     inert = ["-c", f"core.hooksPath={os.devnull}", "-c", "core.fsmonitor=false"]
     try:
         result = subprocess.run(
@@ -41,7 +41,7 @@ def resolves(repository: Path, name: str) -> bool:
 
 
 def ignored_everywhere(directory: Path) -> str:
-    """The user's own ignore patterns."""
+    """Return the patterns in the user's global git ignore file."""
     with contextlib.suppress(WorkspaceError, OSError):
         path = git(directory, "config", "--path", "--default", "~/.config/git/ignore", "core.excludesFile")
         return Path(path).read_text(encoding="utf-8", errors="replace")
@@ -49,7 +49,7 @@ def ignored_everywhere(directory: Path) -> str:
 
 
 def is_versioned(directory: Path) -> bool:
-    """A repository, or a folder that one tracks."""
+    """Whether the directory is a git repository, or a folder with files that a repository tracks."""
     if (directory / ".git").exists():
         return True
     return any((parent / ".git").exists() for parent in directory.parents) and bool(git(directory, "ls-files"))

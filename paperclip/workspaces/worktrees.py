@@ -1,4 +1,4 @@
-"""Where an agent works: its own directory, its project's, or a git worktree for one task."""
+"""Creates a git worktree for each task, and removes it after the task is closed."""
 
 import contextlib
 import hashlib
@@ -24,11 +24,11 @@ def branch_of(identifier: str) -> str:
 
 
 def task_workspace(project: Project, identifier: str, parent_identifier: str | None) -> Workspace:
-    """Makes the task's worktree if need be, and otherwise leaves it exactly as it is. Asks no database."""
+    """Create the task's worktree if it is missing. An existing one is left unchanged. Makes no database query."""
     home = existing(project.workspace_path, f"project {project}")
     if not is_versioned(home):
         return Workspace(home)
-    # By repository, not by project: a task may change projects, and a project its directory.
+    # Worktrees are grouped by repository, because a task can change its project, and a project its directory.
     repository = git(home, "rev-parse", "--path-format=absolute", "--git-common-dir")
     tree = worktrees_root() / hashlib.sha256(repository.encode()).hexdigest()[:12] / identifier
     tree.parent.mkdir(parents=True, exist_ok=True)
@@ -37,7 +37,7 @@ def task_workspace(project: Project, identifier: str, parent_identifier: str | N
             inherits = parent_identifier and resolves(home, branch_of(parent_identifier))
             add_worktree(home, tree, branch_of(str(parent_identifier)) if inherits else project.workspace_ref or "HEAD")
     own = Path(git(tree, "rev-parse", "--absolute-git-dir"))
-    # An agent can rewrite the worktree's pointer, which must not widen its next sandbox.
+    # An agent can rewrite the worktree's .git file, and must not get access to other paths in its next run that way.
     if own.parent != Path(repository, "worktrees").resolve():
         raise WorkspaceError(f"{tree} is no longer a worktree of {home}. Move it away, and a new one is made.")
     shared = [Path(repository, name) for name in ("objects", "refs", "logs")]
@@ -57,7 +57,7 @@ def add_worktree(repository: Path, tree: Path, base: str) -> None:
 
 
 def remove_finished_worktrees() -> None:
-    """Those of closed tasks that hold nothing but what their branch has. Branches stay."""
+    """Remove the worktrees of closed tasks, if all their content is committed to a branch. The branches are kept."""
     trees = list(worktrees_root().glob("*/*/"))
     closed = Task.objects.filter(
         identifier__in=[tree.name for tree in trees],
@@ -75,6 +75,6 @@ def remove_finished_worktrees() -> None:
 
 
 def is_safe_to_remove(tree: Path) -> bool:
-    """Git itself would discard ignored files, and commits that are on no branch."""
+    """Whether nothing would be lost. `git worktree remove` alone discards ignored files and commits on no branch."""
     changes = git(tree, "status", "--porcelain", "--untracked-files=normal", "--ignored")
     return not changes and bool(git(tree, "branch", "--show-current"))

@@ -43,24 +43,24 @@ class CliAdapter(Adapter):
     package: ClassVar[str]  # on npm
     provider: ClassVar[str]
     key_variables: ClassVar[tuple[str, ...]]
-    login_variables: ClassVar[tuple[str, ...]] = ()  # besides HOME, those that choose a login
+    login_variables: ClassVar[tuple[str, ...]] = ()  # the variables besides HOME that decide which login is used
     login_command: ClassVar[str]
-    quiet_variables: ClassVar[dict[str, str]] = {}  # no telemetry, no updates
+    quiet_variables: ClassVar[dict[str, str]] = {}  # these turn off telemetry and updates
 
     def arguments(self, launch: Launch) -> list[str]:
-        """The prompt comes on standard input."""
+        """Return the CLI's arguments. The prompt is not among them, because it is sent on standard input."""
         raise NotImplementedError
 
     def variables(self, launch: Launch) -> dict[str, str]:
-        """Defaults, which the agent's own `env` overrides."""
+        """Return default environment variables, which the agent's own `env` overrides."""
         return {}
 
     def own_directories(self, launch: Launch) -> list[Path]:
-        """Those in the data directory that the CLI needs. The sandbox hides the rest."""
+        """Return the folders of the data directory that the CLI needs. The sandbox hides the others."""
         return []
 
     def examine_access(self, probe: Probe) -> Iterator[Finding]:
-        """Whether it has a key or a login."""
+        """Check that the CLI has an API key or a login."""
         raise NotImplementedError
 
     def provider_of(self, agent: Agent) -> str:
@@ -73,7 +73,7 @@ class CliAdapter(Adapter):
         try:
             env = agent_environment(agent)
         except Refusal:
-            return ""  # its run will say why
+            return ""  # the agent's run fails with the same refusal, and reports it
         key = self.key_variable(env)
         login = [env.get(name) for name in ("HOME", *self.login_variables)]
         return digest(self.provider_of(agent), agent.adapter_config.get("baseUrl", ""), env[key] if key else login)
@@ -140,7 +140,7 @@ class CliAdapter(Adapter):
         reader.note(f"{self.label}, {launch.model or 'default model'}, {which}, in {launch.agenda.cwd}")
         tally.conversation.characters += len(prompt)
         release_connection()
-        with tempfile.TemporaryFile() as stdin:  # unlike a pipe, it cannot block the worker
+        with tempfile.TemporaryFile() as stdin:  # unlike a pipe, a file cannot block the worker
             stdin.write(prompt.encode())
             stdin.seek(0)
             ended = run_process(
@@ -167,7 +167,7 @@ class CliAdapter(Adapter):
 
     def final_outcome(self, ended: Outcome, reader: Reader, fallback: str) -> Outcome:
         if ended.error_code not in ("", "adapter_failed", GAVE_UP.error_code):
-            return ended  # it never started, or was stopped
+            return ended  # the CLI never started, or was stopped
         if ended.error_code or reader.cli_error:
             meaning = self.handle_error(self.error_of(ended, reader), reader, fallback)
         elif not reader.answered:

@@ -17,7 +17,8 @@ from paperclip.workspaces.git import ignored_everywhere
 
 TOOLS = "Bash,Read,Edit,Write,Glob,Grep"
 LONGEST_RETRY_SEC = 20
-# The Linux sandbox puts a device at each of these names that is free, and `git add -A` fails on those.
+# Claude Code's Linux sandbox puts a device file at each of these names that is unused, and `git add -A` fails on device
+# files.
 SANDBOX_PLACEHOLDERS = (
     *(".bash_profile", ".bashrc", ".profile", ".zprofile", ".zshrc", ".gitconfig", ".gitmodules"),
     *(".ripgreprc", ".mcp.json", ".idea", ".vscode", ".claude/"),
@@ -69,7 +70,7 @@ class ClaudeReader(Reader):
         status, wait = event["error_status"], event["retry_delay_ms"] / 1000
         message = f"The provider answered {status or 'nothing'} ({event['error']})."
         self.note(f"{message} Retrying.")
-        # One retry lets it renew an expired login, or ride out a short limit.
+        # A retry is allowed, because it lets the CLI renew an expired login or wait until a short limit ends.
         if status in (401, 429) and (event["attempt"] > 2 or wait > LONGEST_RETRY_SEC):
             self.give_up(message, status, self.reset or from_now(wait))
 
@@ -149,9 +150,10 @@ class ClaudeAdapter(CliAdapter):
 
     def arguments(self, launch: Launch) -> list[str]:
         config = launch.config
-        # It would also count what a subscription or a local model gives for nothing.
+        # Without an API key no budget is passed, because the CLI would also count the usage that a subscription or a
+        # local model gives for free.
         allowance = launch.context.allowance_micros if self.key_variable(launch.env) else None
-        # The server inherits the run's variables, so the token is in no file and on no command line.
+        # The MCP server inherits the run's variables, so the token is in no file and on no command line.
         servers = (
             {} if config.get("disable_mcp") else {"paperclip": {"command": MCP_COMMAND[0], "args": MCP_COMMAND[1:]}}
         )
@@ -172,7 +174,7 @@ class ClaudeAdapter(CliAdapter):
         ]
 
     def variables(self, launch: Launch) -> dict[str, str]:
-        # Its memory is kept by repository, where agents would share it.
+        # Claude Code keeps one memory for each repository, so agents would share it.
         variables = {"CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1", "CLAUDE_CODE_MAX_RETRIES": "5"}
         if is_in_linux_sandbox(launch.config):
             variables |= git_ignoring_placeholders(launch)
@@ -196,7 +198,7 @@ class ClaudeAdapter(CliAdapter):
 
 
 def origin(base_url: str) -> str:
-    """The CLI adds the version itself."""
+    """Return the URL without `/v1`, which the CLI adds itself."""
     return base_url.rstrip("/").removesuffix("/v1")
 
 

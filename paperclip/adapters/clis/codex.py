@@ -33,7 +33,7 @@ def tokens_of(usage: Event) -> Tokens:
 
 
 class CodexReader(Reader):
-    """Its output has neither the model nor, until the end, any usage. Its session file has both."""
+    """Codex prints no model name, and prints usage only at the end, so both are read from its session file."""
 
     def __init__(self, launch: Launch) -> None:
         super().__init__(launch)
@@ -144,7 +144,7 @@ class CodexAdapter(CliAdapter):
         }
 
     def provider_settings(self, launch: Launch) -> dict[str, Any]:
-        """A provider of its own keeps the CLI's login away from another server."""
+        """Define a separate provider for a key or a base URL, so that the CLI's login never goes to another server."""
         variable, base_url = self.key_variable(launch.env), launch.config.get("base_url")
         if not variable and not base_url:
             return {}

@@ -1,3 +1,5 @@
+"""The `adapterConfig` settings that all CLI adapters share."""
+
 import copy
 
 from rest_framework import serializers
@@ -12,7 +14,7 @@ DEFAULT_SESSION_TOKENS = 100_000
 
 
 def name_field(label: str, help_text: str) -> serializers.RegexField:
-    """It goes on a command line, where it must not read as an option."""
+    """Return a field for a word that goes on a command line, where it must not look like an option."""
     messages = {"invalid": "Give one word, which does not start with a dash."}
     return serializers.RegexField(
         r"^\w\S*$",
@@ -56,6 +58,6 @@ class CliConfig(ApiSerializer):
     command = text_field("Command", "The CLI's path, if it is not on PATH under its usual name.")
     extra_args = list_field("Extra arguments", "Added to the CLI's command line. Keep keys out of them.")
     disable_mcp = switch_field("Leave out Paperclip's tools", "It must then reach the API from its shell.")
-    # Fields are listed in the order in which they were made, so these are copies.
+    # DRF lists fields in the order of their creation, so these are copied to make them come last.
     timeout_sec = copy.deepcopy(ProcessConfig._declared_fields["timeout_sec"])
     grace_sec = copy.deepcopy(ProcessConfig._declared_fields["grace_sec"])

@@ -1,4 +1,4 @@
-"""What a CLI's failure means. Most of them report it only as prose."""
+"""Works out what a CLI's failure means. Most CLIs report a failure only as free text."""
 
 import re
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 from django.utils import timezone
 
-# Not just any number: a stack trace is full of them.
+# A number counts as an HTTP status only after one of these words, because stack traces are full of numbers.
 STATUS = re.compile(r"""(?:\bstatus|\bcode|API Error)[\\"': ]{1,6}([45]\d\d)\b""", re.I)
 REFUSED_LOGIN = re.compile(
     r"not logged in|please run /login|(?:log|sign) in again|invalid[ _-](?:x-)?api[ _-]key|incorrect api key"
@@ -48,7 +48,7 @@ class CliError:
 
     @property
     def may_be_caused_by_session(self) -> bool:
-        """Whether a new conversation could fare better."""
+        """Whether the error might go away in a new conversation."""
         is_outage = self.status >= 500 or bool(OUTAGE.search(self.message))
         return not (self.is_refused_login or self.is_rate_limit or is_outage)
 
@@ -68,7 +68,10 @@ def reset_after_wait(message: str) -> datetime | None:
 
 
 def reset_by_clock(message: str) -> datetime | None:
-    """A CLI prints it in the zone that it inherits from the worker, which Django sets to UTC."""
+    """Read a reset time such as “try again at 3:45 PM”.
+
+    A CLI prints it in the time zone that it inherits from the worker, which Django sets to UTC.
+    """
     if not (clock := CLOCK.search(message)):
         return None
     day, year, time = clock.groups()

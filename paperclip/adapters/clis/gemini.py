@@ -29,7 +29,10 @@ class GeminiConfig(CliConfig):
 
 
 def own_home(launch: Launch) -> Path:
-    """Its settings can come only from a home, and the user's own is not ours to change."""
+    """Return a separate home for the agent.
+
+    The CLI takes settings only from a home, and we must not change the user's.
+    """
     return settings.DATA_DIR / "gemini" / str(launch.context.agent.id)
 
 
@@ -42,7 +45,10 @@ def uses_login(config: Mapping[str, Any], env: Mapping[str, str]) -> bool:
 
 
 class GeminiReader(Reader):
-    """Its output has usage only at the end, and for this run alone. Its session file has it for each request."""
+    """Gemini CLI prints usage only at the end, and only for this run.
+
+    Its session file has the usage of each request.
+    """
 
     def __init__(self, launch: Launch) -> None:
         super().__init__(launch)
@@ -98,7 +104,7 @@ class GeminiReader(Reader):
 
 
 def settings_of(launch: Launch) -> dict[str, Any]:
-    # The CLI hides variables that look like keys from a server, unless they are named.
+    # The CLI hides variables that look like keys from an MCP server, unless the server's `env` names them.
     server = {"command": MCP_COMMAND[0], "args": MCP_COMMAND[1:], "env": {name: f"${name}" for name in MCP_VARIABLES}}
     method = "oauth-personal" if uses_login(launch.config, launch.env) else "gemini-api-key"
     return {
@@ -148,13 +154,14 @@ class GeminiAdapter(CliAdapter):
             login.symlink_to(users_login(launch.env))
         elif base_url := launch.config.get("base_url"):
             variables |= {"GOOGLE_GEMINI_BASE_URL": base_url, "GEMINI_API_KEY": PLACEHOLDER_KEY}
-        return variables | {"TMPDIR": str(launch.scratch)}  # it leaves a copy of the conversation there on each error
+        # On each error, the CLI leaves a copy of the conversation in TMPDIR.
+        return variables | {"TMPDIR": str(launch.scratch)}
 
     def examine_access(self, probe: Probe) -> Iterator[Finding]:
         if not uses_login(probe.config, probe.env):
             headers = {"x-goog-api-key": probe.env.get("GEMINI_API_KEY", PLACEHOLDER_KEY)}
             url = probe.config.get("base_url") or API_URL
-            # To Google a wrong key is a bad request.
+            # Google answers a wrong key with 400, not 401.
             yield probe.key(self.key_variable(probe.env), url, "/v1beta/models", headers, refusal=400)
         else:
             yield login_finding(users_login(probe.env).exists(), self.how_to_sign_in())

@@ -14,7 +14,8 @@ from paperclip.adapters.clis.tally import micros, tokens
 from paperclip.lib.errors import Invalid
 
 NO_MODEL = "OpenCode needs a model, written as provider/model."
-# Under a known provider's name it would speak that provider's own protocol, and send that provider's login.
+# The provider name for a base URL. Under a known provider's name, OpenCode would use that provider's own protocol and
+# send that provider's login.
 CUSTOM_PROVIDER = "base-url"
 STREAM_ERROR = re.compile(r'message="stream error".* error\.error="(.*)"')
 ALLOWED_TOOLS = ("bash", "read", "edit", "glob", "grep", "list", "todowrite", "paperclip_*")
@@ -32,7 +33,7 @@ class OpenCodeReader(Reader):
         self.log_lines = Lines()
 
     def write(self, stream: str, text: str) -> None:
-        """Only its log tells of a rate limit before it sleeps through it."""
+        """Also look for a rate limit in OpenCode's log, the only place where OpenCode reports one before it waits."""
         super().write(stream, text)
         for line in self.log_lines.feed(text) if stream == "stderr" else []:
             if (error := STREAM_ERROR.search((line or "")[:SHOWN_LENGTH])) and CliError(error[1]).is_rate_limit:
@@ -60,7 +61,7 @@ class OpenCodeReader(Reader):
             cache_write=used["cache"]["write"],
             output=used["output"] + used["reasoning"],
         )
-        # Its zero means that it knows no price.
+        # OpenCode reports a cost of zero when it does not know the price.
         self.tally.add(model_of(self.launch), count, micros(step["cost"]) or None)
 
     def on_error(self, name: str, data: Event) -> None:
@@ -102,7 +103,7 @@ class OpenCodeAdapter(CliAdapter):
         return str(agent.adapter_config.get("model", "")).partition("/")[0]
 
     def key_variable(self, env: Mapping[str, str]) -> str | None:
-        """Each of its many providers has a name of its own."""
+        """Accept any name that ends in `_API_KEY`, because each of OpenCode's many providers has its own."""
         return min((name for name in env if name.endswith("_API_KEY") and name != "PAPERCLIP_API_KEY"), default=None)
 
     def how_to_sign_in(self) -> str:
@@ -113,7 +114,7 @@ class OpenCodeAdapter(CliAdapter):
             raise Invalid("not_configured", NO_MODEL)
         model = f"{CUSTOM_PROVIDER}/{model_of(launch)}" if launch.config.get("base_url") else launch.model
         return [
-            # Without a title it pays a model to write one.
+            # Without a title, OpenCode makes a paid model request to write one.
             *["run", "--pure", "--format", "json", "--model", model, "--title", "Paperclip"],
             *["--print-logs", "--log-level", "ERROR"],
             *option("--variant", launch.config.get("variant")),
@@ -134,5 +135,6 @@ class OpenCodeAdapter(CliAdapter):
         elif base_url := probe.config.get("base_url"):
             yield probe.bearer_key("OPENAI_API_KEY" if probe.env.get("OPENAI_API_KEY") else None, base_url)
         else:
-            yield probe.login(["models", provider], self.how_to_sign_in())  # it lists only providers that it can use
+            # OpenCode lists the models only of providers that it has credentials for.
+            yield probe.login(["models", provider], self.how_to_sign_in())
         yield UNSANDBOXED

@@ -33,7 +33,7 @@ class Probe:
     cwd: Path
 
     def succeeds(self, *command: str) -> tuple[bool, str]:
-        """With the start of its output, or why it did not run."""
+        """Run a command. Return whether it succeeded, and the start of its output or the reason why it did not run."""
         try:
             process = subprocess.Popen(
                 command,
@@ -48,7 +48,7 @@ class Probe:
             return False, str(error)
         with process:
             assert process.stdout is not None
-            # One that fills its pipe stalls, and so times out too.
+            # A command that fills its output pipe blocks, and so it times out too.
             with contextlib.suppress(subprocess.TimeoutExpired):
                 process.wait(COMMAND_TIMEOUT_SEC)
             in_time = process.returncode is not None
@@ -71,9 +71,9 @@ class Probe:
         return self.key(variable, base, "/models", headers)
 
     def key(self, variable: str | None, base: str, path: str, headers: dict[str, str], refusal: int = 401) -> Finding:
-        """Asks for the list of models, which is free."""
+        """Test a key by asking for the list of models, which is free."""
         base = base.rstrip("/")
-        # By the agent's proxy, as its runs would go, and never by the server's.
+        # The request uses the agent's proxy, as the agent's runs do, and never the server's.
         proxy = self.env.get("HTTPS_PROXY") if base.startswith("https:") else None
         try:
             with (

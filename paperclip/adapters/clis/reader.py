@@ -1,4 +1,4 @@
-"""Turns a CLI's JSON lines into a transcript in the run's log, and notes how it went."""
+"""Turns a CLI's JSON lines into a transcript in the run's log, and records whether the CLI succeeded."""
 
 import contextlib
 import json
@@ -25,23 +25,23 @@ LONGEST_LINE = 4 * 2**20
 SHOWN_LENGTH = 2000
 COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 GAVE_UP = failure("gave_up", "It was stopped, since its retries could not help.")
-# What reading an event of an unexpected shape raises.
+# Reading an event of an unexpected shape raises one of these.
 MALFORMED_EVENT_ERRORS = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 
-# For a custom base URL with no key. Without one, a CLI would send its login there.
+# The key for a custom base URL that has none. Without any key, a CLI would send its login to that URL.
 PLACEHOLDER_KEY = "no-key"
 
 Event = dict[str, Any]
 
 
 def option(name: str, *values: object) -> list[str]:
-    """The option once for each value that is set."""
+    """Return arguments that repeat the option once for each value that is set."""
     return [part for value in values if value for part in (name, str(value))]
 
 
 @dataclass(frozen=True)
 class Launch:
-    """What one start of a CLI is made from."""
+    """Everything that is needed to start a CLI for one run."""
 
     context: RunContext
     config: dict[str, Any]
@@ -52,14 +52,14 @@ class Launch:
     scratch: Path
 
     def file(self, name: str, content: str) -> str:
-        """A file that lasts as long as the run. No key belongs in one."""
+        """Write a file that is deleted when the run ends, and return its path. Never put a key in it."""
         path = self.scratch / name
         path.write_text(content, encoding="utf-8")
         return str(path)
 
 
 class Lines:
-    """Joins pieces of text into lines. Of one that is too long to hold, only the fact is kept."""
+    """Joins pieces of text into lines. A line longer than LONGEST_LINE is dropped, and returned as None."""
 
     def __init__(self) -> None:
         self.pending: str | None = ""
@@ -72,7 +72,7 @@ class Lines:
 
 
 class Tail:
-    """Follows a file of lines."""
+    """Reads the lines that are appended to a file, like `tail -f`."""
 
     def __init__(self, path: Path, position: int) -> None:
         self.path, self.position = path, position
@@ -86,7 +86,7 @@ class Tail:
 
 
 def storable(text: str) -> str:
-    """JSON can carry NUL and half a surrogate pair, and PostgreSQL cannot."""
+    """Replace NUL and unpaired surrogates, which JSON can carry but PostgreSQL cannot store."""
     return text.encode(errors="replace").decode().replace("\0", "\N{REPLACEMENT CHARACTER}")
 
 
@@ -120,18 +120,18 @@ class Reader(Listener):
 
     @property
     def stderr_tail(self) -> str:
-        """The end of its standard error."""
+        """The end of the CLI's standard error, with secrets masked."""
         return storable(self.context.mask.apply(self.stderr)[-SHOWN_LENGTH:].strip())
 
     def on_event(self, event: Event) -> None:
         raise NotImplementedError
 
     def session_files(self) -> Iterable[Path]:
-        """For a CLI that writes there, sooner than on its output, what it has used."""
+        """Return the session files to read, for a CLI that writes its usage there earlier than to its output."""
         return []
 
     def on_record(self, record: Event) -> None:
-        """A new line of a session file."""
+        """Handle a new line of a session file."""
 
     def read_records(self) -> None:
         if self.tally.session_id and self.followed != self.tally.session_id:
@@ -148,7 +148,8 @@ class Reader(Listener):
             text = COLOUR.sub("", text)
             self.stderr = (self.stderr + text)[-8 * SHOWN_LENGTH :]
             return super().write(stream, text)
-        if self.lines.pending == "" and "{" not in text:  # spares a flood of plain lines the work below
+        # Text with no JSON is logged in one piece, because parsing a large output line by line is slow.
+        if self.lines.pending == "" and "{" not in text:
             text, newline, rest = text.rpartition("\n")
             super().write(stream, text + newline)
             text = rest
@@ -193,7 +194,7 @@ class Reader(Listener):
         return textwrap.indent(self.shortened(text), "    ")
 
     def shortened(self, text: str) -> str:
-        text = self.context.mask.apply(text)  # first, or the cut could leave half a secret
+        text = self.context.mask.apply(text)  # mask first, because a secret that is cut in half would not be masked
         if len(text) > SHOWN_LENGTH:
             text = f"{text[:SHOWN_LENGTH]}… ({len(text) - SHOWN_LENGTH:,} more characters)"
         return storable(text)
@@ -202,10 +203,10 @@ class Reader(Listener):
         super().write("system", self.shortened(text) + "\n")
 
     def fail(self, message: str, status: object = None, reset: datetime | None = None) -> None:
-        if not self.gave_up:  # what follows is only its reaction to being stopped
+        if not self.gave_up:  # any later error is only the CLI's reaction to being stopped
             self.cli_error = CliError(self.shortened(message), status if isinstance(status, int) else None, reset)
 
     def give_up(self, message: str, status: object = None, reset: datetime | None = None) -> None:
-        """Left alone, it would retry for minutes or sleep until the reset, holding its task."""
+        """Stop the CLI, which would otherwise hold its task while it retries for minutes or sleeps until the reset."""
         self.fail(message, status, reset)
         self.gave_up = True

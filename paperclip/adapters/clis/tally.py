@@ -1,4 +1,4 @@
-"""Keeps a run's conversation, and turns what a CLI says about usage into this run's own share."""
+"""Stores a run's conversation, and works out how much of the usage that a CLI reports belongs to this run."""
 
 import hashlib
 import logging
@@ -44,8 +44,11 @@ def digest(*parts: object) -> str:
 
 
 class Tally:
-    """Usage is booked request by request, so a killed run keeps it. The conversation remembers the sum, and a
-    CLI's own running total adds only what is beyond that."""
+    """Books usage after each request, so that the usage of a killed run is not lost.
+
+    The conversation stores the sum so far. When a CLI reports its own running total, only the part above that sum is
+    added.
+    """
 
     def __init__(self, context: RunContext, plan: RunPlan, account: str, provider: str) -> None:
         self.context, self.plan, self.provider = context, plan, provider
@@ -79,7 +82,7 @@ class Tally:
             self.save()
 
     def join(self, session_id: str) -> None:
-        """Saved at once, because a killed CLI says nothing more."""
+        """Record the CLI's session id. It is saved at once, because the CLI may be killed before it reports again."""
         if not re.fullmatch(r"\w[\w.-]{0,199}", session_id, re.ASCII):
             raise ValueError("This is not a session id.")
         if session_id != self.session_id:
@@ -89,7 +92,7 @@ class Tally:
             self.save()
 
     def add(self, model: str, used: Tokens, cost_micros: int | None = None) -> None:
-        """Usage that has not been counted before."""
+        """Add usage that has not been counted before."""
         if used:
             is_priced = cost_micros is not None and (not self.used or self.cost_micros is not None)
             self.cost_micros = (self.cost_micros or 0) + (cost_micros or 0) if is_priced else None
@@ -97,9 +100,9 @@ class Tally:
             self.book(self.booked + used, None)
 
     def reconcile(self, model: str, total: Tokens, cost_micros: int | None = None) -> None:
-        """The CLI's figures for the whole conversation, earlier runs included.
+        """Add whatever is still unbooked in the CLI's totals for the whole conversation, earlier runs included.
 
-        They are compared over all models together, since a request and a total may name one model differently.
+        Totals are compared over all models together, since a request and a total may name one model differently.
         """
         if not total:
             return
@@ -134,7 +137,10 @@ class Tally:
             release_connection()
 
     def close(self) -> None:
-        """A run that lost an offer and took another task leaves its conversation with that one."""
+        """Save the conversation.
+
+        If the run lost an offered task and took another, the conversation moves to that task.
+        """
         if not self.session_id:
             return
         if self.plan.inbox and is_offer(self.plan.inbox[0]):

@@ -1,7 +1,7 @@
 """What the commands do. Each module is loaded when a command first uses it, as `handlers.NAME`.
 
-Every command shares one command line. `paperclip up` must stay small, and so free of Django, and models can be
-imported only once a command has started Django on the data directory that its options name.
+All commands share one entry point, which cannot import these modules. `paperclip up` must not load Django, to save
+memory, and models can be imported only after a command has started Django on the data directory that it names.
 """
 
 from importlib import import_module

@@ -8,6 +8,6 @@ from paperclip.stack import environment, startup
 
 @contextmanager
 def opened(*, demo: bool) -> Iterator[None]:
-    """Inside it, handlers that use the models can be loaded."""
+    """Start Django on a migrated database. Handlers that use the models can be loaded inside this block."""
     with environment.instance(demo=demo), startup.migrated():
         yield

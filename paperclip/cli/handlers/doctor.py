@@ -25,9 +25,10 @@ LOW_DISK = 2**30
 @dataclass(frozen=True)
 class DoctorContext:
     data: DataDir
-    # By name: why an embedded service did not start.
+    # The error of each embedded service that did not start, by the service's name.
     failed_services: dict[str, Exception]
-    # With embedded services and no role running here, a silent web server or worker is no fault.
+    # False if the database is embedded and no role runs here. A web server or worker that does not answer is then not
+    # an error.
     should_be_running: bool
 
     def require(self, service: str) -> None:
@@ -38,7 +39,7 @@ class DoctorContext:
 @dataclass(frozen=True)
 class Check:
     name: str
-    # It yields what it found. Whatever it raises is shown as its error.
+    # This function yields its findings. Any exception that it raises is shown as the check's error.
     attempt: Callable[[DoctorContext], Findings]
     needs: tuple[str, ...] = ()
 

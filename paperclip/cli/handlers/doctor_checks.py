@@ -152,7 +152,7 @@ def agents(context: DoctorContext) -> Findings:
         label = f"{agent.company.task_prefix} {agent.name}"
         try:
             findings = diagnose_agent(actor=SYSTEM, agent_id=agent.id).findings
-        except Exception as error:  # the others still need their turn
+        except Exception as error:  # the other agents must still be tested
             yield "error", f"{label}: {type(error).__name__}: {error}"
             continue
         troubles = [finding for finding in findings if finding.level != "ok"]

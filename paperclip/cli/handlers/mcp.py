@@ -1,4 +1,4 @@
-"""The MCP SDK takes a second to load, which no other command should pay."""
+"""Imports the MCP server only for `paperclip mcp`, because the MCP SDK takes a second to load."""
 
 from paperclip.mcp.server import main
 

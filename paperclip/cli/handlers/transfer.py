@@ -45,7 +45,7 @@ def export_package(file: Path | None, company: str | None) -> None:
 
 
 def printable(text: object) -> str:
-    """A package's text must not steer the terminal."""
+    """Replace control characters, so that text from a package cannot send commands to the terminal."""
     return "".join(char if char.isprintable() else " " for char in str(text))
 
 

@@ -28,7 +28,7 @@ def main() -> None:
     warnings.filterwarnings("ignore", "(?s).*on connection loss", CPendingDeprecationWarning)
     # If the supervisor was killed, nobody else would end a shutdown that hangs.
     worker_shutting_down.connect(lambda **_: signal.alarm(STOP_SECONDS + 1), weak=False)
-    # Celery announces its shutdown there, past the logger.
+    # Standard output is discarded, because Celery announces its shutdown there and not through the logger.
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     process = current_app.Worker(
         queues=[broker_queue(name) for name in ("", *settings.WORKER_QUEUES)],

@@ -1,0 +1,1 @@
+"""Webhooks, which are channels that receive signed task events instead of notices."""

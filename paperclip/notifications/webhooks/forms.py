@@ -7,7 +7,7 @@ from tasks.events import EVENT_TYPES
 
 
 def address_field(webhook: Webhook | None) -> forms.CharField:
-    """It may hold a token, so a saved one never comes back to the page."""
+    """Return the field for the URL. A URL may hold a token, so a saved one is never shown in the form."""
     return forms.CharField(
         label="URL",
         max_length=URL_LIMIT,

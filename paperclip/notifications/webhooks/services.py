@@ -39,7 +39,7 @@ def create_webhook(
     events: Collection[str] = tuple(EVENT_TYPES),
     enabled: bool = True,
 ) -> Webhook:
-    """Show its `secret` now, and never again."""
+    """Create a webhook. The caller shows its `secret` once, and it is never shown again."""
     existing = webhooks_of(actor, company_id)
     company = actor.lock(Company, company_id)
     if existing.count() >= MAX_WEBHOOKS:
@@ -70,7 +70,7 @@ def update_webhook(*, actor: Actor, webhook_id: uuid.UUID, **fields: Any) -> Web
 @service
 @sensitive_variables()
 def rotate_secret(*, actor: Actor, webhook_id: uuid.UUID) -> Webhook:
-    """Waiting events are signed with the new one too."""
+    """Replace the secret. Events that are waiting to be sent are signed with the new secret too."""
     return services.change_channel(actor=actor, channel_id=webhook_id, model=Webhook, secret=new_secret())
 
 
@@ -86,7 +86,7 @@ def send_test(*, actor: Actor, webhook_id: uuid.UUID) -> Delivery:
 
 
 def note_subscriptions(actor: Actor, company: Company) -> None:
-    """On the locked company, which every change of a task reads anyway."""
+    """Store the wanted event types on the locked company, because every change of a task reads that row anyway."""
     wanted = webhooks_of(actor, company.id).filter(enabled=True).values_list("events", flat=True)
     company.webhook_events = sorted({kind for events in wanted for kind in events})
     company.save_changes()

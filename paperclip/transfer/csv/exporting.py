@@ -29,7 +29,7 @@ BATCH = 2000
 
 
 def csv_chunks(tasks: QuerySet[Task]) -> Iterator[str]:
-    """In batches by number, so that memory stays flat and no cursor stays open while a slow client reads."""
+    """Yield the CSV in batches, so that memory use is constant and no cursor stays open while a slow client reads."""
     yield as_csv([list(COLUMNS)])
     text = Task._meta.get_field("title")
     blockers = Task.objects.filter(dependents__task=OuterRef("id")).order_by("number").values("identifier")

@@ -47,7 +47,8 @@ def import_tasks(
     report = add_rows(actor=actor, company=company, rows=rows, numbers=None, progress=progress)
     note_repeats(report, notes)
     if not is_preview and not report.mistakes and report.tasks:
-        # In a transaction of their own, or nobody could create a task or book a cost until the import ended.
+        # The numbers are reserved in a separate transaction. Otherwise nobody could create a task or book a cost until
+        # the import ended.
         numbers = reserve_numbers(company.id, len(report.tasks))
         report = add_rows(actor=actor, company=company, rows=rows, numbers=numbers, progress=progress)
     report.is_preview = is_preview or bool(report.mistakes)
@@ -56,7 +57,7 @@ def import_tasks(
 
 
 def note_repeats(report: SheetReport, notes: Notes) -> None:
-    """Titles may repeat, but mostly it means that the file was imported before."""
+    """Note each title that an open task already has. That is allowed, but usually means a repeated import."""
     open_tasks = report.company.tasks.filter(status__in=OPEN, title__in={task.title for _, task in report.tasks})
     taken = set(open_tasks.values_list("title", flat=True))
     for row, task in report.tasks:
@@ -68,10 +69,10 @@ def note_repeats(report: SheetReport, notes: Notes) -> None:
 def add_rows(
     *, actor: Actor, company: Company, rows: list[Row], numbers: range | None, progress: Progress
 ) -> SheetReport:
-    """Without `numbers`, it only checks."""
+    """Create the rows' tasks. Without `numbers`, only check the rows and roll back."""
     report = SheetReport(company, is_preview=numbers is None)
     if numbers is None:
-        advisory_lock("task previews")  # they all borrow the same identifiers
+        advisory_lock("task previews")  # all previews use the same temporary identifiers
     with transaction.atomic():
         reader = RowReader(report, rows, report.report_error)
         drafts = []
@@ -93,7 +94,7 @@ def add_rows(
 
 
 def record_and_wake(actor: Actor, report: Report, tasks: list[Task]) -> None:
-    """One wake for each agent that has something to do now, however many tasks that is."""
+    """Record the import, and wake each agent that has new work only once, however many tasks it got."""
     record(actor, "company.tasks_imported", report.company, note=report.summary)
     for task in tasks:
         queue_creation_events(task, actor)

@@ -39,7 +39,7 @@ MAX_SUGGESTIONS = 50
 
 
 class CellError(Exception):
-    """In one cell."""
+    """The value of one cell is wrong."""
 
 
 class NameLookup(Generic[T]):
@@ -91,7 +91,7 @@ def known_zone(name: str | None, offset: int | None) -> Any:
 
 
 def read_time(text: str, zone: ZoneInfo) -> datetime | None:
-    """Read twice, with opposite assumptions. A date that comes out the same depends on neither."""
+    """Parse a date twice, with different defaults and day order, and refuse it as ambiguous if the results differ."""
     if plain(text) in NOTHING:
         return None
     year_first = bool(re.match(r"[0-9]{4}", text))
@@ -113,7 +113,7 @@ def split(text: str) -> list[str]:
 
 
 class RowReader:
-    """`report_error` is told each mistake. A row with one still gets a draft, so that its other mistakes are found."""
+    """Passes each mistake to `report_error`. A wrong row still gets a draft, so that its other mistakes are found."""
 
     def __init__(self, report: Report, rows: list[Row], report_error: Callable[[str, str], None]) -> None:
         company = report.company
@@ -150,13 +150,13 @@ class RowReader:
         return False
 
     def assignment(self, text: str) -> Assignment:
-        """An agent also goes by its job title."""
+        """Find the assignee by name or, if no name matches, by an agent's job title."""
         by_title = self.titles.matches(text) and not self.assignees.matches(text)
         found = (self.titles if by_title else self.assignees).find(text)
         return Assignment(agent=found) if isinstance(found, Agent) else Assignment(user=found)
 
     def task_id(self, text: str) -> uuid.UUID | None:
-        """A row of the file by its key, a task of the company by its identifier, or a row by its title."""
+        """Find a row by its key, else a task of the company by its identifier, else a row by its title."""
         if self.by_key.matches(text):
             return self.by_key.find(text)
         return self.stored[text.upper()][0] if text.upper() in self.stored else self.by_title.find(text)

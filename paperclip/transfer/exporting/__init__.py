@@ -1,0 +1,1 @@
+"""Writes a company as a package."""

@@ -1,4 +1,4 @@
-"""Writing a company as a package, in the reference's layout with keys of our own added."""
+"""Writes a company as a package, in the layout of the Node product with keys of our own added."""
 
 import shutil
 import tempfile
@@ -43,7 +43,7 @@ def export_company(*, actor: Actor, company_id: uuid.UUID, parts: frozenset[str]
 
 
 class Export:
-    """Nothing is read until it is written. Its `notes` are complete after that."""
+    """The company is read only when the export is written. `notes` is complete after that."""
 
     def __init__(self, actor: Actor, company: Company, parts: frozenset[str]) -> None:
         self.actor, self.company, self.parts = actor, company, parts
@@ -68,14 +68,15 @@ class Export:
                 CompanyWriter(self.company, out).write(self.name, self.parts)
                 if "issues" in self.parts:
                     export_tasks(self.company, out, progress)
-            # After the snapshot, since the storage may be remote. A stored file never changes.
+            # Attachments are read after the snapshot ends, since the storage may be remote. That is safe, because a
+            # stored file never changes.
             out.finish(progress)
         record(self.actor, "company.exported", self.company)
 
 
 @contextmanager
 def one_snapshot() -> Iterator[None]:
-    """While agents go on working."""
+    """Read from one consistent snapshot of the database, while agents keep writing to it."""
     is_outermost = not connection.in_atomic_block
     with transaction.atomic(), connection.cursor() as cursor:
         if is_outermost:
@@ -86,7 +87,7 @@ def one_snapshot() -> Iterator[None]:
 
 
 class CompanyWriter:
-    """All of a company but its tasks and their labels."""
+    """Writes all of a company except its tasks and their labels."""
 
     def __init__(self, company: Company, out: Writer) -> None:
         self.company, self.out, self.slugs = company, out, out.slugs
@@ -122,7 +123,7 @@ class CompanyWriter:
             self.settings["agents"][agent.url_key] = self.agent_settings(agent)
 
     def agent_settings(self, agent: Agent) -> Values:
-        """Variables and headers go by name only."""
+        """Return the agent's settings. Variables and headers are exported by name, without their values."""
         values, config = render(AgentBody, agent), dict(agent.adapter_config)
         for path, _ in entries(config):
             self.out.notes.add(

@@ -46,7 +46,7 @@ def grouped(rows: Iterable[T], column: str = "task_id") -> dict[uuid.UUID, list[
 
 
 class TaskBatchWriter:
-    """It is read in a fixed number of queries."""
+    """Writes one batch of tasks, which it reads in a fixed number of queries."""
 
     def __init__(
         self, out: Writer, tasks: list[Task], label_names: dict[uuid.UUID, str], usernames: dict[int | None, str]
@@ -65,7 +65,7 @@ class TaskBatchWriter:
         self.slugs |= task_slugs([*(task.parent_id for task in tasks), *(link.blocker_id for link in links)])
 
     def write(self) -> Values:
-        """Writes their files, and returns their settings by slug."""
+        """Write the tasks' files, and return their settings by slug."""
         settings = {}
         for task in self.tasks:
             key, named = self.slugs[task.id], {"assignee": task.assignee_agent_id, "project": task.project_id}

@@ -1,4 +1,4 @@
-"""The files of an export, each handed on as it is made, without the company's secrets."""
+"""Masks the company's secrets in each file of an export, and passes the file to a sink as soon as it is made."""
 
 import io
 import re
@@ -26,7 +26,7 @@ from paperclip.transfer.packages.parsing import MAX_VALUES, count_values
 from paperclip.transfer.report import Notes
 
 Values = dict[str, Any]
-# Told each file's path, content and size.
+# A sink is called with each file's path, content and size.
 Sink = Callable[[str, IO[bytes], int], None]
 # By part: the slug, name and path of each entry.
 Manifest = dict[str, list[Values]]
@@ -56,7 +56,7 @@ def mask_of(company: Company) -> Mask:
 
 
 class Writer:
-    """The settings are one file that grows with the tasks, so they wait in `spool` until the end."""
+    """Writes the files. The settings file grows with the tasks, so it is collected in `spool` and written last."""
 
     def __init__(self, sink: Sink, spool: IO[bytes], mask: Mask, notes: Notes, manifest: Manifest | None) -> None:
         self.sink, self.spool, self.mask, self.notes, self.manifest = sink, spool, mask, notes, manifest
@@ -85,7 +85,7 @@ class Writer:
         self.put(path, io.BytesIO(self.clean(path, text).encode()))
 
     def write_bytes(self, path: str, content: bytes) -> None:
-        """Any bytes at all survive being decoded and encoded this way."""
+        """Write a file that may be binary, with secrets masked. `surrogateescape` keeps all other bytes unchanged."""
         text = content.decode(errors="surrogateescape")
         if (safe := self.mask.apply(text)) != text:
             self.notes.add(path, MASKED)
@@ -101,7 +101,7 @@ class Writer:
             self.manifest[part].append({"slug": key, "name": name, "path": path})
 
     def write_settings(self, values: Values, *, continued: bool = False) -> None:
-        """If `continued`, the one key of `values` is the section that the file ends with so far."""
+        """Append to the settings file. With `continued`, the one key of `values` extends the file's last section."""
         values = self.clean(SETTINGS_FILES[0], values)
         text = write_yaml(values)
         self.totals["values"] += count_values(values)

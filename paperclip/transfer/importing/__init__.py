@@ -1,0 +1,1 @@
+"""Creates a company from a package."""

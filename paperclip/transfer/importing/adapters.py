@@ -13,7 +13,7 @@ from paperclip.transfer.importing.context import ImportContext
 from paperclip.transfer.packages.entries import Entry
 
 DEFAULT_ADAPTER = "claude_local"
-# What the Board should see before it resumes the agent.
+# The Board should check these settings before it resumes an imported agent.
 SETTINGS_TO_REVIEW = ("command", "args", "extraArgs", "url", "baseUrl", "cwd", "instructionsFilePath")
 
 
@@ -41,7 +41,7 @@ def adapter_of(context: ImportContext, entry: Entry) -> dict[str, Any]:
 
 
 def private_values(context: ImportContext, entry: Entry, given: dict[str, Any], inputs: Entry) -> dict[str, str]:
-    """Variables or headers. A reference to a secret of another company means nothing here."""
+    """Return the agent's variables or headers. References to secrets are dropped: they belong to another company."""
     defaults = {name: inputs.part(name).take("default") for name in list(inputs.values)}
     values = {}
     for name, value in (defaults | given).items():
@@ -57,7 +57,10 @@ def private_values(context: ImportContext, entry: Entry, given: dict[str, Any], 
 
 
 def supplied_secret(context: ImportContext, entry: Entry, name: str) -> str | None:
-    """A reference to the value that came with the request: for this agent, or for all that name it."""
+    """Store the value that the request supplied, for this agent or for all, as a secret.
+
+    Return its reference, or None.
+    """
     supplied = context.options.secret_values
     for key, title in ((f"agent:{entry.slug}:{name}", f"{name} for {entry.slug}"), (name, name)):
         if supplied.get(key):

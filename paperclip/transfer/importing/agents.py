@@ -20,13 +20,13 @@ from paperclip.transfer.packages.files import folders_above, safe_path
 PROFILE = ("title", "icon", "capabilities", "metadata", "budgetMonthlyCents", "budgetMonthlyTokens", "runCapCents")
 HEARTBEAT = ("enabled", "intervalSec", "cron", "timezone", "wakeOnDemand", "proactive")
 PAUSE_NOTE = "Imported. Check its command and instructions, then resume it."
-# What the reference writes for an agent that has no instructions.
+# The Node product writes this for an agent that has no instructions.
 PLACEHOLDER = "_No AGENTS instructions"
 REFERENCES_OWN_SKILLS = "paperclipai/paperclip/"
 
 
 def included(context: ImportContext, entry: Entry) -> list[str]:
-    """The paths under `includes`. Every file of a package is read anyway, so they only say who is in a team."""
+    """Return the paths under `includes`. Every file is read anyway, so they only say who is in a team."""
     paths = []
     for item in entry.parts("includes", short_for="path"):
         ref = item.text("path", "url")
@@ -39,7 +39,7 @@ def included(context: ImportContext, entry: Entry) -> list[str]:
 
 
 def team_managers(context: ImportContext) -> dict[Entry, Entry]:
-    """Whom each member of a team would report to: the nearest manager, other than itself, of a team around it."""
+    """Map each team member to the manager of the nearest team that contains it and is not managed by that member."""
     teams: Index[None] = Index(context.package.entries["team"])
     managers: dict[Entry, Entry | None] = {}
     around: dict[Entry, Entry] = {}
@@ -65,7 +65,7 @@ def team_managers(context: ImportContext) -> dict[Entry, Entry]:
 
 
 def reporting_lines(context: ImportContext) -> dict[Entry, Entry | None]:
-    """An agent's own `reportsTo` comes before its team's manager, even where it is null."""
+    """Map each agent to its manager. Its own `reportsTo`, even a null one, overrides its team's manager."""
     by_team, lines = team_managers(context), {}
     for entry in context.package.entries["agent"]:
         is_stated, ref = "reportsTo" in entry.values, entry.text("reportsTo")
@@ -120,7 +120,7 @@ def role_of(entry: Entry, name: str) -> str:
 
 
 def instructions_of(context: ImportContext, entry: Entry) -> str:
-    """With the Markdown files that lie beside its AGENTS.md, which that file may refer to by name."""
+    """Return the agent's AGENTS.md, followed by the Markdown files beside it, which it may refer to by name."""
     package = context.package
     sections = ["" if entry.body.startswith(PLACEHOLDER) else entry.body]
     for path in package.below[entry.folder]:

@@ -42,7 +42,7 @@ def import_company(*, actor: Actor, members: Members, options: ImportOptions) ->
 
 @service
 def add_company(*, actor: Actor, package: Package, options: ImportOptions, stored: list[str]) -> ImportContext:
-    """Nobody else can hold the new company's lock, so this never runs twice."""
+    """Nobody else can hold the new company's lock, so the transaction is never retried."""
     notes = Notes()
     leave_out_parts(package, options, notes)
     with transaction.atomic():

@@ -74,7 +74,7 @@ class ImportContext:
 
     @cached_property
     def people(self) -> dict[str, User]:
-        """Only whoever runs the instance may bring in words under another person's name."""
+        """The Board members that the import may name, by username. Only a superuser may import under another's name."""
         board = board_of(self.company.id)
         user = self.actor.user
         return {one.username: one for one in board if user is None or user.is_superuser or one == user}
@@ -99,14 +99,14 @@ class ImportContext:
         return getattr(row, "id", row)
 
     def note_unread(self, entry: Entry, within: str = "") -> None:
-        """Report what nothing has read."""
+        """Add a note for each value of the entry that the import has not read."""
         for name, value in entry.values.items():
             if not is_empty(value):
                 self.note(entry, f"“{within}{name}” was not carried over.")
 
     @contextmanager
     def noting_refusal(self, entry: Entry, what: str) -> Iterator[None]:
-        """For one service call, which checks before it writes."""
+        """Turn a refusal into a note. Wrap only one service call, which makes its checks before it writes."""
         try:
             yield
         except Refusal as refusal:

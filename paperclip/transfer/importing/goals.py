@@ -1,4 +1,4 @@
-"""Importing goals, projects and routines."""
+"""Importing goals."""
 
 from goals.models import GoalLevel, GoalStatus
 from goals.serializers import GoalBody

@@ -20,12 +20,12 @@ from tasks.services.bulk_creation import TaskDraft
 from tasks.services.documents import put_document
 
 WORK_PRODUCT = ("type", "provider", "title", "url", "summary", "metadata")
-# An image in the reference's text, or one of our own attachments.
+# Matches a link to an image in text from the Node product, or to one of our own attachments.
 FILE_LINK = re.compile(r"/api/(?:assets|attachments)/([0-9a-f-]{36})/content")
 
 
 class MaterialImporter:
-    """Planned before the tasks are written, since comments can never change and may link to files."""
+    """Plans the materials before the tasks are written, because comments may link to files and can never be edited."""
 
     def __init__(self, context: ImportContext) -> None:
         self.context, self.package = context, context.package
@@ -64,7 +64,10 @@ class MaterialImporter:
         draft.stored_columns["has_materials"] = len(self.steps) > planned
 
     def relink(self, entry: Entry, draft: TaskDraft, text: str) -> str:
-        """An image becomes an attachment of the first task that shows it."""
+        """Point the text's file links at the new ids.
+
+        An image becomes an attachment of the first task that shows it.
+        """
 
         def new_link(link: re.Match[str]) -> str:
             if image := self.images.pop(link[1], None):
@@ -80,7 +83,7 @@ class MaterialImporter:
         return path
 
     def documents(self, entry: Entry) -> list[Entry]:
-        """Those that it lists, and any other in its `documents` folder."""
+        """Return the documents that the task lists, and any others in its `documents` folder."""
         listed = entry.parts("documents", short_for="key")
         for document in listed:
             document.values["key"] = key = document.text("key")

@@ -1,3 +1,5 @@
+"""Importing projects."""
+
 from typing import Any
 
 from goals.models import Project
@@ -37,7 +39,10 @@ def import_projects(context: ImportContext) -> None:
 
 
 def placement(context: ImportContext, entry: Entry) -> dict[str, Any]:
-    """The project and goal of a task or routine. One that lies in a project's folder belongs to it."""
+    """Return the project and goal ids of a task or routine.
+
+    By default, its project is the one whose folder it is in.
+    """
     if "project" not in entry.values:
         holders = (context.projects.by_path.get(folder) for folder in folders_above(entry.folder))
         entry.values["project"] = next((holder.path for holder in holders if holder), None)

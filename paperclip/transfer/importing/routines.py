@@ -1,3 +1,5 @@
+"""Importing routines and their triggers."""
+
 import uuid
 
 from agents.models import AgentStatus
@@ -48,7 +50,7 @@ def add_trigger(context: ImportContext, entry: Entry, routine_id: uuid.UUID) -> 
 
 
 def scheduled(context: ImportContext, entry: Entry) -> list[Entry]:
-    """Older packages give a `schedule` in words, in place of a trigger."""
+    """Convert a `schedule`, which older packages give in words instead of a trigger, to a cron trigger."""
     schedule = entry.part("schedule")
     if not schedule.values:
         return []

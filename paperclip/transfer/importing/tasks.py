@@ -79,7 +79,10 @@ class TaskImporter:
         self.materials.add()
 
     def numbers(self) -> dict[Entry, int]:
-        """Each keeps the number of its identifier. The rest follow the highest."""
+        """Number the tasks.
+
+        A task keeps the number in its identifier, and the others are numbered after the highest.
+        """
         holders: dict[int, Entry] = {}
         for entry in self.entries:
             if match := identifier_of(entry):
@@ -156,7 +159,7 @@ class TaskImporter:
         return {"stages": stages} if stages else None
 
     def reviewer(self, named: Entry) -> dict[str, str] | None:
-        """A person's stage goes to the Board whoever they are, so the importer can stand in."""
+        """A person's stage goes to the whole Board, so the importing user can replace an unknown person."""
         context = self.context
         if person := named.text("user"):
             user = context.people.get(person, context.actor.user)

@@ -1,4 +1,4 @@
-"""A package as entries: one for each agent, task and so on, with its settings from both places merged."""
+"""A package as entries: one for each agent, task and so on, with its front matter and .paperclip.yaml merged."""
 
 import posixpath
 from collections import defaultdict
@@ -30,7 +30,7 @@ def is_empty(value: Any) -> bool:
 
 
 def present(values: dict[str, Any], names: Iterable[str] | None = None) -> dict[str, Any]:
-    """Those that are not empty, of the given names or of all."""
+    """Return the values that are not empty. If `names` is given, only those keys are considered."""
     return {name: values[name] for name in names or values if not is_empty(values[name])}
 
 
@@ -40,7 +40,7 @@ def as_list(value: Any) -> list[Any]:
 
 @dataclass(eq=False)
 class Entry:
-    """Reading a value takes it out, so that what remains is what was not carried over."""
+    """One item of a package. Reading a value removes it, so the values that remain were not imported."""
 
     kind: str
     slug: str
@@ -56,7 +56,7 @@ class Entry:
         return posixpath.dirname(self.path)
 
     def take(self, *names: str) -> Any:
-        """The first of these that has a value."""
+        """Remove all these keys, and return the first value that is not empty."""
         found = [self.values.pop(name, None) for name in names]
         return next((value for value in found if not is_empty(value)), None)
 
@@ -116,7 +116,7 @@ class Package:
         return self.members[path].read()
 
     def reserve(self, path: str) -> None:
-        """Count a file that will be held in memory."""
+        """Count a file that will be held in memory against TEXT_LIMIT."""
         self.text_size += self.members[path].size
         if self.text_size > TEXT_LIMIT:
             raise too_large(f"{TEXT_LIMIT // MB} MB of text and skills, and {path} takes it past that")
@@ -153,7 +153,7 @@ class Package:
 
 
 class Index(Generic[T]):
-    """Finds what one entry says of another: by slug, by name or by the path of its file."""
+    """Finds the entry that another entry refers to: by slug, by name or by the path of its file."""
 
     def __init__(self, entries: list[Entry]) -> None:
         self.rows: dict[Entry, T] = {}
@@ -167,7 +167,7 @@ class Index(Generic[T]):
         self.by_name.pop("", None)
 
     def entry(self, ref: Any, asker: Entry) -> Entry | None:
-        """Of several with one name, the nearest to the asker, as in two teams that each have a `lead`."""
+        """Find an entry. If several share a name, such as a `lead` in two teams, return the nearest to `asker`."""
         text = str(ref)
         if "/" in text and "://" not in text:
             path = safe_path(text, asker.folder)
@@ -186,6 +186,6 @@ class Index(Generic[T]):
 
 
 def described(entry: Entry) -> str:
-    """The short description and the body, without saying the same twice."""
+    """Join the short description and the body, unless the body already contains the description."""
     summary = entry.text("description")
     return entry.body if summary in entry.body else f"{summary}\n\n{entry.body}".strip()

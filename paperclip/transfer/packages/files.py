@@ -47,7 +47,7 @@ def too_large(what: str) -> TooLarge:
 
 
 def safe_path(path: str, base: str = "") -> str:
-    """The plain form of a path that is relative to the folder `base` of the package."""
+    """Normalise a path that is relative to the package's folder `base`. Refuse one that leads out of the package."""
     plain = posixpath.normpath(posixpath.join(base, path.replace("\\", "/")))
     if plain.partition("/")[0] in ("", "..") or re.match("[A-Za-z]:", plain):
         raise Invalid("unsafe_path", f"The path “{excerpt(path, 200)}” leads out of the package. Nothing was imported.")
@@ -85,13 +85,13 @@ def checked_members(found: Iterable[tuple[str, Member]]) -> Members:
 
 
 def folders_above(path: str) -> Iterator[str]:
-    """Nearest first, without the root."""
+    """Yield the folders that contain the path, nearest first and without the root."""
     while path := posixpath.dirname(path):
         yield path
 
 
 def relative_to_root(members: Members) -> Members:
-    """A package starts at its COMPANY.md, which in an archive is often a folder down."""
+    """Make paths relative to the folder of COMPANY.md, which in an archive is often a subfolder."""
     tops = sorted((path.count("/"), path) for path in members if posixpath.basename(path) == COMPANY_FILE)
     if not tops:
         raise broken_package(f"This is not a company package: it has no {COMPANY_FILE}.")
@@ -133,7 +133,7 @@ def in_zip(file: IO[bytes]) -> Iterator[tuple[str, Member]]:
 
     def read(entry: zipfile.ZipInfo) -> bytes:
         with archive.open(entry) as content:
-            return content.read(entry.file_size + 1)  # a bound, in case the stated size is a lie
+            return content.read(entry.file_size + 1)  # the stated size may be false, so the read is limited
 
     for entry in archive.infolist():
         if stat.S_ISLNK(entry.external_attr >> 16):
@@ -154,7 +154,7 @@ def from_inline(name: str, content: Any) -> bytes:
 
 
 def read_source(source: Any) -> Members:
-    """From an export's JSON, or the `source` of an import request."""
+    """Read the files from an export's JSON, or from the `source` of an import request."""
     files = source.get("files") if isinstance(source, dict) else None
     if not isinstance(files, dict):
         raise broken_package("This JSON is not an export: it has no “files”.")
@@ -171,7 +171,7 @@ def read_json(stream: IO[bytes]) -> dict[str, Any]:
 
 
 def read_archive(file: IO[bytes]) -> Members:
-    """A zip or JSON, whatever it is called. Keep the file open while its members are in use."""
+    """Read a zip or JSON file, judging by its content. Keep the file open while its members are in use."""
     if file.seek(0, os.SEEK_END) > PACKAGE_LIMIT:
         raise too_large(f"{PACKAGE_LIMIT // MB} MB")
     file.seek(0)

@@ -14,14 +14,15 @@ from paperclip.transfer.packages.files import broken_package
 # Aliases may repeat settings, but not turn a small file into a huge value.
 ALIAS_GROWTH, MAX_ALIASED, MAX_VALUES = 50, 10**7, 2 * 10**6
 FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
-# The reference writes strings as JSON, which leaves bare some characters that YAML forbids or takes for line breaks.
+# The Node product writes strings as JSON, which does not escape some characters that YAML forbids or reads as line
+# breaks.
 NEEDS_ESCAPE = re.compile("[\x7f-\x9f\u2028\u2029\ufffe\uffff]")
-# It also reads these keys to the end of the line, so packages hold lines such as `description: Use when: …`.
+# That product also reads these keys to the end of the line, so packages have lines like `description: Use when: …`.
 BARE_PROSE = re.compile(r"^(name|title|description):[ \t]+([^\s\"'>|&].*)$(?!\n[ \t]+\S)", re.MULTILINE)
 
 
 class Loader(yaml.CSafeLoader):
-    """Without YAML 1.1's guesses, by which `No` is false and `10:30` is 630."""
+    """A loader without YAML 1.1's implicit types, by which `No` is false and `10:30` is 630."""
 
     yaml_implicit_resolvers: dict[Any, Any] = {}
 
@@ -46,7 +47,7 @@ Dumper.add_representer(
 
 
 def check_size(text: str) -> None:
-    """From the parser's events alone, so that nothing is built from a file that is then refused."""
+    """Refuse YAML that is too large. Only the parser's events are read, so nothing is built from a refused file."""
     anchors: dict[str | None, int] = {}
     opened: list[tuple[str | None, int]] = []
     size = aliased = 0
@@ -73,7 +74,7 @@ def check_size(text: str) -> None:
 
 
 def count_values(data: Any) -> int:
-    """As `check_size` would count them, if the data were written and read back."""
+    """Count the values as `check_size` would, if the data were written and read back."""
     if isinstance(data, dict):
         return 2 + len(data) + sum(map(count_values, data.values()))
     return 2 + sum(map(count_values, data)) if isinstance(data, list) else 1
