@@ -35,7 +35,7 @@ class Environment(serializers.Field[Any, Any, Any, Any]):
         if isinstance(value, dict) and value.get("type") == "secret_ref":
             return reference(name, value)
         if isinstance(value, str) and "${secret:" in value:
-            return written_reference(name, value)
+            return parse_reference(name, value)
         text = value.get("value") if isinstance(value, dict) and value.get("type") == "plain" else value
         if not isinstance(text, str):
             raise serializers.ValidationError(f"The value of {name} must be a string, or a secret_ref.")
@@ -52,7 +52,7 @@ def reference(name: str, given: dict[str, Any]) -> Entry:
     return {"type": "secret_ref", "secretId": str(secret_id), "version": version}
 
 
-def written_reference(name: str, text: str) -> Entry:
+def parse_reference(name: str, text: str) -> Entry:
     """Turn `${secret:key}` into an entry. The secret's id is added when the agent is saved."""
     match = REFERENCE.fullmatch(text.strip())
     if match is None:

@@ -93,8 +93,8 @@ class HttpAdapter(Adapter):
         if not config.get("url"):
             return failure("not_configured", "The agent has no URL. Set adapterConfig.url.")
         own = {name: value.strip() for name, value in context.keyring.values("headers").items()}
-        if unfit := [name for name, value in own.items() if not HEADER_VALUE.fullmatch(value)]:
-            return failure("not_configured", f"The value of the header {unfit[0]} must be one line of ASCII.")
+        if invalid := [name for name, value in own.items() if not HEADER_VALUE.fullmatch(value)]:
+            return failure("not_configured", f"The value of the header {invalid[0]} must be one line of ASCII.")
         context.timeout_sec = config.get("timeout_ms", 0) / 1000 or DEFAULT_TIMEOUT_SEC
         secret = context.keyring.signing_secret()
         body = dumps(config.get("payload_template", {}) | payload(context))

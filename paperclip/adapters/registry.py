@@ -33,7 +33,7 @@ BUILT_IN: dict[str, Adapter] = {
 }
 
 
-def plugged_in() -> dict[str, Adapter]:
+def load_plugin_adapters() -> dict[str, Adapter]:
     """Load other packages' adapters. A broken one is logged and skipped, so that other agents keep running."""
     found = {}
     for entry in entry_points(group="paperclip.adapters"):
@@ -47,7 +47,7 @@ def plugged_in() -> dict[str, Adapter]:
     return found
 
 
-ADAPTERS = BUILT_IN | plugged_in()
+ADAPTERS = BUILT_IN | load_plugin_adapters()
 
 
 def adapter_for(adapter_type: str) -> Adapter:

@@ -52,7 +52,7 @@ def is_offer(item: InboxItem) -> bool:
 def choices_in(inbox: list[InboxItem]) -> list[InboxItem]:
     """Return the tasks that the run may take: all up to and including the first that nobody else can take."""
     work = [item for item in inbox if action_of(item) != "reply"][:MAX_CHOICES]
-    return work[: next((workspace + 1 for workspace, item in enumerate(work) if not is_offer(item)), None)]
+    return work[: next((index + 1 for index, item in enumerate(work) if not is_offer(item)), None)]
 
 
 def plan_run(context: RunContext) -> RunPlan:
@@ -63,8 +63,8 @@ def plan_run(context: RunContext) -> RunPlan:
     if choices:
         first, workspace = choices[0], workspaces[choices[0].id]
         # A run never starts inside a worktree that another agent may be using.
-        may_be_anothers = is_offer(first) or action_of(first) == "unblock"
-        cwd = home if workspace.branch and may_be_anothers else workspace.directory
+        may_be_in_use = is_offer(first) or action_of(first) == "unblock"
+        cwd = home if workspace.branch and may_be_in_use else workspace.directory
     return RunPlan(inbox, workspaces, cwd, install_skills(context.agent))
 
 

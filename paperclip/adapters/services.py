@@ -42,8 +42,8 @@ def examine(agent: Agent) -> Iterator[Finding]:
     if not agent.can_run:
         state = agent.get_status_display().lower()
         yield Finding("not_runnable", "warning", f"It will not be woken while its status is “{state}”.")
-    if rest := cool_down_of(agent):
-        yield Finding("cooling_down", "warning", f"It rests until {rest.until:%Y-%m-%d %H:%M} UTC. {rest.reason}")
+    if wait := cool_down_of(agent):
+        yield Finding("cooling_down", "warning", f"It rests until {wait.until:%Y-%m-%d %H:%M} UTC. {wait.reason}")
 
 
 def cool_down_of(agent: Agent) -> CoolDownWait | None:

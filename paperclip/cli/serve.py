@@ -21,7 +21,7 @@ port_option = click.option(
 )
 
 
-def serve_queues(_context: click.Context, _option: click.Parameter, names: tuple[str, ...]) -> None:
+def set_worker_queues(_context: click.Context, _option: click.Parameter, names: tuple[str, ...]) -> None:
     """Put the queue names in the environment, where the worker, a separate process, reads them."""
     chosen = [name.strip() for name in ",".join(names).split(",") if name.strip()]
     if not all(re.match(QUEUE_NAME, name) for name in chosen):
@@ -34,7 +34,7 @@ queue_option = click.option(
     metavar="NAME",
     multiple=True,
     envvar="PAPERCLIP_WORKER_QUEUES",
-    callback=serve_queues,
+    callback=set_worker_queues,
     expose_value=False,
     help="Also launch the agents that are pinned to this queue. May be repeated.",
 )

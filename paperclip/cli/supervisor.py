@@ -50,7 +50,7 @@ def serve_one(role: str, address: Address | None = None) -> None:
         web_size()
         address.require_free()
         environment.record_web_address(data, address)
-    with locks.take(environment.lone_roles_lock(data), locks.SHARED) as role_lock:
+    with locks.take(environment.standalone_roles_lock(data), locks.SHARED) as role_lock:
         environment.adopt_server_settings(data)
         with environment.running_services(data) as services:
             prepare(*(["sandbox"] if role == "worker" else []))

@@ -23,7 +23,7 @@ def script_of(task: Json) -> Json:
     return script
 
 
-def take_time(seconds: float) -> None:
+def simulate_work(seconds: float) -> None:
     time.sleep(seconds / float(os.environ["DEMO_SPEED"]))
 
 
@@ -31,13 +31,15 @@ def company_path() -> str:
     return f"/companies/{os.environ['PAPERCLIP_COMPANY_ID']}"
 
 
-def race_is_on(task: Json) -> bool:
+def rival_has_acted(task: Json) -> bool:
     """Whether another agent has taken the offered task, or has commented on it in a run that is still live."""
     context = call("GET", f"/issues/{task['id']}/heartbeat-context")
     began = {a["id"]: a["lastHeartbeatAt"] for a in call("GET", f"{company_path()}/agents") if a["status"] == "running"}
     theirs = [one for one in context["comments"] if one["createdByRunId"] != os.environ["PAPERCLIP_RUN_ID"]]
-    spoken = any(one["authorAgentId"] in began and one["createdAt"] >= began[one["authorAgentId"]] for one in theirs)
-    return bool(context["issue"]["assigneeAgentId"] or spoken)
+    has_commented = any(
+        one["authorAgentId"] in began and one["createdAt"] >= began[one["authorAgentId"]] for one in theirs
+    )
+    return bool(context["issue"]["assigneeAgentId"] or has_commented)
 
 
 def delegate(task: Json, subtask: Json) -> bool:
@@ -64,7 +66,7 @@ class ScriptedAgent(Agent):
         # Each agent waits for the other, or the quicker one would take the task before the other had seen the offer.
         comment(item, "I am free, and going for this one.")
         deadline = time.monotonic() + WAIT_FOR_RIVAL_SEC
-        while not race_is_on(item) and time.monotonic() < deadline:
+        while not rival_has_acted(item) and time.monotonic() < deadline:
             time.sleep(0.1)
         try:
             super().check_out(item)
@@ -73,9 +75,9 @@ class ScriptedAgent(Agent):
             raise
 
     def work(self, task: Json, context: Json) -> None:
-        take_time(WORK_SEC)
+        simulate_work(WORK_SEC)
         script = script_of(task)
-        if "stuck" in script and all(said["body"] != script["stuck"] for said in context["comments"]):
+        if "stuck" in script and all(one["body"] != script["stuck"] for one in context["comments"]):
             move(task, "blocked", script["stuck"])
         elif "needs" in script and not task["children"] and delegate(task, STORY["subtasks"][script["needs"]]):
             return  # the run ends with a subtask open, so the task waits for it
@@ -85,7 +87,7 @@ class ScriptedAgent(Agent):
             super().work(task, context)
 
     def unblock(self, task: Json, context: Json) -> None:
-        take_time(DECISION_SEC)
+        simulate_work(DECISION_SEC)
         script = script_of(task)
         is_scripted = task["blockedReason"] == script.get("stuck")
         if is_scripted and "answer" in script:
@@ -96,7 +98,7 @@ class ScriptedAgent(Agent):
             super().unblock(task, context)
 
     def review(self, task: Json, context: Json) -> None:
-        take_time(DECISION_SEC)
+        simulate_work(DECISION_SEC)
         script = script_of(task)
         if "changes" in script and not was_sent_back(task):
             move(task, "todo", script["changes"])

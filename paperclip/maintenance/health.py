@@ -13,7 +13,7 @@ from paperclip.stack import schema
 
 STALE_WORKER_KEY, STALE_WORKER_SEC = "paperclip:stale-worker", 60
 CHECKS = ("database", "schema", "broker", "scheduler", "workers", "disk")
-VITAL = {"database", "schema", "broker"}
+ESSENTIAL_CHECKS = {"database", "schema", "broker"}
 
 
 @dataclass
@@ -27,7 +27,7 @@ class HealthReport:
 
     @property
     def status(self) -> str:
-        if VITAL & self.problems.keys():
+        if ESSENTIAL_CHECKS & self.problems.keys():
             return "unavailable"
         if self.problems.keys() - {"scheduler"}:
             return "degraded"

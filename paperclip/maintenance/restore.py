@@ -9,8 +9,7 @@ from django.core.files import File
 from django.core.files.storage import FileSystemStorage, default_storage
 
 from paperclip.lib.progress import Progress
-from paperclip.maintenance import automatic_backups, dumps
-from paperclip.maintenance import backup as archive
+from paperclip.maintenance import automatic_backups, backup, dumps
 from paperclip.stack import schema
 from paperclip.stack.datadir import KEY_VARIABLES, write_private
 from paperclip.stack.errors import StackError
@@ -24,12 +23,12 @@ WHERE datname = current_database() AND pid <> pg_backend_pid() AND usename = cur
 
 
 def restore(
-    path: Path, manifest: archive.Manifest, *, replace: bool, earlier_keys: Mapping[str, str], progress: Progress
+    path: Path, manifest: backup.Manifest, *, replace: bool, earlier_keys: Mapping[str, str], progress: Progress
 ) -> None:
     """`earlier_keys` are the keys that the data directory had before this command."""
-    with zipfile.ZipFile(path) as backup:
-        saved = {name: archive.KEYS + name for name in KEY_VARIABLES}
-        keys = {name: backup.read(member).decode() for name, member in saved.items() if member in manifest.members}
+    with zipfile.ZipFile(path) as archive:
+        saved = {name: backup.KEYS + name for name in KEY_VARIABLES}
+        keys = {name: archive.read(member).decode() for name, member in saved.items() if member in manifest.members}
         require_usable(manifest, keys)
         tools = dumps.PostgresTools.find(manifest.pg_dump)
         # Whatever starts meanwhile, on any machine, waits for this lock.
@@ -38,26 +37,26 @@ def restore(
                 raise StackError("Other programs are using the database; stop Paperclip on every machine first.")
             if not dumps.is_empty():
                 make_safety_copy(replace=replace, progress=progress)
-            restore_files(backup, progress)
-            restore_database(backup, tools, progress)
+            restore_files(archive, progress)
+            restore_database(archive, tools, progress)
             restore_keys(keys, earlier_keys)
     if "encryption-key" not in keys:
         print_status("The backup has no encryption key, so keep PAPERCLIP_ENCRYPTION_KEY as it was when it was made.")
-    if missing := fetch_missing_files(path.parent / archive.FILES, progress):
+    if missing := fetch_missing_files(path.parent / backup.FILES, progress):
         raise StackError(
             f"Restored the database, but without {len(missing)} attachments, such as {missing[0]}. An automatic "
             "backup needs its files/ folder beside it, or the PAPERCLIP_S3_BUCKET that it was made with."
         )
 
 
-def require_usable(manifest: archive.Manifest, keys: Mapping[str, str]) -> None:
+def require_usable(manifest: backup.Manifest, keys: Mapping[str, str]) -> None:
     if unknown := set(manifest.migrations) - schema.known_migrations():
         raise StackError(
             f"The backup is from a newer Paperclip ({manifest.paperclip}, with {min(unknown)}); upgrade first."
         )
     if manifest.schema != dumps.current_schema():
         raise StackError(f"The backup is of the schema {manifest.schema}; put that first in the search_path.")
-    in_use = archive.keys_in_use()["encryption-key"]
+    in_use = backup.keys_in_use()["encryption-key"]
     is_given = in_use != automatic_backups.data_dir().stored_key("encryption-key")
     if is_given and keys.get("encryption-key", in_use) != in_use:
         raise StackError(
@@ -74,11 +73,11 @@ def make_safety_copy(*, replace: bool, progress: Progress) -> None:
     print_status(f"The database as it was is in {path}.")
 
 
-def restore_database(backup: zipfile.ZipFile, tools: dumps.PostgresTools, progress: Progress) -> None:
+def restore_database(archive: zipfile.ZipFile, tools: dumps.PostgresTools, progress: Progress) -> None:
     progress("Unpacking the database", 0, 0)
     with (
         tempfile.TemporaryDirectory(dir=automatic_backups.data_dir().run) as scratch,
-        open(backup.extract(archive.DUMP, scratch), "rb") as dump,
+        open(archive.extract(backup.DUMP, scratch), "rb") as dump,
     ):
         try:
             tools.load(dump, progress)
@@ -86,25 +85,25 @@ def restore_database(backup: zipfile.ZipFile, tools: dumps.PostgresTools, progre
             raise StackError(f"{error} The database is as it was.") from error
 
 
-def restore_files(backup: zipfile.ZipFile, progress: Progress) -> None:
-    members = [member for member in backup.namelist() if member.startswith(archive.FILES)]
+def restore_files(archive: zipfile.ZipFile, progress: Progress) -> None:
+    members = [member for member in archive.namelist() if member.startswith(backup.FILES)]
     for done, member in enumerate(members):
         progress("Restoring attachments", done, len(members))
-        name = member.removeprefix(archive.FILES)
+        name = member.removeprefix(backup.FILES)
         if default_storage.exists(name):
-            with default_storage.open(name) as stored, backup.open(member) as saved:
+            with default_storage.open(name) as stored, archive.open(member) as saved:
                 if stored.read() == saved.read():
                     continue
                 # A name is never used twice, so the stored file is damaged. A copy of it is kept anyway.
                 default_storage.save(f"{name}.replaced", stored)
             default_storage.delete(name)
-        with backup.open(member) as saved:
+        with archive.open(member) as saved:
             default_storage.save(name, File(saved))
 
 
 def fetch_missing_files(folder: Path, progress: Progress) -> list[str]:
     """Copy missing attachments from the folder that automatic backups share. Return the names that it lacks too."""
-    names, missing, beside = archive.attachment_names(), [], FileSystemStorage(folder)
+    names, missing, beside = backup.attachment_names(), [], FileSystemStorage(folder)
     for done, name in enumerate(names):
         progress("Checking attachments", done, len(names))
         if default_storage.exists(name):
@@ -120,7 +119,7 @@ def fetch_missing_files(folder: Path, progress: Progress) -> list[str]:
 def restore_keys(keys: Mapping[str, str], earlier_keys: Mapping[str, str]) -> None:
     data = automatic_backups.data_dir()
     for name, key in keys.items():
-        if archive.keys_in_use()[name] != data.stored_key(name):
+        if backup.keys_in_use()[name] != data.stored_key(name):
             continue  # This key comes from the environment, not from the file.
         if earlier_keys.get(name, key) != key:
             write_private(automatic_backups.new_path(f"replaced-{name}").with_suffix(""), earlier_keys[name])

@@ -102,7 +102,7 @@ class OwnRuns(Session):
             self.run_id = ""
             return True
 
-    def leave(self, why: str) -> None:
+    def finish_unattended(self, why: str) -> None:
         """Finish the run when there is no model to ask for a comment.
 
         If the run holds a task that it has not commented on, the run fails, and the failure is noted on the task.
@@ -118,13 +118,13 @@ class OwnRuns(Session):
         while not self.closed.wait(KEEP_ALIVE_SEC):
             with self.lock, contextlib.suppress(Refused):
                 if time.monotonic() - self.last_used > IDLE_LIMIT_SEC:
-                    self.leave("Its MCP session was idle for an hour.")
+                    self.finish_unattended("Its MCP session was idle for an hour.")
                 elif self.run_id:
                     self.send("GET", f"heartbeat-runs/{self.run_id}")
 
     def close(self) -> None:
         self.closed.set()
-        self.leave("Its MCP session was closed.")
+        self.finish_unattended("Its MCP session was closed.")
         super().close()
 
 

@@ -18,7 +18,7 @@ RENDER_MARKDOWN = {"Discord", "Guilded", "Mattermost", "Zulip"}
 MARKDOWN = re.compile(r"[\\`*_~|#>\[]")
 
 
-def inert(text: str, *, markdown: bool) -> str:
+def escape_markup(text: str, *, markdown: bool) -> str:
     """Return text that looks the same, but cannot mention anyone or hide a link behind a label."""
     text = LIVE_MARKUP.sub("\\g<0>\N{ZERO WIDTH SPACE}", text)
     return MARKDOWN.sub(r"\\\g<0>", text) if markdown else text
@@ -32,8 +32,8 @@ def send(service: apprise.NotifyBase, title: str, body: str, link: str) -> bool:
     """Send a message. The title and body are shortened to the service's limit, so that the link is never cut."""
     markdown = service.service_name in RENDER_MARKDOWN
     room = service.body_maxlen - len(link) - 8
-    title = shortened(inert(" ".join(title.split()), markdown=markdown), min(service.title_maxlen or 250, room))
-    body = shortened(inert(body, markdown=markdown), room - len(title))
+    title = shortened(escape_markup(" ".join(title.split()), markdown=markdown), min(service.title_maxlen or 250, room))
+    body = shortened(escape_markup(body, markdown=markdown), room - len(title))
     sender = apprise.Apprise(service, asset=service.asset)
     return bool(sender.notify(f"{body}\n\n{link}".strip(), title, body_format=apprise.NotifyFormat.TEXT))
 

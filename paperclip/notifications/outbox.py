@@ -23,8 +23,8 @@ LEASE = timedelta(seconds=45)
 # How many of the worker's spare threads may send at once. Failing channels get only a few, so that working channels
 # always find a free thread.
 MAX_SENDERS, MAX_FAILING_SENDERS = 8, 3
-MESSAGES_PER_TURN = 20
-FIRST_RETRY, LONGEST_RETRY, LONGEST_REST = timedelta(seconds=5), timedelta(hours=1), timedelta(minutes=5)
+MESSAGES_PER_JOB = 20
+FIRST_RETRY, LONGEST_RETRY, LONGEST_CHANNEL_PAUSE = timedelta(seconds=5), timedelta(hours=1), timedelta(minutes=5)
 MAX_ATTEMPTS, GIVE_UP_AFTER = 33, timedelta(days=1)  # the waits between that many attempts add up to a day
 HEALTHY = {"failures": 0, "failing_since": None, "resting_until": None, "last_error": ""}
 
@@ -62,8 +62,8 @@ def fan_out() -> None:
 def ready_channels(now: datetime) -> QuerySet[Channel]:
     due = Delivery.objects.filter(next_attempt_at__lte=now).values("channel_id")
     free = Q(lease_expires_at=None) | Q(lease_expires_at__lte=now)
-    rested = Q(resting_until=None) | Q(resting_until__lte=now)
-    return Channel.objects.filter(free, rested, enabled=True, id__in=due)
+    unpaused = Q(resting_until=None) | Q(resting_until__lte=now)
+    return Channel.objects.filter(free, unpaused, enabled=True, id__in=due)
 
 
 @compiled
@@ -81,7 +81,7 @@ def start_senders() -> None:
 
 
 def deliver(channel_id: uuid.UUID, transport: Transport) -> None:
-    for _ in range(MESSAGES_PER_TURN):
+    for _ in range(MESSAGES_PER_JOB):
         if shutting_down.is_set() or (delivery := claim(channel_id)) is None:
             return
         record_attempt(delivery, attempt(delivery, transport))
@@ -92,7 +92,7 @@ def claim(channel_id: uuid.UUID) -> Delivery | None:
     advisory_lock("notification senders")
     now = timezone.now()
     channel = ready_channels(now).select_for_update(no_key=True, skip_locked=True).filter(id=channel_id).first()
-    if channel is None or not has_room_for(channel, now):
+    if channel is None or not has_free_sender(channel, now):
         return None
     due = channel.deliveries.filter(next_attempt_at__lte=now).select_related("notice")
     delivery = due.order_by("next_attempt_at", "id").first()
@@ -104,7 +104,7 @@ def claim(channel_id: uuid.UUID) -> Delivery | None:
     return delivery
 
 
-def has_room_for(channel: Channel, now: datetime) -> bool:
+def has_free_sender(channel: Channel, now: datetime) -> bool:
     leased = Channel.objects.filter(lease_expires_at__gt=now)
     busy = leased.aggregate(all=Count("id"), failing=Count("id", filter=Q(failures__gt=0)))
     return bool(busy["all"] < MAX_SENDERS and (not channel.failures or busy["failing"] < MAX_FAILING_SENDERS))
@@ -132,20 +132,20 @@ def record_attempt(delivery: Delivery, error: str) -> None:
     channel.lease_expires_at = None
     # A failure at an address that has since been replaced says nothing about the new one.
     if channel.url == delivery.channel.url:
-        note_health(channel, error)
+        update_health(channel, error)
         if error:
             retry_at = now + back_off(delivery.attempts, LONGEST_RETRY)
             row.filter(status=DeliveryStatus.PENDING).update(last_error=error, next_attempt_at=retry_at)
-            give_up(channel, now)
+            fail_expired_deliveries(channel, now)
     channel.save_changes()
 
 
-def note_health(channel: Channel, error: str) -> None:
+def update_health(channel: Channel, error: str) -> None:
     """Record a success or failure. A failing channel is paused, so that a long queue does not overload it."""
     now = timezone.now()
     if error:
         channel.set(failures=channel.failures + 1, failing_since=channel.failing_since or now, last_error=error)
-        channel.resting_until = now + back_off(channel.failures, LONGEST_REST)
+        channel.resting_until = now + back_off(channel.failures, LONGEST_CHANNEL_PAUSE)
     else:
         channel.set(**HEALTHY, last_sent_at=now)
 
@@ -154,10 +154,10 @@ def back_off(failures: int, longest: timedelta) -> timedelta:
     return min(FIRST_RETRY * (1 << min(failures - 1, 20)), longest)
 
 
-def give_up(channel: Channel, now: datetime) -> None:
+def fail_expired_deliveries(channel: Channel, now: datetime) -> None:
     """Mark as failed any message with too many attempts, and day-old ones if the channel has been failing for a day."""
-    hopeless = Q(attempts__gte=MAX_ATTEMPTS)
+    expired = Q(attempts__gte=MAX_ATTEMPTS)
     if channel.failing_since and channel.failing_since <= now - GIVE_UP_AFTER:
-        hopeless |= Q(created_at__lte=now - GIVE_UP_AFTER)
-    waiting = channel.deliveries.filter(hopeless, next_attempt_at__isnull=False)
+        expired |= Q(created_at__lte=now - GIVE_UP_AFTER)
+    waiting = channel.deliveries.filter(expired, next_attempt_at__isnull=False)
     waiting.update(status=DeliveryStatus.FAILED, next_attempt_at=None, last_error=channel.last_error)

@@ -64,9 +64,9 @@ def change_channel(*, actor: Actor, channel_id: uuid.UUID, model: type[C], **fie
     channel.set(**fields)
     channel.name = channel.name or channel.service
     if not channel.enabled:
-        cancel_waiting(channel)
+        cancel_pending_deliveries(channel)
     elif "url" in fields:
-        make_waiting_due(channel)
+        make_pending_deliveries_due(channel)
     action = f"{model._meta.model_name}.updated"
     save_and_record(actor, action, channel, ["name", "enabled", "events"], hidden=["url", "secret"])
     return channel
@@ -78,17 +78,17 @@ def remove_channel(*, actor: Actor, channel_id: uuid.UUID, model: type[Channel] 
     channel = find_channel(actor, channel_id, model, lock=True)
     channel.set(url="", secret="", enabled=False, removed_at=timezone.now())
     channel.save_changes()
-    cancel_waiting(channel)
+    cancel_pending_deliveries(channel)
     record(actor, f"{model._meta.model_name}.removed", channel)
 
 
-def cancel_waiting(channel: Channel) -> None:
+def cancel_pending_deliveries(channel: Channel) -> None:
     channel.deliveries.filter(next_attempt_at__isnull=False).update(
         status=DeliveryStatus.CANCELLED, next_attempt_at=None
     )
 
 
-def make_waiting_due(channel: Channel) -> None:
+def make_pending_deliveries_due(channel: Channel) -> None:
     now = timezone.now()
     channel.deliveries.filter(next_attempt_at__gt=now).update(next_attempt_at=now)
 
@@ -120,10 +120,10 @@ def log_test(*, actor: Actor, delivery: Delivery) -> None:
     delivery.sent_at = None if delivery.last_error else timezone.now()
     delivery.notice.save()
     delivery.save()
-    outbox.note_health(channel, delivery.last_error)
+    outbox.update_health(channel, delivery.last_error)
     channel.save_changes()
     if delivery.sent_at:
-        make_waiting_due(channel)
+        make_pending_deliveries_due(channel)
 
 
 @service

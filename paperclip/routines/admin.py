@@ -41,7 +41,7 @@ class RoutineForm(ServiceForm):
         return fields
 
 
-def turn(name: str, status: RoutineStatus) -> RowAction:
+def status_action(name: str, status: RoutineStatus) -> RowAction:
     return RowAction(
         name,
         f"Turn {name}",
@@ -62,8 +62,8 @@ class RoutineAdmin(BoardAdmin):
     summary = "Tasks that recur."
     form = RoutineForm
     row_actions = [
-        turn("on", RoutineStatus.ACTIVE),
-        turn("off", RoutineStatus.PAUSED),
+        status_action("on", RoutineStatus.ACTIVE),
+        status_action("off", RoutineStatus.PAUSED),
         RowAction("run", "Run now", "task created", run_now, applies=lambda row: row.status != RoutineStatus.ARCHIVED),
     ]
     ordering = ["title"]

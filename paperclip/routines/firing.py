@@ -104,7 +104,7 @@ def make_task(routine: Routine, actor: Actor, values: dict[str, str]) -> Task:
             raise Invalid("too_long", f"Filled in, the brief would be over {BODY_LIMIT} characters.")
         return PLACEHOLDER.sub(lambda found: values.get(found[1], found[0]), template)
 
-    assignee = nearest_employed(routine.assignee_agent)
+    assignee = nearest_not_terminated(routine.assignee_agent)
     return create_task(
         actor=actor,
         company_id=routine.company_id,
@@ -119,7 +119,7 @@ def make_task(routine: Routine, actor: Actor, values: dict[str, str]) -> Task:
     )
 
 
-def nearest_employed(agent: Agent | None) -> Agent | None:
+def nearest_not_terminated(agent: Agent | None) -> Agent | None:
     """Return the agent or, if it is terminated, its nearest manager that is not. Its tasks were passed on likewise."""
     chain = [agent, *agent.ancestors()] if agent else []
     return next((one for one in chain if one.status != AgentStatus.TERMINATED), None)
@@ -200,7 +200,7 @@ def fire_on_schedule(found: Trigger) -> None:
             with transaction.atomic():
                 fire(routine, trigger, due.isoformat(), {}, due)
         except Refusal as refusal:
-            note_failure(routine, trigger, refusal.message)
+            record_failure(routine, trigger, refusal.message)
 
 
 def missed_times(trigger: Trigger, now: datetime) -> list[datetime]:
@@ -212,7 +212,7 @@ def missed_times(trigger: Trigger, now: datetime) -> list[datetime]:
     return times
 
 
-def note_failure(routine: Routine, trigger: Trigger, error: str) -> None:
+def record_failure(routine: Routine, trigger: Trigger, error: str) -> None:
     """Log a failed firing. Nobody watches a schedule, so the Board is notified of the first failure in a row."""
     last = routine.firings.order_by("-created_at").first()
     if last is None or last.status != FiringStatus.FAILED:

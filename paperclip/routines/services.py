@@ -42,7 +42,7 @@ def read_routine(actor: Actor, routine_id: uuid.UUID) -> Routine:
     return routine
 
 
-def lock_own(actor: Actor, routine_id: uuid.UUID) -> Routine:
+def lock_own_routine(actor: Actor, routine_id: uuid.UUID) -> Routine:
     lock_company(read_routine(actor, routine_id).company_id)
     return actor.lock(Routine, routine_id)
 
@@ -83,7 +83,7 @@ def create_routine(*, actor: Actor, company_id: uuid.UUID, **fields: Any) -> Rou
 
 @service
 def update_routine(*, actor: Actor, routine_id: uuid.UUID, **fields: Any) -> Routine:
-    routine = lock_own(actor, routine_id)
+    routine = lock_own_routine(actor, routine_id)
     edit_routine(routine, actor, fields)
     if routine.changes():
         hold_for_board(routine, actor)
@@ -113,25 +113,25 @@ def edit_trigger(trigger: Trigger, routine: Routine, actor: Actor, fields: dict[
             trigger.next_run_at = due if trigger.enabled else None
 
 
-def new_secret(trigger: Trigger) -> None:
+def set_new_secret(trigger: Trigger) -> None:
     trigger.secret = secrets.token_hex(24)
 
 
 @service
 def create_trigger(*, actor: Actor, routine_id: uuid.UUID, **fields: Any) -> Trigger:
-    routine = lock_own(actor, routine_id)
+    routine = lock_own_routine(actor, routine_id)
     trigger = Trigger(company_id=routine.company_id, routine=routine)
     edit_trigger(trigger, routine, actor, fields)
     if trigger.kind == TriggerKind.WEBHOOK:
         trigger.public_id = secrets.token_hex(24)
-        new_secret(trigger)
+        set_new_secret(trigger)
     trigger.save()
     record(actor, "routine.trigger_created", routine, note=str(trigger))
     return trigger
 
 
 def lock_trigger(actor: Actor, trigger_id: uuid.UUID) -> Trigger:
-    routine = lock_own(actor, actor.get(Trigger, trigger_id).routine_id)
+    routine = lock_own_routine(actor, actor.get(Trigger, trigger_id).routine_id)
     trigger = actor.lock(Trigger, trigger_id)
     trigger.routine = routine
     return trigger
@@ -154,7 +154,7 @@ def rotate_secret(*, actor: Actor, trigger_id: uuid.UUID) -> Trigger:
     actor.require_board("make secrets")
     if trigger.kind != TriggerKind.WEBHOOK:
         raise Invalid("not_a_webhook", "Only a webhook has a secret.")
-    new_secret(trigger)
+    set_new_secret(trigger)
     trigger.save_changes()
     record(actor, "routine.secret_rotated", trigger.routine, note=str(trigger))
     return trigger

@@ -134,8 +134,8 @@ def support() -> Support:
         return Support(obstacle="the sandbox needs Linux")
     if not (bwrap := find_bwrap()):
         return Support(obstacle="bubblewrap is not installed")
-    if complaint := startup_problem(bwrap):
-        return Support(obstacle=f"bubblewrap does not work here ({complaint})")
+    if problem := startup_problem(bwrap):
+        return Support(obstacle=f"bubblewrap does not work here ({problem})")
     return Support(bwrap)
 
 
@@ -145,7 +145,7 @@ def launch_refusal() -> str:
     return f"{VARIABLE} requires a sandbox, but {obstacle}." if obstacle and mode() == "require" else ""
 
 
-def open_services() -> Iterator[str]:
+def unprotected_service_warnings() -> Iterator[str]:
     """Yield a warning for each service on the network that has no password. The sandbox does not limit the network."""
     hosts = database_option("host").split(",")
     if any(host and not host.startswith("/") for host in hosts) and not database_option("password"):
@@ -168,4 +168,4 @@ def examine() -> Iterator[tuple[Literal["ok", "warning"], str]]:
         yield "warning", f"Agents are not sandboxed: {obstacle}. {EXPOSED}"
         return
     yield "ok", "Agents are sandboxed: the server's data, sockets and processes are hidden from them."
-    yield from (("warning", exposure) for exposure in open_services())
+    yield from (("warning", exposure) for exposure in unprotected_service_warnings())

@@ -35,7 +35,7 @@ class Access:
     directories: tuple[Path, ...] = ()
 
 
-def real(paths: Iterable[Path | str]) -> set[Path]:
+def real_paths(paths: Iterable[Path | str]) -> set[Path]:
     return {Path(os.path.realpath(path)) for path in paths if os.path.exists(path)}
 
 
@@ -46,7 +46,7 @@ def is_within(path: Path, directories: Iterable[Path]) -> bool:
 def data_directories() -> Iterator[Path]:
     own = settings.DATA_DIR
     main = own.parent if own.name == "demo" and (own.parent / "run").is_dir() else own
-    for directory in real([own, main, platformdirs.user_data_dir("paperclip")]):
+    for directory in real_paths([own, main, platformdirs.user_data_dir("paperclip")]):
         yield directory
         # The targets of links are hidden too, such as backups that are kept on another disk.
         with os.scandir(directory) as entries:
@@ -72,7 +72,7 @@ def hidden_paths() -> set[Path]:
     sockets = [path.parent if SERVICE_DIRECTORY.search(path.parent.name) else path for path in service_sockets()]
     passwords = os.environ.get("PGPASSFILE") or os.path.expanduser("~/.pgpass")
     chosen = map(os.path.expanduser, os.environ.get("PAPERCLIP_SANDBOX_HIDE", "").split(os.pathsep))
-    return real([*data_directories(), alias_directory(), *sockets, passwords, *chosen])
+    return real_paths([*data_directories(), alias_directory(), *sockets, passwords, *chosen])
 
 
 def outermost(paths: set[Path]) -> set[Path]:
@@ -82,7 +82,7 @@ def outermost(paths: set[Path]) -> set[Path]:
 @functools.cache
 def programs(bwrap: str) -> set[Path]:
     libraries = sys.prefix if sys.prefix != sys.base_prefix else sysconfig.get_path("purelib")
-    return real([libraries, os.path.dirname(os.__file__), sys.executable, cache_dir(), bwrap])
+    return real_paths([libraries, os.path.dirname(os.__file__), sys.executable, cache_dir(), bwrap])
 
 
 def installed_paths(bwrap: str, directories: set[Path]) -> set[Path]:
@@ -94,10 +94,10 @@ def installed_paths(bwrap: str, directories: set[Path]) -> set[Path]:
 
 def writable_paths(access: Access, hidden: set[Path]) -> set[Path]:
     # The server user's home, which holds the CLIs' logins, may be inside the data directory.
-    home = {path for path in real([os.path.expanduser("~")]) - hidden if is_within(path, hidden)}
+    home = {path for path in real_paths([os.path.expanduser("~")]) - hidden if is_within(path, hidden)}
     # Commits in a worktree of Paperclip's own checkout are written to the checkout's .git.
     repository = {CODE / ".git" for path in access.directories if is_within(path, [CODE / ".git"])}
-    return {path for path in access.writable if path.exists()} | real(access.writable) | home | repository
+    return {path for path in access.writable if path.exists()} | real_paths(access.writable) | home | repository
 
 
 def may_change(path: Path) -> bool:
@@ -106,19 +106,19 @@ def may_change(path: Path) -> bool:
 
 def mount_options(cwd: Path, access: Access, bwrap: str) -> list[str]:
     """Return bubblewrap's mount options. A deeper mount comes later, so it overrides the mount that contains it."""
-    hidden, directories = outermost(hidden_paths()), real([cwd, *access.directories])
+    hidden, directories = outermost(hidden_paths()), real_paths([cwd, *access.directories])
     writable, outside = writable_paths(access, hidden), {path for path in directories if not is_within(path, hidden)}
     for directory in directories - outside:
         if not is_within(directory, writable):
             raise Invalid("workspace_unavailable", f"{directory} is hidden from agents. Choose another directory.")
     # Each mount costs time, so none is made that would change nothing.
     installed = installed_paths(bwrap, outside)
-    fixed = outermost({path for path in installed if may_change(path)})
-    fixed |= {path for path in installed if is_within(path, hidden)} | set(access.readable)
+    read_only = outermost({path for path in installed if may_change(path)})
+    read_only |= {path for path in installed if is_within(path, hidden)} | set(access.readable)
     mounts: dict[Path, list[Path | str]] = {}
-    mounts |= {path: ["--bind", path, path] for path in writable if is_within(path, hidden | fixed)}
-    mounts |= {path: ["--ro-bind", path, path] for path in fixed}
+    mounts |= {path: ["--bind", path, path] for path in writable if is_within(path, hidden | read_only)}
+    mounts |= {path: ["--ro-bind", path, path] for path in read_only}
     mounts |= {path: ["--tmpfs", path] if path.is_dir() else ["--ro-bind", os.devnull, path] for path in hidden}
     # Hidden directories are made read-only, because what an agent wrote there would be lost with no error.
-    sealed = [word for path in hidden if path.is_dir() for word in ("--remount-ro", str(path))]
-    return [str(word) for path in sorted(mounts) for word in mounts[path]] + sealed
+    remounts = [word for path in hidden if path.is_dir() for word in ("--remount-ro", str(path))]
+    return [str(word) for path in sorted(mounts) for word in mounts[path]] + remounts

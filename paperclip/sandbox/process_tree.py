@@ -20,7 +20,7 @@ from paperclip.sandbox.watchdog import signal_run, stray_processes
 from paperclip.stack.processes import wait_until
 
 KILL_SEC = 2
-LOOK_AGAIN_SEC = 0.05
+RECHECK_SEC = 0.05
 REPORT_SIZE = 4096
 # The exit codes by which a shell says that it could not run a command.
 EXEC_ERRORS = {126: errno.EACCES, 127: errno.ENOENT}
@@ -114,7 +114,7 @@ class GroupTree(ProcessTree):
         if self.process.returncode is None:
             super().wait(seconds)
         else:
-            time.sleep(LOOK_AGAIN_SEC)
+            time.sleep(RECHECK_SEC)
 
     def terminate(self) -> None:
         signal_run(self.command.run_id, self.process.pid, signal.SIGTERM)
@@ -171,7 +171,7 @@ class SandboxTree(ProcessTree):
         wait_until(lambda: self.has_ended() or self.init_report or self.is_gone(), KILL_SEC)
         if self.has_ended():
             # The sandbox is usually about to end, and a short wait avoids a search of all processes.
-            self.wait(LOOK_AGAIN_SEC)
+            self.wait(RECHECK_SEC)
         if not self.is_gone():
             self.signal_members(signal.SIGTERM, recursive=True)
 

@@ -14,7 +14,7 @@ import sys
 import threading
 import time
 
-LOOK_EVERY_SEC = 0.25
+POLL_SEC = 0.25
 NO_GROUP, RELEASED = 0, 0.0
 
 
@@ -88,7 +88,7 @@ def main() -> None:
     runs: dict[str, tuple[int, float]] = {}
     unread, is_orphaned = b"", False
     while not is_orphaned:
-        if select.select([sys.stdin], [], [], LOOK_EVERY_SEC if runs else None)[0]:
+        if select.select([sys.stdin], [], [], POLL_SEC if runs else None)[0]:
             data = os.read(sys.stdin.fileno(), 2**16)
             *lines, unread = (unread + data).split(b"\n")
             runs |= {

@@ -77,9 +77,9 @@ def create_secret(
 
 
 def require_unique(secret: Secret, secrets: QuerySet[Secret]) -> None:
-    if twin := (secrets.filter(key=secret.key) | secrets.filter(name=secret.name)).exclude(id=secret.id).first():
+    if duplicate := (secrets.filter(key=secret.key) | secrets.filter(name=secret.name)).exclude(id=secret.id).first():
         raise Conflict(
-            "secret_exists", f"There is already a secret “{twin}”. Give it a new value, or choose another name."
+            "secret_exists", f"There is already a secret “{duplicate}”. Give it a new value, or choose another name."
         )
 
 

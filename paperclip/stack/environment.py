@@ -96,19 +96,19 @@ def forget_connections(data: DataDir) -> None:
             (data.run / "server.json").unlink()
 
 
-def lone_roles_lock(data: DataDir) -> Path:
+def standalone_roles_lock(data: DataDir) -> Path:
     return data.run / "lone-roles.lock"
 
 
-def has_lone_roles(data: DataDir) -> bool:
-    return not locks.is_free(lone_roles_lock(data), locks.EXCLUSIVE)
+def has_standalone_roles(data: DataDir) -> bool:
+    return not locks.is_free(standalone_roles_lock(data), locks.EXCLUSIVE)
 
 
 @contextmanager
 def keep_stopped(data: DataDir) -> Iterator[None]:
     """Raise StackError if a server or a role runs on this data directory. Otherwise keep any from starting."""
     with ExitStack() as stack:
-        for path in (data.run / "server.lock", data.run / "roles.lock", lone_roles_lock(data)):
+        for path in (data.run / "server.lock", data.run / "roles.lock", standalone_roles_lock(data)):
             if not (lock := locks.try_take(path, locks.EXCLUSIVE)):
                 raise StackError(f"Paperclip is running on {data.path}; stop it first.")
             stack.enter_context(lock)

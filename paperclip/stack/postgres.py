@@ -48,7 +48,7 @@ def run_as(user_id: int) -> dict[str, Any]:
     return {"user": user_id, "group": user_id, "extra_groups": []} if is_root() else {}
 
 
-def hand_over(directory: Path, user_id: int) -> None:
+def change_owner(directory: Path, user_id: int) -> None:
     if is_root() and directory.stat().st_uid != user_id:
         # The directory itself changes owner last, so that an interrupted change is repeated at the next start.
         for path in (*directory.rglob("*"), directory):
@@ -96,7 +96,7 @@ class Postgres(Service):
     def initialise(self) -> None:
         if not self.directory.exists():
             self._create_cluster()
-        hand_over(self.directory, SERVER_ID)
+        change_owner(self.directory, SERVER_ID)
         # Every server process holds `server_lock`, and we hold it now, so these files are left from a crash. After a
         # reboot the process id in them may belong to another program, and PostgreSQL would then refuse to start.
         for name in ("postmaster.pid", f"{self.socket_name}.lock"):
@@ -116,13 +116,13 @@ class Postgres(Service):
         self._set_up(draft, "postgres", single_user, "CREATE DATABASE paperclip")
         draft.rename(self.directory)
 
-    def _set_up(self, draft: Path, program: str, arguments: list[str], feed: str = "") -> None:
+    def _set_up(self, draft: Path, program: str, arguments: list[str], input_text: str = "") -> None:
         # Unlike the server, these steps need an account with a name.
         user_id = pwd.getpwnam("nobody").pw_uid if is_root() else os.geteuid()
-        hand_over(draft, user_id)
+        change_owner(draft, user_id)
         result = processes.run(
             [self.program.executable(program), *arguments],
-            feed,
+            input_text,
             cwd=draft,
             env=SERVER_ENVIRONMENT | {"PGDATA": cluster_path(draft)},
             stderr=subprocess.STDOUT,

@@ -50,13 +50,13 @@ def exit_on_signals(code: int = 0) -> None:
     if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:  # as under nohup
         numbers.remove(signal.SIGHUP)
 
-    def unwind(_number: int, _frame: FrameType | None) -> None:
+    def raise_exit(_number: int, _frame: FrameType | None) -> None:
         for number in numbers:
             signal.signal(number, signal.SIG_IGN)
         raise SystemExit(code)
 
     for number in numbers:
-        signal.signal(number, unwind)
+        signal.signal(number, raise_exit)
 
 
 def spawn(command: Sequence[str], stop_signal: int = signal.SIGTERM, **options: Any) -> subprocess.Popen[str]:
@@ -92,11 +92,11 @@ def kill_group(process: subprocess.Popen[str]) -> None:
     process.wait()
 
 
-def run(command: Sequence[str], feed: str = "", **options: Any) -> subprocess.CompletedProcess[str]:
+def run(command: Sequence[str], input_text: str = "", **options: Any) -> subprocess.CompletedProcess[str]:
     """Run a command to its end and capture its standard output. If we are interrupted, the command is killed."""
     with spawn(command, signal.SIGKILL, stdin=subprocess.PIPE, stdout=subprocess.PIPE, **options) as process:
         try:
-            output, _ = process.communicate(feed)
+            output, _ = process.communicate(input_text)
         finally:
             kill_group(process)
     return subprocess.CompletedProcess(command, process.returncode, output)

@@ -13,7 +13,7 @@ from paperclip.stack import locks, processes
 from paperclip.stack.errors import StackError
 
 
-def is_open_to_all(path: Path) -> bool:
+def is_world_searchable(path: Path) -> bool:
     return all(step.stat().st_mode & stat.S_IXOTH for step in (path, *path.parents) if step.exists())
 
 
@@ -21,7 +21,7 @@ def cache_dir() -> Path:
     chosen = os.environ.get("PAPERCLIP_CACHE_DIR") or platformdirs.user_cache_dir("paperclip")
     path = Path(chosen).expanduser().resolve()
     # Root runs PostgreSQL as another user, who could not read the program inside a private directory.
-    if os.geteuid() == 0 and not is_open_to_all(path):
+    if os.geteuid() == 0 and not is_world_searchable(path):
         return platformdirs.site_cache_path("paperclip")
     return path
 

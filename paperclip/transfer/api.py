@@ -9,9 +9,9 @@ from paperclip.lib.errors import Invalid
 from paperclip.lib.rest.json import JSONParser, encode_file
 from paperclip.lib.rest.serializers import ApiSerializer, OptionalText, refuse_unsupported
 from paperclip.lib.text import camel
-from paperclip.transfer.exporting import company as exportingx
+from paperclip.transfer.exporting import company as company_export
 from paperclip.transfer.exporting.writer import Manifest
-from paperclip.transfer.importing import company as importingx
+from paperclip.transfer.importing import company as company_import
 from paperclip.transfer.importing.context import PARTS, ImportOptions
 from paperclip.transfer.packages.entries import SETTINGS_FILES, Index
 from paperclip.transfer.packages.files import JSON_LIMIT, MB, read_json, read_source
@@ -26,7 +26,7 @@ class PackageParser(JSONParser):
         request = (parser_context or {})["request"]
         # The header is tested first, because the CSRF check for a cookie reads the body before `request.auth` is set.
         if request.META.get("HTTP_AUTHORIZATION"):
-            request.auth.require_board(importingx.IMPORT)
+            request.auth.require_board(company_import.IMPORT)
         return read_json(stream)
 
 
@@ -93,7 +93,7 @@ def run_import(call: Call, *, is_preview: bool) -> dict[str, Any]:
     options = ImportOptions(
         target.get("new_company_name", ""), call.body["parts"], call.body["secret_values"], is_preview
     )
-    context = importingx.import_company(actor=call.actor, members=read_source(source), options=options)
+    context = company_import.import_company(actor=call.actor, members=read_source(source), options=options)
     company, notes = context.company, context.report.notes.all()
 
     def outcome(row: Any) -> dict[str, Any]:
@@ -131,7 +131,7 @@ def preview_import(call: Call) -> dict[str, Any]:
 @api.post(f"{COMPANY}/export", body=ExportBody, reply=Exported)
 def export_company(call: Call, company_id: uuid.UUID) -> dict[str, Any]:
     """The company as a package, without secrets. For the Board."""
-    export = exportingx.export_company(actor=call.actor, company_id=company_id, parts=call.body["parts"])
+    export = company_export.export_company(actor=call.actor, company_id=company_id, parts=call.body["parts"])
     files, room = {}, JSON_LIMIT * 3 // 4  # Base64 turns three bytes into four
     manifest: Manifest = {part: [] for part in PARTS}
 

@@ -16,10 +16,10 @@ class WorkspaceError(Invalid):
 
 def git(directory: Path, *arguments: str) -> str:
     """Run git without the repository's hooks or the server's settings, because agents can write to a repository."""
-    inert = ["-c", f"core.hooksPath={os.devnull}", "-c", "core.fsmonitor=false"]
+    no_hooks = ["-c", f"core.hooksPath={os.devnull}", "-c", "core.fsmonitor=false"]
     try:
         result = subprocess.run(
-            ["git", "-C", str(directory), *inert, *arguments],
+            ["git", "-C", str(directory), *no_hooks, *arguments],
             env=inherited_environment() | {"LC_ALL": "C"},
             stdin=subprocess.DEVNULL,
             capture_output=True,
@@ -40,7 +40,7 @@ def resolves(repository: Path, name: str) -> bool:
     return False
 
 
-def ignored_everywhere(directory: Path) -> str:
+def global_ignore_patterns(directory: Path) -> str:
     """Return the patterns in the user's global git ignore file."""
     with contextlib.suppress(WorkspaceError, OSError):
         path = git(directory, "config", "--path", "--default", "~/.config/git/ignore", "core.excludesFile")

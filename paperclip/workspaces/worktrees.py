@@ -64,8 +64,8 @@ def remove_finished_worktrees() -> None:
         status__in=CLOSED,
         updated_at__lt=timezone.now() - KEPT_AFTER_CLOSING,
     )
-    spent = set(closed.values_list("identifier", flat=True))
-    for tree in (tree for tree in trees if tree.name in spent):
+    finished = set(closed.values_list("identifier", flat=True))
+    for tree in (tree for tree in trees if tree.name in finished):
         try:
             with locks.take(tree.parent / ".lock", locks.EXCLUSIVE):
                 if is_safe_to_remove(tree):

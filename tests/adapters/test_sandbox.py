@@ -311,4 +311,4 @@ def test_services_on_the_network_without_a_password_are_pointed_out(settings, mo
     monkeypatch.setitem(settings.DATABASES["default"], "OPTIONS", {"host": "127.0.0.1", "password": password})
     settings.REDIS_URL = f"redis://:{password}@127.0.0.1"
 
-    assert len(list(bubblewrap.open_services())) == warnings
+    assert len(list(bubblewrap.unprotected_service_warnings())) == warnings

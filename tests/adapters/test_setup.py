@@ -2,7 +2,7 @@
 
 import pytest
 
-from paperclip.adapters.registry import BUILT_IN, plugged_in
+from paperclip.adapters.registry import BUILT_IN, load_plugin_adapters
 from tests.adapters.real.model import Model
 from tests.adapters.standin import StandIn
 from tests.admin.support import AGENTS, Admin
@@ -80,5 +80,5 @@ def test_another_package_adds_an_adapter_and_a_broken_one_is_left_out(tmp_path, 
         "[paperclip.adapters]\npigeon = pigeon_post:Pigeon\nprocess = pigeon_post:Pigeon\nlost = pigeon_post:Lost\n"
     )
     monkeypatch.syspath_prepend(tmp_path)
-    assert {name: adapter.label for name, adapter in plugged_in().items()} == {"pigeon": "Pigeon"}
+    assert {name: adapter.label for name, adapter in load_plugin_adapters().items()} == {"pigeon": "Pigeon"}
     assert "“lost”" in caplog.text

@@ -169,20 +169,20 @@ class CliAdapter(Adapter):
         if ended.error_code not in ("", "adapter_failed", GAVE_UP.error_code):
             return ended  # the CLI never started, or was stopped
         if ended.error_code or reader.cli_error:
-            meaning = self.handle_error(self.error_of(ended, reader), reader, fallback)
+            outcome = self.handle_error(self.error_of(ended, reader), reader, fallback)
         elif not reader.answered:
-            meaning = failure("no_output", f"{self.label} ended with no answer from a model. The log has its output.")
+            outcome = failure("no_output", f"{self.label} ended with no answer from a model. The log has its output.")
         elif not reader.finished:
-            meaning = failure("incomplete_output", f"{self.label} ended in mid-answer, without reporting a result.")
+            outcome = failure("incomplete_output", f"{self.label} ended in mid-answer, without reporting a result.")
         else:
             return ended
-        return dataclasses.replace(meaning, exit_code=ended.exit_code, signal=ended.signal)
+        return dataclasses.replace(outcome, exit_code=ended.exit_code, signal=ended.signal)
 
     def handle_error(self, cli_error: CliError, reader: Reader, fallback: str) -> Outcome:
         agent = reader.context.agent
         if cli_error.is_refused_login:
             reason = f"{self.label} is not signed in, or its key was refused. {self.how_to_sign_in()}"
-            stop_at_once(agent, f"{reason} Then resume the agent. It said: {cli_error.message}")
+            stop_agent_now(agent, f"{reason} Then resume the agent. It said: {cli_error.message}")
             return failure("login_refused", f"{reason} It said: {cli_error.message}")
         if cli_error.is_rate_limit:
             until = cooldowns.cool_down(
@@ -194,7 +194,7 @@ class CliAdapter(Adapter):
 
 
 @in_transaction
-def stop_at_once(agent: Agent, reason: str) -> None:
+def stop_agent_now(agent: Agent, reason: str) -> None:
     if (agent := lock_row(Agent, agent.id)).can_run:
         stop_agent(agent, reason)
         agent.save_changes()

@@ -13,7 +13,7 @@ from paperclip.adapters.clis.probes import Probe
 from paperclip.adapters.clis.reader import PLACEHOLDER_KEY, Event, Launch, Reader, option
 from paperclip.adapters.clis.tally import Tokens, micros, tokens
 from paperclip.adapters.config_fields import list_field, switch_field
-from paperclip.workspaces.git import ignored_everywhere
+from paperclip.workspaces.git import global_ignore_patterns
 
 TOOLS = "Bash,Read,Edit,Write,Glob,Grep"
 LONGEST_RETRY_SEC = 20
@@ -103,8 +103,8 @@ class ClaudeReader(Reader):
     def on_result(self, event: Event) -> None:
         self.finished = True
         if event["is_error"]:
-            said = event.get("result") or " ".join(event.get("errors", [])) or event["subtype"]
-            self.fail(said, event.get("api_error_status"), self.reset)
+            message = event.get("result") or " ".join(event.get("errors", [])) or event["subtype"]
+            self.fail(message, event.get("api_error_status"), self.reset)
         models = event["modelUsage"].values()
         total = tokens(
             fresh=sum(used["inputTokens"] for used in models),
@@ -131,7 +131,7 @@ def is_in_linux_sandbox(config: dict[str, Any]) -> bool:
 
 
 def git_ignoring_placeholders(launch: Launch) -> dict[str, str]:
-    patterns = "\n".join([ignored_everywhere(launch.agenda.cwd), *SANDBOX_PLACEHOLDERS, ""])
+    patterns = "\n".join([global_ignore_patterns(launch.agenda.cwd), *SANDBOX_PLACEHOLDERS, ""])
     setting = {"GIT_CONFIG_KEY_0": "core.excludesFile", "GIT_CONFIG_VALUE_0": launch.file("ignore", patterns)}
     return {"GIT_CONFIG_COUNT": "1", **setting}
 

@@ -14,7 +14,7 @@ REFUSED_LOGIN = re.compile(
     r"|authentication_(?:failed|error)|API_KEY_INVALID|manual authorization is required|ProviderAuthError",
     re.I,
 )
-SPENT_QUOTA = re.compile(
+RATE_LIMIT = re.compile(
     r"rate[ _]limit|too many requests|usage[ _]limit|hit your \w* ?limit|resource_exhausted|insufficient_quota"
     r"|quota exceeded|(?:exceeded|exhausted) your (?:\w+ )?(?:quota|capacity)|credit balance is too low",
     re.I,
@@ -44,7 +44,7 @@ class CliError:
 
     @property
     def is_rate_limit(self) -> bool:
-        return self.status == 429 or bool(SPENT_QUOTA.search(self.message))
+        return self.status == 429 or bool(RATE_LIMIT.search(self.message))
 
     @property
     def may_be_caused_by_session(self) -> bool:

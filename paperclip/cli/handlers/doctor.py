@@ -56,7 +56,9 @@ def start_services(stack: ExitStack, *, demo: bool) -> DoctorContext:
             failed[service.name] = error
     environment.fill_in_defaults(data, services)
     is_elsewhere = not environment.uses_embedded_database(data)
-    return DoctorContext(data, failed, is_elsewhere or environment.is_running(data) or environment.has_lone_roles(data))
+    return DoctorContext(
+        data, failed, is_elsewhere or environment.is_running(data) or environment.has_standalone_roles(data)
+    )
 
 
 def attempt(check: Check, context: DoctorContext) -> Findings:
@@ -67,15 +69,15 @@ def attempt(check: Check, context: DoctorContext) -> Findings:
 
 
 def examine(context: DoctorContext, checks: list[Check]) -> Iterator[tuple[str, Level, str]]:
-    unproven: set[str] = set()
+    not_passed: set[str] = set()
     for check in checks:
-        if lacking := [name for name in check.needs if name in unproven]:
-            unproven.add(check.name)
+        if lacking := [name for name in check.needs if name in not_passed]:
+            not_passed.add(check.name)
             yield check.name, "skipped", f"It needs: {', '.join(lacking)}."
             continue
         for level, message in attempt(check, context):
             if level in ("error", "skipped"):
-                unproven.add(check.name)
+                not_passed.add(check.name)
             yield check.name, level, " ".join(message.split())
 
 

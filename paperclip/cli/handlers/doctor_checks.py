@@ -155,8 +155,8 @@ def agents(context: DoctorContext) -> Findings:
         except Exception as error:  # the other agents must still be tested
             yield "error", f"{label}: {type(error).__name__}: {error}"
             continue
-        troubles = [finding for finding in findings if finding.level != "ok"]
-        yield from ((finding.level, f"{label}: {finding.message}") for finding in troubles or findings[:1])
+        problems = [finding for finding in findings if finding.level != "ok"]
+        yield from ((finding.level, f"{label}: {finding.message}") for finding in problems or findings[:1])
     if not staff:
         yield "ok", "There are none."
 

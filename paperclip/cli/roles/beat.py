@@ -9,7 +9,7 @@ from celery import Celery
 from paperclip.stack import logs
 
 
-def without_stack(record: logging.LogRecord) -> bool:
+def drop_traceback(record: logging.LogRecord) -> bool:
     """Keep only the first line: while Redis is down, beat logs two stack traces for each job."""
     record.msg, record.args, record.exc_info = record.getMessage().partition("\n")[0], None, None
     return True
@@ -20,7 +20,7 @@ def main() -> None:
     app = Celery("paperclip", fixups=[])
     app.config_from_object(os.environ["DJANGO_SETTINGS_MODULE"], namespace="CELERY")
     logging.config.dictConfig(logs.configuration())
-    logging.getLogger("celery.beat").addFilter(without_stack)
+    logging.getLogger("celery.beat").addFilter(drop_traceback)
     app.Beat(quiet=True, loglevel=logging.getLevelName(logging.getLogger().level)).run()
 
 

@@ -44,11 +44,13 @@ def create_webhook(
     company = actor.lock(Company, company_id)
     if existing.count() >= MAX_WEBHOOKS:
         raise Invalid("too_many", f"A company can have at most {MAX_WEBHOOKS} webhooks. Remove one first.")
-    webhook = Webhook(company=company, **address(url), events=chosen(events), enabled=enabled, secret=new_secret())
+    webhook = Webhook(
+        company=company, **url_fields(url), events=validated_events(events), enabled=enabled, secret=new_secret()
+    )
     webhook.name = name or webhook.service
     webhook.save()
     record(actor, "webhook.created", webhook)
-    note_subscriptions(actor, company)
+    store_subscribed_events(actor, company)
     return webhook
 
 
@@ -59,11 +61,11 @@ def update_webhook(*, actor: Actor, webhook_id: uuid.UUID, **fields: Any) -> Web
     webhook = find_webhook(actor, webhook_id)
     company = actor.lock(Company, webhook.company_id)
     if (url := fields.pop("url", webhook.masked_url)) != webhook.masked_url:
-        fields |= address(url) | outbox.HEALTHY
+        fields |= url_fields(url) | outbox.HEALTHY
     if "events" in fields:
-        fields["events"] = chosen(fields["events"])
+        fields["events"] = validated_events(fields["events"])
     webhook = services.change_channel(actor=actor, channel_id=webhook_id, model=Webhook, **fields)
-    note_subscriptions(actor, company)
+    store_subscribed_events(actor, company)
     return webhook
 
 
@@ -78,27 +80,27 @@ def rotate_secret(*, actor: Actor, webhook_id: uuid.UUID) -> Webhook:
 def remove_webhook(*, actor: Actor, webhook_id: uuid.UUID) -> None:
     company = actor.lock(Company, find_webhook(actor, webhook_id).company_id)
     services.remove_channel(actor=actor, channel_id=webhook_id, model=Webhook)
-    note_subscriptions(actor, company)
+    store_subscribed_events(actor, company)
 
 
 def send_test(*, actor: Actor, webhook_id: uuid.UUID) -> Delivery:
     return services.send_test(actor=actor, channel_id=webhook_id, model=Webhook)
 
 
-def note_subscriptions(actor: Actor, company: Company) -> None:
+def store_subscribed_events(actor: Actor, company: Company) -> None:
     """Store the wanted event types on the locked company, because every change of a task reads that row anyway."""
     wanted = webhooks_of(actor, company.id).filter(enabled=True).values_list("events", flat=True)
     company.webhook_events = sorted({kind for events in wanted for kind in events})
     company.save_changes()
 
 
-def address(url: str) -> dict[str, Any]:
+def url_fields(url: str) -> dict[str, Any]:
     if not is_web_address(url):
         raise Invalid("invalid_url", "Give an address that starts with http:// or https://, with no spaces.")
     return {"url": url, "service": host_of(url)[:100]}
 
 
-def chosen(events: Collection[str]) -> list[str]:
+def validated_events(events: Collection[str]) -> list[str]:
     if not events or set(events) - EVENT_TYPES.keys():
         raise Invalid("invalid_events", f"Choose one or more of: {', '.join(EVENT_TYPES)}.")
     return [kind for kind in EVENT_TYPES if kind in events]

@@ -45,7 +45,7 @@ def import_tasks(
     notes = Notes()
     rows = read_sheet(file, notes)
     report = add_rows(actor=actor, company=company, rows=rows, numbers=None, progress=progress)
-    note_repeats(report, notes)
+    note_duplicate_titles(report, notes)
     if not is_preview and not report.mistakes and report.tasks:
         # The numbers are reserved in a separate transaction. Otherwise nobody could create a task or book a cost until
         # the import ended.
@@ -56,7 +56,7 @@ def import_tasks(
     return report
 
 
-def note_repeats(report: SheetReport, notes: Notes) -> None:
+def note_duplicate_titles(report: SheetReport, notes: Notes) -> None:
     """Note each title that an open task already has. That is allowed, but usually means a repeated import."""
     open_tasks = report.company.tasks.filter(status__in=OPEN, title__in={task.title for _, task in report.tasks})
     taken = set(open_tasks.values_list("title", flat=True))

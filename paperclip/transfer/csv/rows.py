@@ -25,14 +25,14 @@ from tasks.serializers.bodies import TaskBody
 from tasks.services.bulk_creation import TaskDraft
 
 T = TypeVar("T")
-OTHER_WORDS = {
+STATUS_SYNONYMS = {
     **dict.fromkeys(["open", "new", "not started"], Status.TODO),
     **dict.fromkeys(["doing", "started"], Status.IN_PROGRESS),
     **dict.fromkeys(["completed", "complete", "closed", "finished"], Status.DONE),
     "review": Status.IN_REVIEW,
     "canceled": Status.CANCELLED,
 }
-OTHER_PRIORITIES = {"urgent": Priority.CRITICAL, "highest": Priority.CRITICAL, "normal": Priority.MEDIUM}
+PRIORITY_SYNONYMS = {"urgent": Priority.CRITICAL, "highest": Priority.CRITICAL, "normal": Priority.MEDIUM}
 # What people type in a cell that has no value.
 NOTHING = {"", "na", "none", "null", "nobody", "unassigned"}
 MAX_SUGGESTIONS = 50
@@ -118,8 +118,8 @@ class RowReader:
     def __init__(self, report: Report, rows: list[Row], report_error: Callable[[str, str], None]) -> None:
         company = report.company
         self.report, self.report_error, self.zone = report, report_error, ZoneInfo(company.timezone)
-        self.statuses = ChoiceLookup("status", Status, OTHER_WORDS)
-        self.priorities = ChoiceLookup("priority", Priority, OTHER_PRIORITIES)
+        self.statuses = ChoiceLookup("status", Status, STATUS_SYNONYMS)
+        self.priorities = ChoiceLookup("priority", Priority, PRIORITY_SYNONYMS)
         agents = list(company.agents.all())
         people = [
             (name, user) for user in board_of(company.id) for name in (user.username, person_name(user), user.email)
@@ -133,14 +133,14 @@ class RowReader:
         named = {text.upper() for row in rows for text in self.references(row)}
         stored = company.tasks.filter(identifier__in=named).values_list("identifier", "id", "title")
         self.stored = {identifier: (task_id, title) for identifier, task_id, title in stored}
-        self.rows = [(row, TaskDraft(str(row))) for row in rows if not self.is_here_already(row)]
+        self.rows = [(row, TaskDraft(str(row))) for row in rows if not self.already_exists(row)]
         self.by_key = NameLookup("task", [(row.cells.get("key", ""), draft.id) for row, draft in self.rows])
         self.by_title = NameLookup("task", [(row.cells["title"], draft.id) for row, draft in self.rows])
 
     def references(self, row: Row) -> list[str]:
         return [row.cells.get("key", ""), row.cells.get("parent", ""), *split(row.cells.get("blocked_by", ""))]
 
-    def is_here_already(self, row: Row) -> bool:
+    def already_exists(self, row: Row) -> bool:
         _, title = self.stored.get(row.cells.get("key", "").upper(), (None, None))
         if title is not None and plain(title) == plain(row.cells["title"]):
             self.report.notes.add(str(row), "This task is here already, and was left as it is.")

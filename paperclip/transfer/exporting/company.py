@@ -27,7 +27,7 @@ from paperclip.secrets.entries import ENTRY_MAPS, SIGNING_SECRET, entries
 from paperclip.skills.files import files_of
 from paperclip.transfer.exporting.tasks import export_tasks, task_slugs
 from paperclip.transfer.exporting.writer import Manifest, Sink, Values, Writer, mask_of
-from paperclip.transfer.importing import agents as staff
+from paperclip.transfer.importing.agents import HEARTBEAT, PROFILE
 from paperclip.transfer.importing.context import PARTS
 from paperclip.transfer.importing.projects import PROJECT, PROJECT_BUDGET
 from paperclip.transfer.importing.routines import ROUTINE, TRIGGER
@@ -131,10 +131,10 @@ class CompanyWriter:
             )
         config.pop(SIGNING_SECRET, None)
         inputs = {key: {name: {"kind": "secret"} for name in config.pop(key, {})} for key in ENTRY_MAPS}
-        settings = present(values, ["role", *(name for name in staff.PROFILE if name != "title")]) | {
+        settings = present(values, ["role", *(name for name in PROFILE if name != "title")]) | {
             "status": agent.status if agent.status == AgentStatus.TERMINATED else None,
             "adapter": {"type": agent.adapter_type, "config": config},
-            "runtime": {"heartbeat": present(values["runtimeConfig"]["heartbeat"], staff.HEARTBEAT)},
+            "runtime": {"heartbeat": present(values["runtimeConfig"]["heartbeat"], HEARTBEAT)},
             "inputs": present(inputs),
         }
         return present(settings)

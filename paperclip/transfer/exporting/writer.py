@@ -33,7 +33,7 @@ Manifest = dict[str, list[Values]]
 IMPORT_LIMITS = {"files": MAX_FILES, "bytes": PACKAGE_LIMIT, "text": TEXT_LIMIT, "values": MAX_VALUES}
 MASKED = "A secret's value was taken out of this file."
 # A variable with such a name holds a credential, even if it was not stored as a secret.
-SOUNDS_SECRET = re.compile("key|token|secret|passw|auth|credential|cookie", re.IGNORECASE)
+CREDENTIAL_NAME = re.compile("key|token|secret|passw|auth|credential|cookie", re.IGNORECASE)
 
 
 def read_stored(name: str) -> bytes:
@@ -50,7 +50,7 @@ def mask_of(company: Company) -> Mask:
         unseal(entry["value"]) or ""
         for config in company.agents.values_list("adapter_config", flat=True)
         for path, entry in entries(config)
-        if entry["type"] == "plain" and SOUNDS_SECRET.search(path)
+        if entry["type"] == "plain" and CREDENTIAL_NAME.search(path)
     ]
     return Mask([*(value for value in stored if not isinstance(value, Unreadable)), *typed])
 

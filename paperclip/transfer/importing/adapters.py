@@ -76,12 +76,12 @@ def note_settings_to_review(context: ImportContext, entry: Entry, kind: str, con
     if kind == "process" and not config.get("command"):
         context.note(entry, "It has no command, so it cannot run until you give it one.")
     switches = [name for name in config if name.startswith("dangerously") or name == "disableSandbox"]
-    powers = [
+    to_review = [
         f"{name} {shlex.join(map(str, value if isinstance(value, list) else [value]))}"
         for name in (*SETTINGS_TO_REVIEW, *switches)
         if (value := config.get(name))
     ]
     if variables := config.get("env"):
-        powers.append(f"env {', '.join(variables)}")
-    if powers:
-        context.note(entry, f"Check this before you resume it: {excerpt('; '.join(powers), 1000)}")
+        to_review.append(f"env {', '.join(variables)}")
+    if to_review:
+        context.note(entry, f"Check this before you resume it: {excerpt('; '.join(to_review), 1000)}")

@@ -22,10 +22,10 @@ HEARTBEAT = ("enabled", "intervalSec", "cron", "timezone", "wakeOnDemand", "proa
 PAUSE_NOTE = "Imported. Check its command and instructions, then resume it."
 # The Node product writes this for an agent that has no instructions.
 PLACEHOLDER = "_No AGENTS instructions"
-REFERENCES_OWN_SKILLS = "paperclipai/paperclip/"
+NODE_BUILT_IN_SKILLS = "paperclipai/paperclip/"
 
 
-def included(context: ImportContext, entry: Entry) -> list[str]:
+def included_paths(context: ImportContext, entry: Entry) -> list[str]:
     """Return the paths under `includes`. Every file is read anyway, so they only say who is in a team."""
     paths = []
     for item in entry.parts("includes", short_for="path"):
@@ -46,7 +46,7 @@ def team_managers(context: ImportContext) -> dict[Entry, Entry]:
     for team in context.package.entries["team"]:
         context.note(team, "Teams follow the org chart here, so only its reporting lines were used.")
         managers[team] = context.agents.entry(ref, team) if (ref := team.text("manager")) else None
-        for path in included(context, team):
+        for path in included_paths(context, team):
             if member := context.agents.by_path.get(path) or teams.by_path.get(path):
                 around.setdefault(member, team)
     around |= {manager: team for team, manager in managers.items() if manager and team in around}
@@ -78,19 +78,19 @@ def reporting_lines(context: ImportContext) -> dict[Entry, Entry | None]:
 def import_agents(context: ImportContext) -> None:
     lines = reporting_lines(context)
     order = dependency_order({entry: [manager] for entry, manager in lines.items()})
-    leavers = []
+    terminated = []
     for done, entry in enumerate(order, 1):
         manager = context.agents.rows.get(above) if (above := lines[entry]) else None
         if above and manager is None:
             context.note(entry, "Its reporting line goes in a circle, so it reports to the Board.")
         agent = context.agents.rows[entry] = hire(context, entry, manager)
         if entry.text("status") == AgentStatus.TERMINATED:
-            leavers.append(entry)
+            terminated.append(entry)
         pause_agent(actor=context.actor, agent_id=agent.id, reason=PauseReason.IMPORT, note=PAUSE_NOTE)
         context.options.progress("Hiring agents", done, len(order))
-    for entry in leavers:
+    for entry in terminated:
         context.agents.rows[entry] = terminate_agent(actor=context.actor, agent_id=context.agents.rows[entry].id)
-    context.counts.update({"agent": len(order) - len(leavers), "terminated agent": len(leavers)})
+    context.counts.update({"agent": len(order) - len(terminated), "terminated agent": len(terminated)})
 
 
 def hire(context: ImportContext, entry: Entry, manager: Agent | None) -> Agent:
@@ -135,13 +135,13 @@ def import_skills(context: ImportContext) -> None:
     skills: Index[Skill] = Index(entries)
     # Deepest first, so that a skill inside another's folder keeps its own files.
     for entry in sorted(entries, key=lambda entry: -entry.path.count("/")):
-        if entry.text("key").startswith(REFERENCES_OWN_SKILLS):
+        if entry.text("key").startswith(NODE_BUILT_IN_SKILLS):
             context.note(entry, "This skill is part of the Node product, and was left out. Agents here get our own.")
             context.package.unread -= set(context.package.below[entry.folder])
         else:
             skills.rows[entry] = add_skill(context, entry)
     for entry, agent in context.agents.rows.items():
-        refs = [ref for ref in entry.items("skills") if not str(ref).startswith(REFERENCES_OWN_SKILLS)]
+        refs = [ref for ref in entry.items("skills") if not str(ref).startswith(NODE_BUILT_IN_SKILLS)]
         agent.skills.add(*filter(None, (context.find(skills, entry, "skill", ref) for ref in refs)))
     context.counts["skill"] = len(skills.rows)
 
@@ -154,13 +154,13 @@ def add_skill(context: ImportContext, entry: Entry) -> Skill:
             files[path.removeprefix(f"{entry.folder}/")] = package.content(path)
     values = {"name": entry.text("name") or entry.slug, "description": entry.text("description"), "body": entry.body}
     header = entry.pick(*entry.values)
-    if is_pointer(header):
+    if has_external_source(header):
         context.note(entry, "The package only points at this skill's full text, which was not downloaded.")
     fields = context.validated_fields(entry, SkillBody, values, name="Skill")
     return create_skill(**context.owner, header=header, files=files, **fields)
 
 
-def is_pointer(header: dict[str, Any]) -> bool:
+def has_external_source(header: dict[str, Any]) -> bool:
     metadata = header.get("metadata")
     sources = metadata.get("sources") if isinstance(metadata, dict) else None
     return isinstance(sources, list) and any(

@@ -10,13 +10,13 @@ from agents.services.activity import record
 from paperclip.company.services.companies import create_company
 from paperclip.lib.db.locking import advisory_lock
 from paperclip.lib.rest.serializers import shared_serializer
-from paperclip.transfer.importing.agents import import_agents, import_skills, included
+from paperclip.transfer.importing.agents import import_agents, import_skills, included_paths
 from paperclip.transfer.importing.context import ImportContext, ImportOptions, validated_fields
 from paperclip.transfer.importing.goals import goal_entries, import_goals
 from paperclip.transfer.importing.projects import import_projects
 from paperclip.transfer.importing.routines import import_routines
-from paperclip.transfer.importing.tasks import TaskImporter, usual_prefix
-from paperclip.transfer.packages.entries import Package, described
+from paperclip.transfer.importing.tasks import TaskImporter, most_common_prefix
+from paperclip.transfer.packages.entries import Package, description_of
 from paperclip.transfer.packages.files import Members
 from paperclip.transfer.report import Notes, Report
 
@@ -48,7 +48,7 @@ def add_company(*, actor: Actor, package: Package, options: ImportOptions, store
     with transaction.atomic():
         report = Report(create_imported_company(actor, package, options, notes), options.is_preview, notes=notes)
         context = ImportContext(actor, package, options, report, stored)
-        included(context, package.company)
+        included_paths(context, package.company)
         import_agents(context)
         import_skills(context)
         import_goals(context)
@@ -72,8 +72,8 @@ def create_imported_company(actor: Actor, package: Package, options: ImportOptio
     entry = package.company
     entry.pick("schema", "kind", "requireBoardApprovalForNewAgents")
     name, short_name = entry.text("name"), entry.text("slug")
-    values = {"name": options.name or name or short_name, "description": described(entry)}
-    values = {"issuePrefix": usual_prefix(package)} | entry.pick(*shared_serializer(CompanyBody).fields) | values
+    values = {"name": options.name or name or short_name, "description": description_of(entry)}
+    values = {"issuePrefix": most_common_prefix(package)} | entry.pick(*shared_serializer(CompanyBody).fields) | values
     fields = {"name": "Imported company"} | validated_fields(notes, entry, CompanyBody, values)
     if values.get("digestTime", "") is None:
         fields["digest_time"] = None

@@ -7,7 +7,7 @@ from goals.serializers import ProjectBody
 from goals.services import create_project
 from paperclip.lib.rest.serializers import ApiModelSerializer, Cents
 from paperclip.transfer.importing.context import ImportContext
-from paperclip.transfer.packages.entries import Entry, described
+from paperclip.transfer.packages.entries import Entry, description_of
 from paperclip.transfer.packages.files import folders_above
 
 PROJECT = ("status", "targetDate", "color", "archivedAt", "workspace")
@@ -24,7 +24,11 @@ class ProjectBudget(ApiModelSerializer):
 
 def import_projects(context: ImportContext) -> None:
     for entry in context.package.entries["project"]:
-        values = {"name": entry.text("name") or entry.slug, "description": described(entry), **entry.pick(*PROJECT)}
+        values = {
+            "name": entry.text("name") or entry.slug,
+            "description": description_of(entry),
+            **entry.pick(*PROJECT),
+        }
         goals = [context.find(context.goals, entry, "goal", ref) for ref in entry.items("goals")]
         context.projects.rows[entry] = project = create_project(
             **context.owner,
@@ -38,7 +42,7 @@ def import_projects(context: ImportContext) -> None:
     context.counts["project"] = len(context.projects.rows)
 
 
-def placement(context: ImportContext, entry: Entry) -> dict[str, Any]:
+def project_and_goal(context: ImportContext, entry: Entry) -> dict[str, Any]:
     """Return the project and goal ids of a task or routine.
 
     By default, its project is the one whose folder it is in.

@@ -7,17 +7,17 @@ from paperclip.routines.models import RoutineStatus, TriggerKind
 from paperclip.routines.serializers import RoutineBody, TriggerBody
 from paperclip.routines.services import create_routine, create_trigger
 from paperclip.transfer.importing.context import ImportContext
-from paperclip.transfer.importing.projects import placement
-from paperclip.transfer.packages.entries import Entry, as_list, described
+from paperclip.transfer.importing.projects import project_and_goal
+from paperclip.transfer.packages.entries import Entry, as_list, description_of
 
 ROUTINE = ("priority", "concurrencyPolicy", "catchUpPolicy", "variables")
 TRIGGER = ("kind", "label", "enabled", "cronExpression", "timezone", "signingMode", "replayWindowSec")
-MUST_SURVIVE = {"timezone": "timezone", "signingMode": "signing_mode"}
+ESSENTIAL_TRIGGER_FIELDS = {"timezone": "timezone", "signingMode": "signing_mode"}
 
 
 def import_routines(context: ImportContext) -> None:
     for entry in context.package.entries["routine"]:
-        values = {"title": entry.text("name", "title") or entry.slug, "description": described(entry)}
+        values = {"title": entry.text("name", "title") or entry.slug, "description": description_of(entry)}
         status = entry.text("status")
         if status not in (RoutineStatus.ARCHIVED, RoutineStatus.PAUSED):
             status = RoutineStatus.PAUSED
@@ -28,10 +28,10 @@ def import_routines(context: ImportContext) -> None:
             status=status,
             assignee_agent_id=agent.id if agent and agent.status != AgentStatus.TERMINATED else None,
             parent_task_id=context.id_of(context.task_ids, entry, "parent"),
-            **placement(context, entry),
+            **project_and_goal(context, entry),
             **context.validated_fields(entry, RoutineBody, values | entry.pick(*ROUTINE)),
         )
-        for trigger in entry.parts("triggers", short_for="cronExpression") or scheduled(context, entry):
+        for trigger in entry.parts("triggers", short_for="cronExpression") or triggers_from_schedule(context, entry):
             add_trigger(context, trigger, routine.id)
         context.counts["routine"] += 1
 
@@ -41,7 +41,10 @@ def add_trigger(context: ImportContext, entry: Entry, routine_id: uuid.UUID) -> 
     fields = context.validated_fields(entry, TriggerBody, values)
     context.note_unread(entry, "triggers.")
     # A schedule in the wrong zone, or a webhook with the wrong check, would be worse than none.
-    if any(values.get(key) and name not in fields for key, name in MUST_SURVIVE.items()) or "kind" not in fields:
+    if (
+        any(values.get(key) and name not in fields for key, name in ESSENTIAL_TRIGGER_FIELDS.items())
+        or "kind" not in fields
+    ):
         context.note(entry, "A trigger was left out, since part of it could not be read.")
         return
     with context.noting_refusal(entry, "A trigger"):
@@ -49,7 +52,7 @@ def add_trigger(context: ImportContext, entry: Entry, routine_id: uuid.UUID) -> 
             context.note(entry, "Its webhook has a new address and secret. Rotate the secret to see them.")
 
 
-def scheduled(context: ImportContext, entry: Entry) -> list[Entry]:
+def triggers_from_schedule(context: ImportContext, entry: Entry) -> list[Entry]:
     """Convert a `schedule`, which older packages give in words instead of a trigger, to a cron trigger."""
     schedule = entry.part("schedule")
     if not schedule.values:

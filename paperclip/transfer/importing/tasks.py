@@ -14,8 +14,8 @@ from paperclip.lib.rest.serializers import ApiSerializer, Timestamp
 from paperclip.lib.text import BODY_LIMIT
 from paperclip.transfer.importing.context import ImportContext
 from paperclip.transfer.importing.materials import MaterialImporter
-from paperclip.transfer.importing.projects import placement
-from paperclip.transfer.packages.entries import Entry, Package, described
+from paperclip.transfer.importing.projects import project_and_goal
+from paperclip.transfer.packages.entries import Entry, Package, description_of
 from tasks.models import Assignment, Comment, Party, Status
 from tasks.serializers.bodies import TaskBody
 from tasks.serializers.materials import LabelBody
@@ -48,7 +48,7 @@ def identifier_of(entry: Entry) -> re.Match[str] | None:
     return IDENTIFIER.fullmatch(str(entry.values.get("identifier")).upper())
 
 
-def usual_prefix(package: Package) -> str:
+def most_common_prefix(package: Package) -> str:
     prefixes = Counter(match[1] for entry in package.entries["task"] if (match := identifier_of(entry)))
     return prefixes.most_common(1)[0][0] if prefixes else ""
 
@@ -109,9 +109,12 @@ class TaskImporter:
         context = self.context
         draft = TaskDraft(str(entry), task_id, number, f"{context.company.task_prefix}-{number}")
         draft.inherits = "goal" not in entry.values  # our own export always states it
-        values: dict[str, Any] = {"title": entry.text("name", "title") or entry.slug, "description": described(entry)}
+        values: dict[str, Any] = {
+            "title": entry.text("name", "title") or entry.slug,
+            "description": description_of(entry),
+        }
         values |= entry.pick("status", "priority", "billingCode") | {"executionPolicy": self.policy(entry)}
-        details = context.validated_fields(entry, TaskBody, values, title="Untitled") | placement(context, entry)
+        details = context.validated_fields(entry, TaskBody, values, title="Untitled") | project_and_goal(context, entry)
         draft.status, draft.policy = details.pop("status", ""), details.pop("execution_policy", None)
         if labels := entry.parts("labels", short_for="name"):
             details["label_ids"] = list(filter(None, map(self.label_id, labels)))
@@ -167,18 +170,18 @@ class TaskImporter:
         agent = context.find(context.agents, named, "reviewer", named.take("agent"))
         return {"type": "agent", "agentId": str(agent.id)} if agent else None
 
-    def comment(self, said: Entry) -> Comment | None:
+    def comment(self, entry: Entry) -> Comment | None:
         context = self.context
-        kind, author, person = said.text("authorType"), said.text("authorAgentSlug"), said.text("authorName")
-        agent, user = context.agents.row(author, said), context.people.get(person)
-        body = said.text("body")
+        kind, author, person = entry.text("authorType"), entry.text("authorAgentSlug"), entry.text("authorName")
+        agent, user = context.agents.row(author, entry), context.people.get(person)
+        body = entry.text("body")
         if agent is None and user is None:
             if author or person or kind == "agent":
                 body = body and f"{author or person or 'A former agent'} wrote:\n\n{body}"
-                context.note(said, "The author of a comment is not here, so its first line says who it was.")
+                context.note(entry, "The author of a comment is not here, so its first line says who it was.")
             elif kind == "user":
                 user = context.actor.user
-                context.note(said, "The package does not say which person wrote a comment, so it is under your name.")
-        fields = context.validated_fields(said, ImportedComment, {"body": body, **said.pick("createdAt")})
-        context.note_unread(said, "comments.")
+                context.note(entry, "The package does not say which person wrote a comment, so it is under your name.")
+        fields = context.validated_fields(entry, ImportedComment, {"body": body, **entry.pick("createdAt")})
+        context.note_unread(entry, "comments.")
         return Comment(agent=agent, user=None if agent else user, **fields) if "body" in fields else None

@@ -185,7 +185,7 @@ class Index(Generic[T]):
         return self.rows.get(entry) if entry else None
 
 
-def described(entry: Entry) -> str:
+def description_of(entry: Entry) -> str:
     """Join the short description and the body, unless the body already contains the description."""
     summary = entry.text("description")
     return entry.body if summary in entry.body else f"{summary}\n\n{entry.body}".strip()
