@@ -1,3 +1,5 @@
+"""Writing YAML, and Markdown with YAML front matter."""
+
 import re
 from typing import Any
 
@@ -9,8 +11,13 @@ class Dumper(yaml.CSafeDumper):
         return True
 
 
-def is_prose(text: str) -> bool:
-    return not re.fullmatch(r"[A-Za-z][\w.-]*", text)
+def represent_text(dumper: Dumper, text: str) -> yaml.ScalarNode:
+    """Anything but a single word is quoted, so that it stays on one line and no reader takes it for another type."""
+    is_word = re.fullmatch(r"[A-Za-z][\w.-]*", text)
+    return dumper.represent_scalar("tag:yaml.org,2002:str", text, style="" if is_word else '"')
+
+
+Dumper.add_representer(str, represent_text)
 
 
 def write_yaml(data: dict[str, Any]) -> str:

@@ -7,7 +7,6 @@ from typing import Any
 import yaml
 
 from paperclip.lib.errors import Malformed
-from paperclip.lib.front_matter import Dumper, is_prose
 from paperclip.lib.rest.json import MAX_NESTING, check_storable
 from paperclip.transfer.packages.files import broken_package
 
@@ -38,12 +37,6 @@ for tag, pattern in {
     "merge": "<<",
 }.items():
     Loader.add_implicit_resolver(f"tag:yaml.org,2002:{tag}", re.compile(rf"({pattern})\Z"), None)
-
-
-Dumper.add_representer(
-    str,
-    lambda dumper, text: dumper.represent_scalar("tag:yaml.org,2002:str", text, style='"' if is_prose(text) else ""),
-)
 
 
 def check_size(text: str) -> None:
