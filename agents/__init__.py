@@ -1,0 +1,1 @@
+"""Companies, agents and their runs, credentials and history, on which the other apps build."""

@@ -28,7 +28,7 @@ def memberships(user_id: int) -> QuerySet[Member]:
 
 @dataclass(frozen=True)
 class Actor:
-    """A Board member (`user`), an agent, or with neither the system."""
+    """A Board member (`user`) or an agent. If neither is set, the actor is the system."""
 
     user: User | None = None
     agent: Agent | None = None
@@ -63,7 +63,7 @@ class Actor:
 
     @functools.cached_property
     def company_ids(self) -> frozenset[uuid.UUID] | None:
-        """None means all of them: the system, and superusers, who run the instance."""
+        """The ids of the actor's companies. None means all companies, for the system and for superusers."""
         if self.agent:
             return frozenset([self.agent.company_id])
         if self.user and not self.user.is_superuser:
@@ -71,11 +71,11 @@ class Actor:
         return None
 
     def scope(self, rows: QuerySet[M], company: str = "company_id") -> QuerySet[M]:
-        """Only the rows of its own companies."""
+        """Keep only the rows of the actor's companies."""
         return rows if self.company_ids is None else rows.filter(**{f"{company}__in": self.company_ids})
 
     def require_in_scope(self, row: M | None, what: str) -> M:
-        """The row, if it is in one of its companies. A foreign row acts like a missing one."""
+        """Return the row if it is in one of the actor's companies. Any other row is reported as missing."""
         if row is None or (self.company_ids is not None and row.company_id not in self.company_ids):  # type: ignore[attr-defined]
             raise NotFound(what)
         return row
@@ -108,7 +108,7 @@ def unknown_reference(model: type[models.Model], ref: object) -> Invalid:
 
 
 def referenced(model: type[M], company_id: uuid.UUID, pk: uuid.UUID | None) -> M | None:
-    """The row that an id in a request's body names."""
+    """Return the row that an id in a request's body names. It must belong to the company."""
     row = by_id(model, pk)
     if pk is not None and (row is None or row.company_id != company_id):  # type: ignore[attr-defined]
         raise unknown_reference(model, pk)
@@ -128,7 +128,7 @@ def require_live_run(actor: Actor) -> None:
 
 
 def service(function: Callable[P, R]) -> Callable[P, R]:
-    """A service that writes: one transaction, in which an agent's run is first proved live.
+    """Decorate a service that writes. It runs in one transaction, which first checks that an agent's run is live.
 
     The service takes its `Actor` as the keyword `actor`.
     """
@@ -146,7 +146,7 @@ def service(function: Callable[P, R]) -> Callable[P, R]:
 
 
 def actor_of(request: HttpRequest) -> Actor:
-    """One for each request, since it remembers its companies."""
+    """Return the request's actor. It is created only once, because it caches its company ids."""
     assert isinstance(request.user, User)
     actor: Actor = vars(request).setdefault("board_actor", Actor(user=request.user))
     return actor

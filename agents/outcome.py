@@ -1,3 +1,5 @@
+"""The ways in which a run can end."""
+
 from dataclasses import dataclass
 
 from agents.models import RunStatus
@@ -21,12 +23,12 @@ class Outcome:
 
     @property
     def counts(self) -> bool:
-        """Whether breakers may hold it against the agent or its task."""
+        """Whether breakers may count this ending against the agent or its task."""
         return self.status not in (RunStatus.CANCELLED, RunStatus.INTERRUPTED)
 
 
 SUCCESS = Outcome(RunStatus.SUCCEEDED)
-LEFT_OPEN = Outcome(RunStatus.RUNNING)  # no ending: the run is now remote, and stays open until `finish`
+LEFT_OPEN = Outcome(RunStatus.RUNNING)  # This is not an ending. The run becomes remote, and stays open until `finish`.
 SHUTDOWN = Outcome(RunStatus.INTERRUPTED, "shutdown", "The worker was shut down.")
 LEASE_LOST = Outcome(RunStatus.FAILED, "lease_lost", "The run's lease ran out: nothing was heard from it in time.")
 

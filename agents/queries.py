@@ -1,4 +1,4 @@
-"""Finding agents, and other named rows, by id or by URL key."""
+"""Finds agents, Board members and other named rows, and gives rows unique names."""
 
 import itertools
 import uuid
@@ -32,7 +32,7 @@ def find(actor: Actor, model: type[M], ref: str, company_id: uuid.UUID | None = 
 
 
 def employed_agent(company_id: uuid.UUID, ref: str | uuid.UUID) -> Agent:
-    """The agent that a request's body names, by id or URL key, to give it work or reports."""
+    """Return the agent with this id or URL key. It is to get work or reports, so it must be employed."""
     pk = as_uuid(ref)
     keyed = Agent.objects.filter(company_id=company_id, url_key=slug(str(ref))) if pk is None else None
     agent = referenced(Agent, company_id, pk) if keyed is None else keyed.first()
@@ -44,9 +44,10 @@ def employed_agent(company_id: uuid.UUID, ref: str | uuid.UUID) -> Agent:
 
 
 def set_unique_name(row: Any, name: str) -> None:
-    """Give the row this name and its URL key; a taken one becomes “Name 2”. Needs the company's lock."""
+    """Set the row's name and URL key. A name in use becomes “Name 2”. The caller holds the company's lock."""
     stem = slug(name)
-    if not stem or stem in ("me", "new") or as_uuid(stem):  # these would read as another address
+    # These keys would be mistaken for another route or for an id.
+    if not stem or stem in ("me", "new") or as_uuid(stem):
         stem = f"{row._meta.model_name}-{stem}".strip("-")
     others = type(row).objects.filter(company_id=row.company_id, url_key__startswith=stem).exclude(id=row.id)
     taken = dict(others.values_list("url_key", "name"))
@@ -63,7 +64,7 @@ def board_of(company_id: uuid.UUID) -> QuerySet[User]:
 
 
 def board_member(company_id: uuid.UUID, user_id: int | str) -> User:
-    """The person that an id in a request's body names."""
+    """Return the Board member that an id in a request's body names."""
     user = board_of(company_id).filter(id=user_id).first()
     if user is None:
         raise unknown_reference(Member, user_id)

@@ -1,0 +1,1 @@
+"""The goal tree and projects, which say what tasks are for."""

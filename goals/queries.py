@@ -19,12 +19,12 @@ def with_sub_goals(goal_id: uuid.UUID) -> QuerySet[Goal]:
 
 
 def serving_goal(rows: QuerySet[M], goal_id: uuid.UUID) -> QuerySet[M]:
-    """The tasks, or costs, of a goal and of its sub-goals."""
+    """Keep the tasks or costs that belong to the goal or to its sub-goals."""
     return rows.filter(goal_id__in=list(with_sub_goals(goal_id).values_list("id", flat=True)))
 
 
 def default_goal_id(company_id: uuid.UUID, project: Project | None) -> uuid.UUID | None:
-    """The project's first goal; else the company's goal, where it has just one."""
+    """Return the project's first goal, or else the company's active top goal if it has exactly one."""
     if project and project.goal_ids:
         return project.goal_ids[0]
     roots = Goal.objects.filter(company_id=company_id, level=GoalLevel.COMPANY, status=GoalStatus.ACTIVE, parent=None)
@@ -40,5 +40,5 @@ def budget_scope(company_id: uuid.UUID, scope_id: uuid.UUID, scope_type: str = "
 
 
 def spent_projects(company_id: uuid.UUID, month: date) -> QuerySet[Project]:
-    """The projects that have used up that month's budget."""
+    """Return the projects that have used up that month's budget."""
     return Project.objects.filter(exhausted(month), company_id=company_id)

@@ -10,7 +10,7 @@ from paperclip.lib.db.locking import lock_company
 
 
 def edit_goal(goal: Goal, fields: dict[str, Any]) -> None:
-    """To change its parent, the caller holds the company's lock."""
+    """Set the goal's fields without saving. To change the parent, the caller must hold the company's lock."""
     referenced(Agent, goal.company_id, fields.get("owner_agent_id"))
     if fields.get("parent_id", goal.parent_id) != goal.parent_id:
         goal.place_under(referenced(Goal, goal.company_id, fields["parent_id"]))

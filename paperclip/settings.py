@@ -127,7 +127,7 @@ database.setdefault("OPTIONS", {}).update(server_side_binding=True, prepare_thre
 database["HOST"] = database["OPTIONS"].pop("host", database["HOST"])
 if env.bool("PAPERCLIP_DB_POOL", False):
     # A worker has a thread per run, and a waiting run must hold no connection.
-    # The pool doubles its pause between attempts to reconnect, so it must soon give up and start afresh.
+    # The pool doubles its pause between attempts to reconnect, so it must give up soon and start again.
     database["OPTIONS"]["pool"] = {"min_size": 2, "max_size": 8, "timeout": 5, "reconnect_timeout": 3}
     database["OPTIONS"] = {"connect_timeout": 5, "tcp_user_timeout": 10_000} | database["OPTIONS"]
     database["CONN_HEALTH_CHECKS"] = True
@@ -150,7 +150,7 @@ AUTH_PASSWORD_VALIDATORS = [
 
 DATA_UPLOAD_MAX_MEMORY_SIZE = 2 * 1024 * 1024
 
-# Like the JSON parser below, it masks what an agent sends.
+# Like the JSON parser below, this parser masks secrets in what an agent sends.
 UPLOAD_PARSER = "paperclip.secrets.parsers.MaskingUpload"
 
 REST_FRAMEWORK = {
@@ -190,9 +190,9 @@ CELERY_WORKER_PREFETCH_MULTIPLIER = 0
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
-# A message only makes committed work prompt: the next tick finds it anyway.
+# A message only makes committed work start sooner. If it is lost, the next tick finds the work.
 CELERY_TASK_PUBLISH_RETRY = False
-# Nor may a request wait for a Redis that is down.
+# A request must not wait for a Redis that is down.
 CELERY_BROKER_TRANSPORT_OPTIONS = {
     "max_retries": 0,
     "socket_timeout": 5,

@@ -12,8 +12,10 @@ application = with_chunked_bodies(get_wsgi_application(), settings.DATA_UPLOAD_M
 
 
 def drop_dead_connection(**details: Any) -> None:
-    """After PostgreSQL restarts. An idle connection has nothing to read unless the server has hung up,
-    so this needs no query, unlike CONN_HEALTH_CHECKS."""
+    """Close a connection that PostgreSQL has dropped, as after a restart.
+
+    An idle connection is readable only if the server has closed it, so this needs no query, unlike CONN_HEALTH_CHECKS.
+    """
     link = connection.connection
     if link is not None and not link.closed and not connection.in_atomic_block:
         socket = select.poll()

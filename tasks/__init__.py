@@ -1,0 +1,1 @@
+"""Tasks: their life cycle, checkout, delegation, review and escalation."""

@@ -1,4 +1,4 @@
-"""Events for webhooks. Each goes into the outbox in the transaction of its cause, if anyone has asked for its type."""
+"""Events for webhooks. If a webhook wants its type, an event enters the outbox in the transaction of its cause."""
 
 import uuid
 from collections.abc import Iterator
@@ -28,7 +28,7 @@ EDITED_FIELDS = ("title", "description", "priority", "goal_id", "project_id", "p
 
 
 def queue_change_events(task: Task, actor: Actor, comment: Comment | None = None) -> None:
-    """Call it before saving: it reads what differs from the stored task."""
+    """Queue an event for each kind of change. Call this before saving, because it compares with the stored task."""
     if task._state.adding:
         queue_creation_events(task, actor)
     elif task.company.webhook_events:

@@ -48,7 +48,7 @@ class TaskFilter(django_filters.FilterSet):
     updatedSince = django_filters.IsoDateTimeFilter("updated_at", lookup_expr="gte")
     sortField = django_filters.ChoiceFilter(method="sort", choices=[("updated", "updated")])
     sortDir = django_filters.ChoiceFilter(method="sort", choices=[("asc", "asc"), ("desc", "desc")])
-    # Last, as it works on what is left, in its final order.
+    # This filter is last, because it needs the other filters and the final order to be applied first.
     q = django_filters.CharFilter(method="search", max_length=500, help_text="Words in the brief or in a comment.")
 
     class Meta:

@@ -6,13 +6,13 @@ from tasks.models import Status, Task
 
 
 def assignment_fields(choice: str, task: Task | None = None) -> dict[str, Any]:
-    """What a person's choice in a menu asks of `task`: it is an agent's id, a person's, or empty for nobody."""
+    """Turn a choice in an assignee menu into fields. `choice` is an agent's id, a user's id, or empty for nobody."""
     if as_uuid(choice):
         return {"assignee_agent_id": choice}
     if choice.isdecimal() and len(choice) < 10:
         return {"assignee_user_id": int(choice)}
     if choice:
         raise Invalid("unknown_reference", "Choose an assignee from the list.")
-    # A task to do is always somebody's, so it is parked.
+    # A `todo` task must have an assignee, so the task moves to the backlog.
     parked = {"status": Status.BACKLOG} if task and task.status == Status.TODO else {}
     return {"assignee_agent_id": None, "assignee_user_id": None, "offered_to_ids": [], **parked}

@@ -1,4 +1,4 @@
-"""Who may edit, assign and cancel a task. Reading is in `tasks.visibility`, and who may move it in `tasks.moves`."""
+"""Who may read, edit, assign and cancel a task. Who may change its status is in `tasks.rules.moves`."""
 
 from collections.abc import Sequence
 
@@ -20,7 +20,7 @@ def require_reader(actor: Actor, task: Task) -> None:
 
 
 def takers(task: Task) -> list[Agent]:
-    """The agents that could check it out: its assignee, or those that it is offered to."""
+    """Return the agents that could check the task out: its assignee, or the agents that it is offered to."""
     if task.is_assigned:
         return [task.assignee_agent] if task.assignee_agent else []
     return by_ids(Agent, task.offered_to_ids)
@@ -42,7 +42,7 @@ def is_creator(actor: Actor, task: Task) -> bool:
 
 
 def is_or_was_assignee(actor: Actor, task: Task) -> bool:
-    """The assignee's limits outlast the assignment, or handing a task on and back would lift them."""
+    """Past assignees count too. Otherwise an agent could avoid an assignee's limits by handing the task on and back."""
     return actor.agent_id in (*task.past_assignee_ids, *task.offered_to_ids)
 
 
@@ -55,12 +55,12 @@ def owns_parent(actor: Actor, task: Task) -> bool:
 
 
 def requested_or_manages(actor: Actor, task: Task) -> bool:
-    """It asked for the work, or manages whoever does it."""
+    """Return whether the actor asked for the work, or manages whoever does it."""
     return is_creator(actor, task) or oversees(actor, task) or owns_parent(actor, task)
 
 
 def owns_escalation(actor: Actor, task: Task) -> bool:
-    """The task is escalated to it, or to someone below it."""
+    """Return whether the task is escalated to the actor or to an agent below it. This is always true for the Board."""
     if actor.agent is None:
         return True
     with_an_agent = task.is_escalated and task.waiting_on == Party.AGENT
@@ -85,7 +85,7 @@ def require_no_tripped_breaker(actor: Actor, task: Task) -> None:
 
 
 def may_assign(actor: Actor, task: Task, agents: Sequence[Agent], *, to_person: bool) -> bool:
-    """May it give the task to these agents or that person, or with neither, take it away?"""
+    """Return whether the actor may give the task to these agents or to a person. With neither, it is unassigned."""
     if actor.has_full_access:
         return True
     me = actor.require_agent()
@@ -127,7 +127,7 @@ def require_canceller(actor: Actor, task: Task) -> None:
 
 
 def involving(actor: Actor) -> Q:
-    """Tasks that it created or was called to, and those that it or its reports have or are offered."""
+    """Match tasks that the actor created or takes part in, and tasks assigned or offered to it or its reports."""
     if actor.has_full_access:
         return Q()
     me = actor.require_agent()
@@ -141,7 +141,10 @@ def involving(actor: Actor) -> Q:
 
 
 def readable(involved: Q) -> Q:
-    """Those tasks, with their children, blockers and ancestors. Each row is judged alone, whatever the history."""
+    """Match the `involved` tasks and their children, blockers and ancestors.
+
+    Rows are tested singly, so old tasks add no cost.
+    """
     mine, subtasks = Task.objects.filter(involved), Task.objects.filter(parent_id=OuterRef("id"))
     is_child = Q(parent__isnull=False) & exists_per_row(mine.filter(id=OuterRef("parent_id")))
     is_blocker = exists_per_row(mine.filter(dependencies__blocker_id=OuterRef("id")))
@@ -156,6 +159,6 @@ def visible_to(actor: Actor, tasks: QuerySet[Task]) -> QuerySet[Task]:
 
 
 def person_must_explain(task: Task, to: Status) -> bool:
-    """Blocking, cancelling, reopening and requesting changes."""
+    """Return whether the move blocks, cancels, reopens or requests changes. A person must give a reason for those."""
     sends_back = to == Status.TODO and (task.is_closed or task.status == Status.IN_REVIEW)
     return sends_back or to in (Status.BLOCKED, Status.CANCELLED)

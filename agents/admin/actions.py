@@ -1,4 +1,4 @@
-"""Things to do with rows. Each is a button above its list, and on the page of a row that it applies to."""
+"""Row actions. Each is a button above an admin list, and on the page of a row that it applies to."""
 
 import uuid
 from collections.abc import Callable, Sequence
@@ -43,12 +43,12 @@ class Confirmation(forms.Form):
 class RowAction:
     name: str
     label: str
-    done: str  # completes “3 tasks …”
-    run: Callable[..., object]  # takes the actor, the row and the form's values
+    done: str  # This completes the message “3 tasks: …”.
+    run: Callable[..., object]  # It takes the actor, the row and the form's values.
     applies: Callable[[Any], bool] = lambda row: True
-    form: type[Confirmation] | None = None  # without one, it runs at once
+    form: type[Confirmation] | None = None  # Without a form, the action runs at once.
     explanation: str = ""
-    # With these, the rows change together or not at all, and only if these columns are as the person saw them.
+    # If this is set, all rows change or none does, and only if these columns still have the values that were shown.
     watched: tuple[str, ...] = ()
     in_list: bool = True
     on_page: bool = True
@@ -64,7 +64,7 @@ class Refused(Exception):
 
 
 def run_each(row_action: RowAction, actor: Actor, rows: Sequence[Any], values: dict[str, Any]) -> list[str]:
-    """Returns the reasons for which rows were refused."""
+    """Run the action on each row, and return the reasons for any refusals."""
     reasons = []
     for row in rows:
         try:
@@ -75,7 +75,7 @@ def run_each(row_action: RowAction, actor: Actor, rows: Sequence[Any], values: d
 
 
 def lock_companies(rows: Sequence[Any]) -> None:
-    """Before a transaction locks more than one of these rows."""
+    """Lock the rows' companies. A transaction must do this before it locks more than one of the rows."""
     for company_id in sorted({row.company_id for row in rows}):
         lock_company(company_id)
 
@@ -96,7 +96,7 @@ class RowActionAdmin(admin.ModelAdmin[Any]):
     row_actions: Sequence[RowAction] = ()
 
     def describe(self, row: Any) -> str:
-        """Where a row stands, for the list on a confirmation page."""
+        """Return a short description of the row's state, for the list on a confirmation page."""
         return ""
 
     def url(self, view: str, *args: object) -> str:
@@ -106,7 +106,7 @@ class RowActionAdmin(admin.ModelAdmin[Any]):
         return f"{count} {model_ngettext(self.opts, count)}"
 
     def action_checkbox(self, obj: Any) -> SafeString:
-        """As Django's, less a template for each row."""
+        """Render the same checkbox as Django, but without rendering a template for each row."""
         box = '<input type="checkbox" name="{}" value="{}" class="action-select" aria-label="Select {}">'
         return format_html(box, helpers.ACTION_CHECKBOX_NAME, obj.pk, obj)
 
@@ -120,7 +120,10 @@ class RowActionAdmin(admin.ModelAdmin[Any]):
         cls.actions = [as_django_action(row_action) for row_action in cls.row_actions if row_action.in_list]
 
     def row_action_view(self, request: HttpRequest, name: str) -> HttpResponse:
-        """Reached from a row's page, and from a confirmation, which names the rows as it showed them."""
+        """Handle a post from a row's page or from a confirmation page.
+
+        The second also sends the state that it showed.
+        """
         row_action = next((row_action for row_action in self.row_actions if row_action.name == name), None)
         try:
             entries = (entry.partition(":") for entry in request.POST.get("rows", "").split())

@@ -1,3 +1,5 @@
+"""The base class of every model's admin."""
+
 from typing import Any
 
 from django.contrib import admin
@@ -19,11 +21,11 @@ from paperclip.lib.text import fold
 
 
 class BoardAdmin(RowActionAdmin):
-    """A member's own companies, written only through a `ServiceForm` or an operation. Nothing can be deleted."""
+    """Shows only a member's companies, and writes only through a `ServiceForm` or a `RowAction`. It deletes nothing."""
 
     summary = ""
     company_column = "company_id"
-    # Besides filters. Any other lookup in the address is refused, since it could spell out a secret.
+    # Lookups that the URL may use besides the filters. Others are refused, because they could reveal a secret.
     linked_lookups: tuple[str, ...] = ()
 
     list_per_page = list_max_show_all = 50
@@ -45,7 +47,7 @@ class BoardAdmin(RowActionAdmin):
         return rows.select_related(*related) if isinstance(related, list) else rows
 
     def get_list_display(self, request: HttpRequest) -> Any:
-        """The company column is only for those who may see several."""
+        """Show the company column only to people who can see several companies."""
         company_ids = actor_of(request).company_ids
         several = Company.objects.count() > 1 if company_ids is None else len(company_ids) > 1
         return [column for column in self.list_display if column != "company" or several]
@@ -78,7 +80,7 @@ class BoardAdmin(RowActionAdmin):
         return False
 
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
-        """A row that does not exist yet has nothing to show read-only."""
+        """Leave the read-only fields out of the form for a new row, because they have no values yet."""
         absent = () if obj else self.readonly_fields
         trimmed = [
             (title, {**options, "fields": [name for name in options["fields"] if name not in absent]})
@@ -111,7 +113,7 @@ class BoardAdmin(RowActionAdmin):
         """The form has already saved, through its service."""
 
     def log_addition(self, request: HttpRequest, obj: Any, message: Any) -> Any:
-        """Services keep the history."""
+        """Do nothing, because services record the history."""
 
     log_change = log_addition
 
@@ -121,7 +123,7 @@ class BoardAdmin(RowActionAdmin):
         return redirect(history_url(row))
 
     def links(self, row: Any) -> dict[str, str]:
-        """Labels and addresses, for the top of a row's page."""
+        """Return the labels and URLs of the links at the top of a row's page."""
         dashboard = {"Open in dashboard": row.get_absolute_url()} if hasattr(row, "get_absolute_url") else {}
         return dashboard | ({"History": history_url(row)} if hasattr(self.form, "update_service") else {})
 

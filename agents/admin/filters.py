@@ -1,4 +1,4 @@
-"""Paging, filters and cells that stay fast, and within the viewer's companies."""
+"""Admin list filters that offer only the viewer's companies and their rows."""
 
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -13,14 +13,14 @@ from paperclip.lib.text import as_uuid
 
 
 def in_visible_companies(request: HttpRequest, rows: QuerySet[Any]) -> QuerySet[Any]:
-    """Those of the viewer's companies, or of the one that the list is narrowed to."""
+    """Keep the rows of the viewer's companies, or of the one company that the list is filtered by."""
     rows = actor_of(request).scope(rows).select_related("company")
     company_id = as_uuid(request.GET.get("company", ""))
     return rows.filter(company_id=company_id) if company_id else rows
 
 
 def as_options(rows: Iterable[Any], label: Callable[[Any], str] = str) -> Options:
-    """Where companies mix, a name alone may not say which row is meant."""
+    """Return the rows as options. If they are from several companies, each label also has its company's prefix."""
     rows = list(rows)
     mixed = len({row.company_id for row in rows}) > 1
     return [(str(row.id), f"{label(row)} ({row.company.task_prefix})" if mixed else label(row)) for row in rows]

@@ -19,11 +19,11 @@ from paperclip.lib.text import excerpt
 
 
 class ServiceForm(forms.ModelForm[Any]):
-    """The service has the last word on validity, so `is_valid` is what saves, and a refusal is a form error."""
+    """Only the service can fully validate the input, so `is_valid` saves, and a refusal becomes a form error."""
 
     create_service: ClassVar[Callable[..., Any]]
     update_service: ClassVar[Callable[..., Any]]
-    # The columns behind a field, where that is not just the one of its own name.
+    # Maps a field to its columns, for fields that are not simply the column of the same name.
     COLUMNS: ClassVar[dict[str, tuple[str, ...]]] = {}
     actor: Actor
 
@@ -41,7 +41,7 @@ class ServiceForm(forms.ModelForm[Any]):
         """Fill in the choices and initial values of fields that the model does not have."""
 
     def companies(self) -> QuerySet[Company]:
-        """Those whose rows this form may refer to."""
+        """Return the companies whose rows this form may refer to."""
         own = self.actor.scope(Company.objects.order_by("name"), "id")
         return own if self.adding else own.filter(id=self.instance.company_id)
 
@@ -69,7 +69,7 @@ class ServiceForm(forms.ModelForm[Any]):
             self.instance = self.update(self.arguments(edited), expected)
 
     def edited(self, values: dict[str, Any]) -> dict[str, Any]:
-        """What the person changed. A field that has also changed underneath them gets an error."""
+        """Return the values that the person changed. A field that someone else has also changed gets an error."""
         loaded, now = self.cleaned_data["loaded"], self.initial["loaded"]
         try:
             marks = {name: (loaded[name][0], loaded[name][1]) for name in values}
@@ -82,7 +82,7 @@ class ServiceForm(forms.ModelForm[Any]):
                 if state != now[name][1]:
                     self.report_stale(name)
                     loaded[name] = now[name]
-        # Now that they have been shown the newer value, saving again is a decision.
+        # The person has been shown the newer value, so a second save may replace it.
         self.data = data = copy.copy(self.data)
         data[self.add_prefix("loaded")] = json.dumps(loaded)  # type: ignore[index]
         return edited
@@ -98,7 +98,7 @@ class ServiceForm(forms.ModelForm[Any]):
         return "" if value is None else str(field.prepare_value(value))
 
     def arguments(self, values: dict[str, Any]) -> dict[str, Any]:
-        """The form's values under the names that services use."""
+        """Return the form's values under the names that services use."""
         related = {name for name in values if type(self.fields.get(name)) is forms.ModelChoiceField}
         ids = {f"{name}_id": values[name] and values[name].pk for name in related}
         return {name: value for name, value in values.items() if name not in related} | ids

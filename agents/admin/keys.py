@@ -59,7 +59,7 @@ class KeyAdmin(BoardAdmin):
         vars(request)["new_token"] = form.token
 
     def response_add(self, request: HttpRequest, obj: Any, post_url_continue: str | None = None) -> HttpResponse:
-        """A page, not a message: messages are stored in a cookie."""
+        """Show the token on a page. A message would store it in a cookie."""
         context = {
             "title": f"New key for {obj.agent}",
             "key": obj,

@@ -36,7 +36,7 @@ class BoardSessionAuthentication(SessionAuthentication):
 
 
 class HasActor(BasePermission):
-    """What an actor may do is for the services to say."""
+    """Requires only that the caller is authenticated. The services decide what an actor may do."""
 
     def has_permission(self, request: Request, view: Any) -> bool:
         return request.auth is not None

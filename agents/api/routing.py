@@ -1,5 +1,6 @@
-"""The router that every endpoint is declared on. It adds what depends on who calls: the actor, the limit on
-writes, and creates that are safe to repeat.
+"""The router on which every endpoint is declared.
+
+It adds what depends on the caller: the actor, the limit on writes, and creates that are safe to repeat.
 """
 
 from collections.abc import Callable
@@ -27,7 +28,7 @@ AGENT = "agents/<str:ref>"
 class Call(routing.Call):
     @property
     def actor(self) -> Actor:
-        """A public endpoint has none, so it cannot reach a service by mistake."""
+        """Raises on a public endpoint, which has no actor, so that it cannot call a service by mistake."""
         actor = self.request.auth
         if not isinstance(actor, Actor):
             raise Unauthenticated("unauthenticated", "This call needs credentials.")
@@ -61,7 +62,7 @@ def idempotency_key(request: Request) -> str | None:
 
 @in_transaction
 def create_once(request: Request, actor: Actor, key: str, create: Callable[[], Response]) -> Response:
-    """The reply is stored in the transaction that creates, so there is never one without the other."""
+    """Create the row, or return the first reply for this key. The row and the reply are stored in one transaction."""
     key_hash = hash_token(f"{actor.agent_id or actor.user_id} {request.path} {key}")
     advisory_lock(key_hash)
     if first := IdempotentReply.objects.filter(key_hash=key_hash).first():

@@ -1,3 +1,5 @@
+"""The models of companies, agents, runs, credentials and the history."""
+
 from agents.models.activity import Activity, Notice
 from agents.models.agent import UNEMPLOYED, Agent, AgentStatus, PauseReason, Role
 from agents.models.company import Company, CompanyStatus, Member

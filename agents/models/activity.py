@@ -12,7 +12,7 @@ from paperclip.lib.db.models import append_only
 
 
 class Authored(models.Model):
-    """Who did it, and in which run. With neither agent nor user, the system did."""
+    """Records who did something, and in which run. With neither an agent nor a user, the system did it."""
 
     agent = models.ForeignKey(Agent, models.PROTECT, null=True, related_name="+", db_index=False)
     user = models.ForeignKey(User, models.PROTECT, null=True, related_name="+", db_index=False)
@@ -31,7 +31,7 @@ class Authored(models.Model):
 
 
 class Activity(Authored):
-    """The history of everything, written in the transaction that it describes."""
+    """One entry of the history. It is written in the same transaction as the change that it describes."""
 
     company = models.ForeignKey(Company, models.PROTECT, related_name="+", db_index=False)
     created_at = models.DateTimeField(default=timezone.now)
@@ -68,7 +68,7 @@ class Activity(Authored):
 
 
 class Notice(models.Model):
-    """The outbox: something for the Board or a webhook to hear, committed with its cause and delivered later."""
+    """An outbox message for the Board or a webhook. It is committed with its cause, and delivered later."""
 
     company = models.ForeignKey(Company, models.PROTECT, related_name="notices")
     created_at = models.DateTimeField(default=timezone.now)

@@ -127,11 +127,11 @@ class Agent(TreeNode, Budgeted):
 
     @property
     def is_external(self) -> bool:
-        """It brings its own schedule, and is never launched."""
+        """An external agent opens its own runs on its own schedule. Paperclip never launches it."""
         return self.adapter_type == "external"
 
     def timer_after(self, moment: datetime) -> datetime | None:
-        """When its timer next falls due. Intervals keep their phase, so they do not drift."""
+        """Return when the timer is next due. An interval counts from the previous due time, so it does not drift."""
         if not self.timer_enabled:
             return None
         if self.cron:
@@ -139,9 +139,9 @@ class Agent(TreeNode, Budgeted):
         return next_interval_time(self.interval_sec, self.next_timer_at or moment, moment)
 
     def subtree_ids(self) -> list[uuid.UUID]:
-        """Its own, and its reports' at any depth. With a list in hand, PostgreSQL can tell a few rows from many."""
+        """Return the ids of this agent and all agents below it. PostgreSQL estimates rows better for a list of ids."""
         return [self.id, *self.descendants().filter(company_id=self.company_id).values_list("id", flat=True)]
 
     def team_lead(self) -> "Agent | None":
-        """The CEO's direct report above it; its root, where that is no CEO. The CEO has no team."""
+        """Return the highest agent in this one's chain of command that is not the CEO. The CEO has no team."""
         return next((agent for agent in [*self.ancestors()[::-1], self] if not agent.is_ceo), None)

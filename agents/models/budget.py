@@ -21,7 +21,7 @@ def month_start() -> datetime:
 
 
 def exhausted(month: date, through: str = "", percent: int = 100) -> Q:
-    """`Budgeted.is_exhausted`, for rows in the database. `through` is a relation, as in `agent__`."""
+    """Like `Budgeted.is_exhausted`, but as a query condition. `through` is a relation prefix, such as `agent__`."""
 
     def reached(unit: str) -> Q:
         limit = f"{through}budget_monthly_{unit}"
@@ -31,7 +31,7 @@ def exhausted(month: date, through: str = "", percent: int = 100) -> Q:
 
 
 class Budgeted(models.Model):
-    """Monthly limits, and the running totals that they are checked against. `paperclip.costs` keeps those."""
+    """Monthly limits, and the totals that they are checked against. `paperclip.costs.ledger` updates the totals."""
 
     budget_monthly_micros = models.PositiveBigIntegerField(
         default=0, validators=LEAVES_ROOM_FOR_PERCENTAGES, help_text="0 means no limit."
@@ -64,7 +64,7 @@ class Budgeted(models.Model):
         return self.spent_tokens if self.spent_month == this_month() else 0
 
     def percent_used(self, more_micros: int = 0, more_tokens: int = 0) -> int:
-        """Of whichever limit is nearer, rounded down."""
+        """Return the used percentage of the money limit or the token limit, whichever is higher, rounded down."""
         pairs = [
             (self.month_micros + more_micros, self.budget_monthly_micros),
             (self.month_tokens + more_tokens, self.budget_monthly_tokens),

@@ -70,7 +70,7 @@ class Company(Entity, Budgeted):
 
     @property
     def company_id(self) -> uuid.UUID:
-        """Lets a company stand wherever something that belongs to one is expected."""
+        """Lets code that takes a row of a company also take the company itself."""
         return self.id
 
     @property

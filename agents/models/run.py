@@ -35,7 +35,7 @@ class Run(Entity):
 
     LEASE = timedelta(seconds=20)
     REMOTE_LEASE = timedelta(minutes=15)
-    LONGEST_REMOTE = timedelta(hours=24)  # or one that kept calling could hold a task for ever
+    LONGEST_REMOTE = timedelta(hours=24)  # Without this limit, a run that kept calling could hold a task for ever.
 
     company = models.ForeignKey(Company, models.PROTECT, related_name="runs", db_index=False)
     agent = models.ForeignKey(Agent, models.PROTECT, related_name="runs", db_index=False)
@@ -45,7 +45,7 @@ class Run(Entity):
     inbox_task_ids = IdList(help_text="The head of its inbox when it was admitted.")
     remote = models.BooleanField(default=False, help_text="No worker watches it: it stays open until `finish`.")
     token_hash = models.CharField(max_length=64, null=True, editable=False)  # noqa: DJ001
-    # It outlasts a cancelled run until the process is gone, so that an agent never runs twice at once.
+    # A cancelled run keeps its lease until its process is gone, so that an agent never runs twice at once.
     lease_expires_at = models.DateTimeField(null=True)
 
     started_at = models.DateTimeField(null=True)
@@ -94,7 +94,7 @@ class Run(Entity):
 
     @property
     def duration_text(self) -> str:
-        """Empty until it has ended."""
+        """The duration as text, which is empty until the run has ended."""
         if not (self.started_at and self.finished_at):
             return ""
         seconds = (self.finished_at - self.started_at).total_seconds()
@@ -102,7 +102,7 @@ class Run(Entity):
 
     @property
     def may_write(self) -> bool:
-        """A run whose lease has lapsed is over, even before the sweep has said so."""
+        """A run whose lease has expired may not write, even before the sweep has ended it."""
         lease = self.lease_expires_at
         return self.status == RunStatus.RUNNING and lease is not None and lease > timezone.now()
 
@@ -120,7 +120,7 @@ class RunLogChunk(models.Model):
 
 
 class Wake(models.Model):
-    """A reason to consider running an agent. Insert-only, so that causing one takes no lock."""
+    """A reason to consider running an agent. Wakes are never updated, so adding one needs no lock."""
 
     agent = models.ForeignKey(Agent, models.CASCADE, related_name="wakes")
     source = models.CharField(max_length=20, choices=WakeSource)

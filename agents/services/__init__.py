@@ -1,0 +1,1 @@
+"""Writes that higher layers share: the history, credentials, wakes and stopping an agent."""

@@ -1,3 +1,5 @@
+"""Writes the history, and notices to the Board."""
+
 from collections.abc import Collection
 from typing import Any
 
@@ -30,7 +32,7 @@ def history_entry(
 
 
 def describe_changes(entity: Entity, shown: Collection[str], hidden: Collection[str] = ()) -> dict[str, Any]:
-    """Unsaved changes as `{field: {from, to}}`. A `hidden` field is named without its values."""
+    """Return the unsaved changes as `{field: {from, to}}`. A `hidden` field is named without its values."""
     return {
         camel(name): {"from": old, "to": new} if name in shown else {}
         for name, (old, new) in entity.changes().items()

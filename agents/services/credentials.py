@@ -28,7 +28,7 @@ def hash_token(token: str) -> str:
 
 
 def new_token(prefix: str) -> tuple[str, str]:
-    """A token and its hash."""
+    """Return a new token and its hash."""
     token = prefix + secrets.token_hex(24)
     return token, hash_token(token)
 
@@ -50,7 +50,7 @@ def create_sign_in_link(user: User) -> str:
 
 
 def redeem_sign_in_link(token: str) -> User | None:
-    """The link's user, the first time only."""
+    """Use up the link and return its user. Return None if the link is unknown, used or expired."""
     now = timezone.now()
     link = SignInLink.objects.filter(token_hash=hash_token(token), user__is_active=True)
     spent = link.filter(revoked_at=None, expires_at__gt=now).update(revoked_at=now)
@@ -97,7 +97,7 @@ def user_with_token(token_hash: str) -> QuerySet[User]:
 
 
 def authenticate(token: str, run_id: uuid.UUID | None) -> Actor:
-    """Who holds this token. `run_id` is the run that the request names, if any."""
+    """Return the actor who holds this token. `run_id` is the run that the request names, if any."""
     token_hash = hash_token(token)
     if token.startswith(BOARD_PREFIX):
         if user := user_with_token.first(token_hash):
@@ -121,7 +121,7 @@ def own_run(agent: Agent, run_id: uuid.UUID) -> Run:
 
 
 def renewed(run: Run) -> Run:
-    """Any call keeps a remote run open. To spare a write per call, the lease moves every few seconds."""
+    """Extend a remote run's lease on any API call. To avoid a write per call, it moves only every few seconds."""
     lease = min(timezone.now() + Run.REMOTE_LEASE, run.created_at + Run.LONGEST_REMOTE)
     if run.remote and run.may_write and run.lease_expires_at and lease - run.lease_expires_at > Run.LEASE:
         Run.objects.filter(id=run.id, status=RunStatus.RUNNING).update(lease_expires_at=lease)
@@ -130,7 +130,7 @@ def renewed(run: Run) -> Run:
 
 @in_transaction
 def ensure_owner() -> User:
-    """The instance's first superuser, made without a password if there is none."""
+    """Return the instance's first superuser. If there is none, create one without a password."""
     advisory_lock("owner")
     owner = User.objects.filter(is_superuser=True, is_active=True).order_by("id").first()
     if owner is None:

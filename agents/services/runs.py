@@ -7,7 +7,7 @@ from paperclip.lib.db.locking import lock_row
 
 
 def lock_run(run: Run) -> Run:
-    """A fresh copy, locked after its agent."""
+    """Lock the run's agent and then the run, and return a fresh copy of the run."""
     agent = lock_row(Agent, run.agent_id)
     locked = lock_row(Run, run.id)
     locked.agent = agent

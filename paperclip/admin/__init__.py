@@ -1,0 +1,1 @@
+"""The admin site, which lists the models of every app by subject."""

@@ -1,3 +1,5 @@
+"""Middleware that makes API calls with a token faster."""
+
 from typing import Any
 
 from django.http import HttpRequest, HttpResponseBase

@@ -36,7 +36,7 @@ class RequestAdmin(BoardAdmin):
 
 
 class ByCurrentStatus(Filter):
-    """As `Question.current_status` has it."""
+    """Filters by `Question.current_status`, so a pending question on a closed task counts as expired."""
 
     title = parameter_name = column = "status"
 

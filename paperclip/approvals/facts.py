@@ -12,7 +12,7 @@ from paperclip.approvals.models import Approval, ApprovalType
 DEEPEST, MAX_FACTS = 3, 100
 # PostgreSQL does not keep the order of keys, so these are put first.
 LEADING = ("summary", "reason", "description", "plan", "recommendedAction")
-# What the title and the subject already say.
+# These keys are left out, because the title and the subject already show them.
 SAID_ELSEWHERE: dict[str, tuple[str, ...]] = {
     ApprovalType.HIRE: ("agentId", "name", "role"),
     ApprovalType.SPENDING: ("amount", "scopeId", "scopeType"),

@@ -48,7 +48,7 @@ class Approval(Request):
 
     type = models.CharField(max_length=40, choices=ApprovalType)
     status = models.CharField(max_length=20, choices=ApprovalStatus, default=ApprovalStatus.PENDING)
-    # Set by the server alone, so that no payload can aim a decision at something else.
+    # Only the server sets this, so that a payload cannot make a decision apply to something else.
     subject_id = models.UUIDField(null=True, db_index=True, help_text="The agent to hire, or whose budget to set.")
     decision_note = Text(blank=True, max_length=BODY_LIMIT // 2)
     tasks = models.ManyToManyField(Task, related_name="approvals")
@@ -86,7 +86,7 @@ class QuestionStatus(models.TextChoices):
 
 
 class Question(Request):
-    """A small form in a task's thread. On the wire it is an interaction."""
+    """A small form in a task's thread. The API calls it an interaction."""
 
     task = models.ForeignKey(Task, models.PROTECT, related_name="questions")
     kind = models.CharField(max_length=40, choices=QuestionKind)
@@ -103,6 +103,6 @@ class Question(Request):
 
     @property
     def current_status(self) -> str:
-        """A question lapses while its task is closed."""
+        """A pending question counts as expired while its task is closed."""
         lapsed = self.status == QuestionStatus.PENDING and self.task.is_closed
         return QuestionStatus.EXPIRED if lapsed else self.status

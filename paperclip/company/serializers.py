@@ -28,7 +28,10 @@ class Heartbeat(ApiSerializer):
         return 1
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
-        """It is replaced whole, so what is left out goes back to its default. An interval of 0 means no timer."""
+        """The schedule is replaced whole, so a missing field returns to its default.
+
+        An interval of 0 means no timer.
+        """
         if attrs.get("interval_sec") == 0:
             del attrs["interval_sec"]
             attrs["timer_enabled"] = bool(attrs.get("cron")) and attrs.get("timer_enabled", True)
@@ -56,7 +59,7 @@ class AgentBody(ApiModelSerializer):
 
 
 class AgentSerializer(AgentBody):
-    """Its settings are hidden, unless `render_agent` finds that the reader may see them."""
+    """An agent. Its settings are hidden, unless `render_agent` finds that the reader may see them."""
 
     adapter_config = serializers.SerializerMethodField()  # type: ignore[assignment]
     runtime_config = serializers.SerializerMethodField()  # type: ignore[assignment]

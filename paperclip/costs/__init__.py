@@ -1,0 +1,1 @@
+"""Meters, books and reports what runs cost, and enforces budgets as money is spent."""

@@ -37,9 +37,9 @@ def enforce_budget(scope: Scope) -> None:
 
 
 def propose_raise(scope: Scope) -> None:
-    """While its money is used up, the Board has one standing offer: twice what has been spent."""
+    """Keep one pending approval while the money is used up. It proposes a budget of twice what has been spent."""
     offers = Approval.objects.filter(subject_id=scope.id, type=ApprovalType.SPENDING, status=ApprovalStatus.PENDING)
-    # A locked one is being decided, by someone who will next wait for the row that we hold.
+    # Skip a locked approval. Whoever is deciding it will next wait for the row that we hold.
     stale = offers.filter(requested_by_agent=None, requested_by_user=None).select_for_update(skip_locked=True)
     Approval.objects.filter(id__in=stale.values("id")).update(status=ApprovalStatus.CANCELLED)
     if scope.budget_monthly_micros and not scope.remaining_micros:

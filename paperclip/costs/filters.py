@@ -25,4 +25,5 @@ class CostFilter(django_filters.FilterSet):
         return serving_goal(costs, goal_id)
 
 
-CostFilter.base_filters["from"] = CostFilter.base_filters.pop("since")  # a keyword, so it cannot be declared
+# `from` is a Python keyword, so it cannot be declared in the class.
+CostFilter.base_filters["from"] = CostFilter.base_filters.pop("since")

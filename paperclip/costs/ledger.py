@@ -21,7 +21,7 @@ from tasks.models import Task
 
 
 def tasks_of(run_id: uuid.UUID) -> list[Task]:
-    """The tasks that the run held; for a run that held none, such as a review, those that it acted on."""
+    """Return the tasks that the run held. If it held none, as in a review, return the tasks that it acted on."""
     entries = set(Activity.objects.filter(run_id=run_id, entity_type="issue").values_list("entity_id", "action"))
     held = {task_id for task_id, action in entries if action == "issue.checked_out"}
     tasks = Task.objects.filter(id__in=held or {task_id for task_id, _ in entries})
@@ -29,12 +29,15 @@ def tasks_of(run_id: uuid.UUID) -> list[Task]:
 
 
 def share(amount: int, parts: int, index: int) -> int:
-    """Equal shares that add up exactly: the first ones take the remainder."""
+    """Return one of `parts` equal shares that add up exactly. The first shares take the remainder."""
     return amount // parts + (index < amount % parts)
 
 
 def shares_of(usage: Usage, agent: Agent, tasks: Sequence[Task], **given: Any) -> list[Cost]:
-    """`given` holds columns that the reporter stated; they win over the task's."""
+    """Split the usage into one cost for each task.
+
+    `given` has columns that the reporter stated, which override the task's.
+    """
     (basis, micros), count = usage.priced(), len(tasks) or 1
     amounts = {kind: getattr(usage, kind) for kind in TOKEN_KINDS} | ({} if micros is None else {"micros": micros})
     common = {"provider": usage.provider[:100], "biller": usage.provider[:100], "model": usage.model[:200]}
@@ -65,7 +68,7 @@ def book(agent: Agent, run: Run | None, costs: list[Cost]) -> None:
     if run:
         run.usage = dataclasses.asdict(total(run.costs.all()))
     current = [cost for cost in costs if cost.occurred_at >= month_start()]
-    agent.updated_at = timezone.now()  # open pages watch this, and a late cost changes nothing else
+    agent.updated_at = timezone.now()  # Live pages watch this column, and a late cost changes nothing else.
     charge(agent, current)
     for project_id in sorted({cost.project_id for cost in current if cost.project_id}):
         charge(lock_row(Project, project_id), [cost for cost in current if cost.project_id == project_id])
@@ -73,7 +76,7 @@ def book(agent: Agent, run: Run | None, costs: list[Cost]) -> None:
 
 
 def book_meter(run: Run) -> None:
-    """What a run streamed is booked however it ended."""
+    """Book the usage that the run streamed, however the run ended."""
     if meter := by_id(Meter, run.id):
         if meter.reports:
             tasks = tasks_of(run.id)

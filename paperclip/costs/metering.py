@@ -1,4 +1,4 @@
-"""Holding live runs to their budgets: reserving money at admission, and watching usage as it streams."""
+"""Keeps live runs within their budgets, by reserving money at admission and checking usage as it streams."""
 
 import dataclasses
 import uuid
@@ -44,12 +44,15 @@ def meters_under(scope: Scope, meters: list[Meter]) -> list[Meter]:
 
 
 def find_funding(agent: Agent, project_id: uuid.UUID | None) -> Funding:
-    """For a locked agent, whose first task is in this project. With no budget above it, this costs no lock."""
+    """Return what a locked agent may spend, when its first task is in this project.
+
+    If no budget applies, it takes no lock.
+    """
     cap, project_ids = agent.run_cap_micros or None, [project_id] if project_id else []
     above: list[Scope] = [agent, agent.company, *by_ids(Project, project_ids)]
     if not any(scope.has_budget for scope in above):
         return Funding(cap)
-    company = lock_row(Company, agent.company_id)  # admissions and bookings take turns here
+    company = lock_row(Company, agent.company_id)  # This lock makes admissions and bookings run one at a time.
     meters = list(Meter.objects.filter(company=company))
     limits = [cap] if cap else []
     scopes: list[Scope] = [agent, company, *by_ids(Project, project_ids)]
@@ -67,10 +70,10 @@ def find_funding(agent: Agent, project_id: uuid.UUID | None) -> Funding:
 
 @in_transaction
 def record_usage(run: Run, usages: list[Usage]) -> Outcome | None:
-    """Store a live run's totals so far. Returns the reason to stop it, if it has crossed a line."""
+    """Store a live run's totals so far. Return the outcome to stop it with, if it has reached its cap or a budget."""
     run = lock_row(Run, run.id)
     if run.lease_expires_at is None:
-        return None  # it was given up for lost, and booked as it stood
+        return None  # The run was treated as lost, and its usage has already been booked.
     meter = by_id(Meter, run.id) or Meter(run=run, company_id=run.company_id, agent_id=run.agent_id)
     meter.project_ids = projects_worked_on(run) or meter.project_ids
     meter.reports = [dataclasses.asdict(usage) for usage in usages]
@@ -81,13 +84,19 @@ def record_usage(run: Run, usages: list[Usage]) -> Outcome | None:
 
 
 def projects_worked_on(run: Run) -> list[uuid.UUID]:
-    """Those of the tasks that it checked out: a review or an answer goes on although the project is spent."""
+    """Return the projects of the tasks that the run checked out.
+
+    Reviews and answers continue in an exhausted project.
+    """
     taken = Activity.objects.filter(run=run, action="issue.checked_out").values("entity_id")
     return list(Project.objects.filter(tasks__id__in=taken).values_list("id", flat=True).distinct())
 
 
 def over_cap(run: Run, unbooked_micros: int = 0) -> Outcome | None:
-    """A failure, so that a task too big for the cap trips a breaker instead of spending it again and again."""
+    """Return a failure if the run has reached its cap.
+
+    A task that is too big then trips a breaker, and stops spending.
+    """
     cap, spent = run.agent.run_cap_micros, (Total.of(run.usage).micros or 0) + unbooked_micros
     if cap and spent >= cap:
         return failure("run_cap_reached", f"It spent {dollars(spent)}, and one run may spend {dollars(cap)}.")

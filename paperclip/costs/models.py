@@ -38,13 +38,14 @@ class Cost(Record):
         indexes = [
             models.Index(fields=["company", "occurred_at"], name="cost_by_time"),
             models.Index(fields=["company", "occurred_at"], condition=Q(basis=Basis.UNKNOWN), name="cost_unknown"),
-            # All that ranking tasks reads, in the order that it reads it.
+            # This covers every column that ranking tasks by cost reads, in the order of reading.
             models.Index(
                 fields=["task"],
                 include=["company", "agent", "goal", "occurred_at", "basis", "micros", *TOKEN_KINDS],
                 name="cost_by_task",
             ),
-            # For its statistics: PostgreSQL sums by day on several cores only if it knows that days are few.
+            # This exists for its statistics.
+            # PostgreSQL sums by day on several cores only if it knows that days are few.
             models.Index(DAY, name="cost_by_day"),
         ]
         constraints = [

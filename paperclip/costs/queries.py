@@ -16,7 +16,7 @@ from paperclip.lib.db.compiled import AnyOf
 from paperclip.lib.db.fields import IdList
 from paperclip.lib.money import cents, dollars
 
-# Each report's name, with the key of each of its columns on the wire and where that comes from.
+# Maps each report's name to its columns, as the key in the JSON and the lookup that gives its value.
 GROUPINGS: dict[str, dict[str, str]] = {
     "agent": {"agentId": "agent_id", "agentName": "agent__name"},
     "goal": {"goalId": "goal_id", "goalTitle": "goal__title"},
@@ -44,7 +44,7 @@ class Total:
 
     @classmethod
     def of(cls, sums: Any) -> "Total":
-        """From a row with the `SUMS`, as a mapping or as attributes."""
+        """Build a total from a row that has the `SUMS`, as a mapping or as attributes."""
         values = sums if isinstance(sums, dict) else sums._asdict()
         return cls(**{field.name: int(values.get(field.name, 0)) for field in fields(cls)})
 
@@ -54,7 +54,7 @@ class Total:
 
     @property
     def micros(self) -> int | None:
-        """None where all that is known is that something was used."""
+        """The amount spent. It is None if something was used but no price is known."""
         spent = self.billed + self.estimated
         return None if self.unknown_count and not spent else spent
 
@@ -90,7 +90,7 @@ def total(costs: QuerySet[Cost]) -> Total:
 
 
 def grouped(costs: QuerySet[Cost], columns: list[str]) -> QuerySet[Cost, Any]:
-    """Named rows of the columns and their `SUMS`, dearest first."""
+    """Return named rows of the columns and their `SUMS`, most expensive first."""
     rows: QuerySet[Cost, Any] = costs.values(*columns).annotate(**SUMS)
     most_expensive = (F("billed") + F("estimated")).desc()
     return rows.order_by(most_expensive, F("unknown_tokens").desc(), *columns).values_list(*columns, *SUMS, named=True)
@@ -105,7 +105,7 @@ def of_most_expensive_tasks(costs: QuerySet[Cost], wanted: int) -> QuerySet[Cost
     ranked = costs.values_list("task_id", flat=True).annotate(
         spent=Sum(spent, default=0.0), unknown=Sum(tokens, filter=Q(basis=Basis.UNKNOWN), default=0.0)
     )
-    # One parameter, since a statement takes at most 65,535.
+    # The ids are sent as one parameter, because a statement can have at most 65,535.
     ids = list(ranked.order_by("-spent", "-unknown", "task_id")[:wanted])
     return costs.filter(Q(AnyOf(F("task_id"), Value(ids, IdList()))) | Q(task=None))
 
@@ -123,5 +123,5 @@ def budgets_of(company: Company) -> list[Company | Agent | Project]:
 
 
 def avoided_launches(company: Company) -> int:
-    """Wakes that found nothing to do, and so cost nothing."""
+    """Count the wakes that found nothing to do, and so cost nothing."""
     return int(company.agents.aggregate(skipped=Sum("skipped_wakes"))["skipped"] or 0)

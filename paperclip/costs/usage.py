@@ -18,7 +18,7 @@ class Basis(models.TextChoices):
     UNKNOWN = "unknown"
 
 
-# The rest is not money spent.
+# Costs with any other basis do not count as money spent.
 SPENT = (Basis.BILLED, Basis.ESTIMATED)
 
 
@@ -42,7 +42,7 @@ class Usage:
         return self.priced()[1] or 0
 
     def priced(self) -> tuple[Basis, int | None]:
-        """An amount only where money was spent: unknown is not zero."""
+        """Return the basis and the amount. The amount is None unless money was spent, because unknown is not zero."""
         if self.covered:
             return Basis.COVERED, None
         if self.cost_micros is not None:
@@ -54,11 +54,11 @@ class Usage:
 
 @functools.lru_cache(maxsize=256)
 def list_prices(provider: str, model: str) -> dict[str, Decimal] | None:
-    """Micros per token of each kind.
+    """Return the price in micros of one token of each kind.
 
-    Taken from a small request: long-context tiers apply per request, and a run's total would reach them wrongly.
+    Prices come from a small request, because long-context tiers apply per request and not to a run's total.
     """
-    import genai_prices  # 40 MB that an instance with nothing to estimate need not hold
+    import genai_prices  # It takes 40 MB, so it is imported only when there is something to estimate.
 
     def rate(**tokens: int) -> Decimal:
         usage = genai_prices.Usage(**tokens)

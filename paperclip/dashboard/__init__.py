@@ -1,0 +1,1 @@
+"""The web pages on which the Board follows and directs a company."""

@@ -27,7 +27,7 @@ class Segment:
 
 
 def segments(progress: Progress) -> list[Segment]:
-    """In percent of the bar."""
+    """Return a segment for each status, with positions in percent of the bar."""
     found, before = [], 0
     for status in STACKED:
         if count := progress.counts[status]:
@@ -44,7 +44,7 @@ class Day:
 
 
 def done_per_day(tasks: QuerySet[Task]) -> list[Day]:
-    """By the company's calendar, oldest first."""
+    """Count the tasks finished on each day in the company's time zone, oldest day first."""
     days = [timezone.localdate() - timedelta(days=ago) for ago in reversed(range(DAYS_OF_DONE))]
     recent = tasks.filter(completed_at__gte=timezone.make_aware(datetime.combine(days[0], time())))
     counts = Counter(dict(recent.annotate(day=TruncDate("completed_at")).values_list("day").annotate(Count("id"))))
@@ -63,11 +63,11 @@ class BurnUp:
 
 
 def burn_up(tasks: QuerySet[Task], progress: Progress) -> BurnUp | None:
-    """Scope and finished work over time, counted back from today's totals. Cancelled tasks are left out."""
+    """Return total and finished work over time, counted back from today's totals. Cancelled tasks are left out."""
     if not progress.total:
         return None
     now = timezone.now()
-    # Whatever was made or finished lately was changed lately, and that has an index.
+    # A task that was created or finished recently was also updated recently, and `updated_at` has an index.
     counted = tasks.filter(updated_at__gte=now - LONGEST_BURN_UP).exclude(status=Status.CANCELLED)
     lately = counted.aggregate(first=Min("created_at"), count=Count("*"))
     age = (now - lately["first"]) * 1.05 if lately["count"] >= progress.total else LONGEST_BURN_UP
@@ -85,7 +85,7 @@ def burn_up(tasks: QuerySet[Task], progress: Progress) -> BurnUp | None:
 
 
 def additions(tasks: QuerySet[Task], column: str, start: datetime, end: datetime) -> list[int]:
-    """How many of the column's times fall in each step."""
+    """Count how many of the column's times fall in each step."""
     seconds = Func(F(column), template="date_part('epoch', %(expressions)s)")
     bounds = [Value(start.timestamp()), Value(end.timestamp()), Value(BURN_UP_STEPS)]
     step = Func(seconds, *bounds, function="width_bucket", output_field=IntegerField())

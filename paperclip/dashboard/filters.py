@@ -45,7 +45,7 @@ class PageFilter(django_filters.FilterSet):
 
 
 def everyone(viewer: Viewer) -> Choices:
-    """Former agents too, since their work stays."""
+    """Return all assignees as choices. Former agents are included, because their work remains."""
     return list((dict(viewer.assignee_choices) | {str(pk): agent.name for pk, agent in viewer.agents.items()}).items())
 
 
@@ -56,7 +56,7 @@ class GoalFilter(PageFilter):
         return {"goal": [*self.viewer.goal_choices, (NONE, "No goal")]}
 
     def serving(self, rows: QuerySet[Any], name: str, goal: str) -> QuerySet[Any]:
-        """Tasks or costs."""
+        """Filter tasks or costs by a goal and its sub-goals."""
         return rows.filter(goal=None) if goal == NONE else serving_goal(rows, uuid.UUID(goal))
 
 
@@ -71,10 +71,11 @@ class TaskFilter(GoalFilter):
     waiting = django_filters.ChoiceFilter(
         method="waiting_for", label="Waiting", choices=[("you", "Needs you"), ("stuck", "Blocked or stalled")]
     )
-    q = django_filters.CharFilter(method="search", label="Search", max_length=500)  # last: it works on what is left
+    # This filter is last, because it searches the rows that the other filters leave.
+    q = django_filters.CharFilter(method="search", label="Search", max_length=500)
 
-    is_quick = False  # may a search stop at the newest matches?
-    is_cut = False  # did it?
+    is_quick = False  # Whether a search may stop at the newest matches.
+    is_cut = False  # Whether the search did stop there.
 
     def choices(self) -> dict[str, Choices]:
         assignees = [*everyone(self.viewer), (NONE, "Nobody")]
@@ -127,7 +128,7 @@ class ActivityFilter(PageFilter):
 
     def on_day(self, rows: QuerySet[Activity], name: str, day: date) -> QuerySet[Activity]:
         start, end = (timezone.make_aware(datetime.combine(day, moment)) for moment in (time.min, time.max))
-        # Found first: asked for the newest of them, PostgreSQL would read back through all later days.
+        # The day's ids are found first. Otherwise PostgreSQL would read backwards through all later days.
         return rows.filter(AnyOf(F("id"), ArraySubquery(rows.filter(created_at__range=(start, end)).values("id"))))
 
     def on_task(self, rows: QuerySet[Activity], name: str, identifier: str) -> QuerySet[Activity]:

@@ -9,7 +9,7 @@ from paperclip.dashboard.viewer import ROW_FIELDS, Viewer
 from tasks.models import Priority, Status, Task
 from tasks.models.task import LIST_ORDER
 
-# What is stuck comes first, and what is over comes last.
+# Stuck tasks come first, and closed tasks come last.
 URGENCY = (
     Status.BLOCKED,
     Status.IN_REVIEW,
@@ -66,7 +66,7 @@ def count_groups(viewer: Viewer, tasks: QuerySet[Task], column: str) -> list[Gro
 
 
 def open_windows(groups: list[Group], start: int, size: int) -> None:
-    """Give each group its share of the rows from `start`."""
+    """Set each group's window to its part of the `size` rows that begin at `start`."""
     for group in groups:
         first = max(start, 0)
         group.window = range(first, min(start + size, group.count))

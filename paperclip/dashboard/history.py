@@ -15,7 +15,7 @@ from paperclip.approvals.models import Question, QuestionStatus
 from paperclip.dashboard.viewer import Viewer
 from tasks.models import Comment, Status, Task
 
-# Each has a place for the thing that it is about.
+# In each phrase, {} stands for the entity that the entry is about.
 PHRASES = {
     "issue.checked_out": "started {}",
     "issue.comment_added": "commented on {}",
@@ -83,7 +83,7 @@ RECENT_COMMENTS, EVENTS_PER_COMMENT = 40, 4
 
 @dataclass
 class Event:
-    """Reads as: actor, `before`, the entity, `after`."""
+    """A history entry as a sentence, in this order: the actor, `before`, the entity, `after`."""
 
     row: Activity
     before: str
@@ -201,7 +201,7 @@ class Entry:
 
 
 def timeline(viewer: Viewer, task: Task, *, whole: bool) -> tuple[list[Entry], bool]:
-    """Oldest first, and whether earlier entries were left out."""
+    """Return the entries, oldest first, and whether earlier ones were left out."""
     comments = task.comments.select_related("user").order_by("-number")
     history = Activity.objects.filter(entity_id=task.id).order_by("-id")
     most_events = RECENT_COMMENTS * EVENTS_PER_COMMENT
@@ -225,7 +225,7 @@ def timeline(viewer: Viewer, task: Task, *, whole: bool) -> tuple[list[Entry], b
 
 
 def question_entries(task: Task, since: datetime | None) -> list[Entry]:
-    """One that is still open is shown however old it is."""
+    """Return the task's questions since that time. An open question is included however old it is."""
     asked = task.questions.select_related("requested_by_agent", "requested_by_user")
     shown = asked.filter(Q(status=QuestionStatus.PENDING) | Q(created_at__gte=since)) if since else asked
     return [Entry(question.created_at, "", "", question=question) for question in shown]

@@ -12,9 +12,9 @@ HEADER = "X-Page-Version"
 HEADER_KEY = HttpHeaders.to_wsgi_name(HEADER)
 SIGNER_SALT = "dashboard.live"
 
-# Sums, not maxima: transactions commit out of order, and a late one must still show.
-# The array and the order keep PostgreSQL on the company's own index, which a quiet company beside a busy one needs.
-# Runs and costs write no history, but each start, end and booking touches its agent.
+# This uses sums and not maxima, because transactions commit out of order and a late one must still be noticed.
+# The array and the order keep PostgreSQL on the company's index. Otherwise a busy company would slow a quiet one.
+# Runs and costs write no history, but each start, end and booking updates the agent's row.
 STATE = """
 SELECT md5(concat_ws(' ',
     (SELECT sum(id) FROM (
@@ -38,7 +38,10 @@ def state_of(watched: dict[str, Any]) -> str:
 
 
 def page_version(company_id: uuid.UUID, *, timers: bool, run_id: uuid.UUID | None) -> str:
-    """Take it before reading what the page shows, so that no change can fall between the two."""
+    """Return the signed version.
+
+    Call this before reading what the page shows, so that no change is missed in between.
+    """
     watched = {"company": company_id.hex, "timers": timers, "run": run_id.hex if run_id else None}
     return signing.Signer(salt=SIGNER_SALT).sign_object([watched, state_of(watched)])
 
@@ -48,7 +51,10 @@ def is_poll(request: HttpRequest) -> bool:
 
 
 def is_unchanged(request: HttpRequest) -> bool:
-    """The signature stands in for the session: all that it buys is the answer “nothing new”."""
+    """Return whether the page is current.
+
+    The signature replaces the session, as the reply reveals only “nothing new”.
+    """
     try:
         watched, state = signing.Signer(salt=SIGNER_SALT).unsign_object(request.META[HEADER_KEY])
     except signing.BadSignature:

@@ -15,13 +15,16 @@ TAGS = {
     *("a", "blockquote", "br", "code", "em", "h3", "h4", "h5", "h6", "hr", "li", "ol", "p", "pre", "s", "strong"),
     *("table", "tbody", "td", "th", "thead", "tr", "ul"),
 }
-# Parsing costs time for each of these. Text with more than any document has is shown as it is.
+# Each of these characters costs parsing time. Text with more of them than any real document is shown unparsed.
 MARKUP, MAX_MARKUP = re.compile(r"[][*_|`<&\\\n]"), 10_000
 MENTION = re.compile(r"agent://([0-9a-fA-F-]{36})")
 
 
 def image_as_link(renderer: Any, tokens: Sequence[Token], index: int, options: Any, env: Any) -> str:
-    """Loading it would tell a third party who reads the page, and could carry data out in its address."""
+    """Render an image as a link.
+
+    Loading it would tell a third party who reads the page, and its URL could leak data.
+    """
     image = tokens[index]
     label = f"Image: {escape(image.content or image.attrs['src'])}"
     return label if env.get("in_link") else f'<a href="{escape(image.attrs["src"])}">{label}</a>'
@@ -36,13 +39,13 @@ def link(renderer: Any, tokens: Sequence[Token], index: int, options: Any, env: 
 
 
 def heading(renderer: Any, tokens: Sequence[Token], index: int, options: Any, env: Any) -> str:
-    """The page has its own h1 and h2."""
+    """Render headings as h3 or lower, because the page has its own h1 and h2."""
     tokens[index].tag = f"h{max(int(tokens[index].tag[1]), 3)}"
     return str(renderer.renderToken(tokens, index, options, env))
 
 
 def text(renderer: Any, tokens: Sequence[Token], index: int, options: Any, env: Any) -> str:
-    """The identifier of one of the company's tasks links to it."""
+    """Render text, and turn the identifiers of the company's tasks into links."""
     html, prefix = escape(tokens[index].content), env["prefix"]
     if env.get("in_link"):
         return html
@@ -51,7 +54,7 @@ def text(renderer: Any, tokens: Sequence[Token], index: int, options: Any, env: 
 
 @functools.cache
 def task_link(prefix: str) -> str:
-    """The replacement for `re.sub`. The address is reversed once, because one text can name thousands of tasks."""
+    """Return the replacement for `re.sub`. The URL is reversed once, because one text can name thousands of tasks."""
     sample = f"{prefix}-0"
     return f'<a href="{reverse("task", args=[prefix, sample])}">{sample}</a>'.replace(sample, r"\g<0>")
 
@@ -60,7 +63,7 @@ def task_link(prefix: str) -> str:
 def parser() -> MarkdownIt:
     markdown = MarkdownIt("gfm-like", {"html": False, "breaks": True})
     assert markdown.linkify is not None
-    markdown.linkify.set({"fuzzy_link": False, "fuzzy_email": False})  # `main.py` is no address
+    markdown.linkify.set({"fuzzy_link": False, "fuzzy_email": False})  # Otherwise `main.py` would become a link.
     rules = {"image": image_as_link, "text": text, "link_open": link, "link_close": link}
     for name, rule in (rules | {"heading_open": heading, "heading_close": heading}).items():
         markdown.add_render_rule(name, rule)
@@ -81,7 +84,7 @@ def to_html(source: str, prefix: str) -> str:
 
 
 def to_plain(source: str) -> str:
-    """One line, for an excerpt."""
+    """Return the text as one line without markup, for an excerpt."""
     pieces = []
     for block in parser().parse(source):
         inline = (" " if token.type.endswith("break") else token.content for token in block.children or [])

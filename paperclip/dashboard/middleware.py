@@ -12,7 +12,7 @@ API_DOCS_POLICY = POLICY.replace("style-src 'self'", "style-src 'self' 'unsafe-i
 
 
 def unchanged_pages_skip_the_rest(get_response: GetResponse) -> GetResponse:
-    """Every open page asks once a second, and nearly always hears that nothing is new."""
+    """Answer polls of unchanged pages early. Every open page polls once a second, and usually nothing has changed."""
 
     def middleware(request: HttpRequest) -> HttpResponseBase:
         if live.is_poll(request) and live.is_unchanged(request):

@@ -23,7 +23,7 @@ class Visit(models.Model):
 
     @classmethod
     def previous(cls, company: Company, user: User, *, present: bool) -> datetime | None:
-        """When their last visit ended. A tab that refreshes itself does not show that they are `present`."""
+        """Record this visit and return when the previous one ended. `present` is False when a tab refreshes itself."""
         visit, created = cls.objects.get_or_create(company=company, user=user)
         if present and not created:
             now = timezone.now()

@@ -65,7 +65,7 @@ def company_page(*, is_live: bool = True, timers: bool = False) -> Callable[[Vie
 
 
 def act(viewer: Viewer) -> bool:
-    """Says whether the action is over. If not, the page shows its error, its secret or its result."""
+    """Run the posted action, and return whether to redirect. If not, the page shows its error, secret or result."""
     kind = ACTIONS.get(viewer.request.POST.get("do", ""))
     if kind is None:
         raise BadRequest("There is no such action.")

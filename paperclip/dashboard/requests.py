@@ -29,7 +29,7 @@ class WaitingRequests:
 
 
 def waiting_requests(viewer: Viewer, tasks: QuerySet[Task] | None) -> WaitingRequests:
-    """With `tasks`, only those that one of them waits on."""
+    """Return the pending requests. With `tasks`, return only the requests that one of those tasks waits on."""
     approvals, questions = viewer.pending_approvals, viewer.pending_questions
     if tasks is not None:
         approvals = approvals.filter(id__in=Approval.tasks.through.objects.filter(task__in=tasks).values("approval_id"))
@@ -49,7 +49,7 @@ def for_rows(approvals: QuerySet[Approval]) -> QuerySet[Approval]:
 
 
 def terms_of(approval: Approval) -> str:
-    """Changes when the agent resubmits something else."""
+    """Return a fingerprint of the payload, which changes when the agent resubmits something different."""
     return fingerprint(json.dumps(approval.payload, sort_keys=True))
 
 
@@ -111,7 +111,10 @@ def how_many(payload: dict[str, Any]) -> str:
 
 
 def suggested(viewer: Viewer, drafts: list[dict[str, Any]]) -> list[Option]:
-    """They are made in the Board's name, so each shows all that it would set."""
+    """Return the suggested tasks as options.
+
+    They are created in the Board's name, so each shows all that it would set.
+    """
     names = {str(pk): agent.name for pk, agent in viewer.agents.items()}
     titles = {draft["clientKey"]: draft["title"] for draft in drafts}
 

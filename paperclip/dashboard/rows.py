@@ -28,7 +28,7 @@ class TaskPreview:
 
 @dataclass
 class AgentWorkload:
-    """What an agent is on, and how much else it has."""
+    """An agent's current task, and the number of its active tasks."""
 
     agent: Agent
     task: Task | None
@@ -40,13 +40,13 @@ def task_preview(viewer: Viewer, tasks: QuerySet[Task]) -> TaskPreview:
 
 
 def stuck_rows(viewer: Viewer, tasks: QuerySet[Task]) -> TaskPreview:
-    """Those that someone must answer come before those that wait on other tasks."""
+    """Return the stuck tasks. Escalated tasks come before tasks that wait on other tasks."""
     is_escalated = tasks.filter(STUCK).alias(escalated=Q(waiting_reason__in=ESCALATED))
     return task_preview(viewer, is_escalated.order_by("-escalated", "priority_rank", "waiting_since"))
 
 
 def agent_workloads(viewer: Viewer, tasks: QuerySet[Task]) -> dict[uuid.UUID, AgentWorkload]:
-    """Every agent that has not been terminated, in the order of the org chart."""
+    """Return the workload of every agent that has not been terminated, in the order of the org chart."""
     assigned = tasks.filter(status__in=ACTIVE, assignee_agent__isnull=False)
     counts = dict(assigned.values_list("assignee_agent_id").annotate(count=Count("*")))
     held_first: list[Any] = ["assignee_agent_id", F("checkout_run_id").desc(nulls_last=True), "priority_rank"]

@@ -23,7 +23,7 @@ from tasks.models import WITH_BOARD, Label, Party, Status, Task
 
 ACTIVE = (Status.TODO, Status.IN_PROGRESS, Status.IN_REVIEW, Status.BLOCKED)
 NEED_THE_BOARD = (AgentStatus.ERROR, AgentStatus.PENDING_APPROVAL)
-# Such a task is shown and counted as its request.
+# A task that waits on a request is left out, because the request is shown and counted instead.
 WAITS_ON_A_REQUEST = Q(waits_on_request=True)
 ROW_FIELDS = (
     *("company", "identifier", "title", "status", "priority", "goal", "parent", "updated_at", "comment_count"),
@@ -65,13 +65,13 @@ class Viewer:
 
     @cached_property
     def agents(self) -> dict[uuid.UUID, Agent]:
-        """In the order of the org chart."""
+        """The company's agents by id, in the order of the org chart."""
         found = self.company.agents.defer("instructions", "metadata", "adapter_config")
         return {agent.id: agent for agent in sorted(found, key=lambda agent: agent.path)}
 
     @cached_property
     def goals(self) -> dict[uuid.UUID, Goal]:
-        """In tree order."""
+        """The company's goals by id, in tree order."""
         return {goal.id: goal for goal in sorted(self.company.goals.defer("description"), key=lambda goal: goal.path)}
 
     @cached_property
@@ -118,7 +118,10 @@ class Viewer:
 
     @cached_property
     def stopped_agents(self) -> list[Agent]:
-        """Those that need the Board. A proposed hire is shown and counted as its approval."""
+        """The agents that need the Board.
+
+        A proposed hire is left out, because its approval is shown and counted instead.
+        """
         stopped = [agent for agent in self.agents.values() if agent.status in NEED_THE_BOARD]
         hires = Approval.objects.filter(type=ApprovalType.HIRE, status__in=Approval.UNDECIDED)
         proposed = set(hires.filter(subject_id__in=[one.id for one in stopped]).values_list("subject_id", flat=True))

@@ -1,0 +1,1 @@
+"""Decides when each agent runs, executes the run, and settles it when it ends."""

@@ -1,4 +1,4 @@
-"""The one function that decides whether an agent runs, for every kind of wake."""
+"""Decides whether an agent runs. Every kind of wake goes through `admit`."""
 
 import uuid
 from dataclasses import dataclass, field
@@ -62,7 +62,7 @@ def launched_runs() -> QuerySet[Run]:
 def admit(agent_id: uuid.UUID, *, queue: bool = False, self_wake: Wake | None = None) -> Admitted | Refused:
     """Merge the agent's pending wakes into one run, or say why not.
 
-    The caller attends the run, unless it asks to `queue` it for a worker. A `self_wake` is an agent
+    The caller executes the run, unless it asks to `queue` it for a worker. A `self_wake` is an agent
     asking to run by itself; that run is remote.
     """
     agent = lock_row(Agent, agent_id)
@@ -89,7 +89,7 @@ def admit(agent_id: uuid.UUID, *, queue: bool = False, self_wake: Wake | None = 
 
 
 def obstacle(agent: Agent, wakes: list[Wake], last: Run | None, *, launching: bool) -> Refused | None:
-    """Why it cannot run just now. Its wakes stay pending."""
+    """Return why the agent cannot run now, if it cannot. Its wakes stay pending."""
     company = by_id(Company, agent.company_id)
     assert company is not None
     agent.company = company
@@ -113,10 +113,10 @@ def obstacle(agent: Agent, wakes: list[Wake], last: Run | None, *, launching: bo
 
 
 def local_obstacle(agent: Agent) -> Refused | None:
-    """Why this worker cannot launch it, though another might."""
+    """Return why this worker cannot launch the agent, although another worker might."""
     if not is_served_here(agent):
         return Refused("other_queue", f"{agent} runs only on workers of the queue {agent.worker_queue}.")
-    if api_monitor.is_down and agent.adapter_type != "http":  # that one calls from elsewhere
+    if api_monitor.is_down and agent.adapter_type != "http":  # An HTTP agent calls the API from another machine.
         refused = Refused("api_down", f"{settings.API_URL} does not answer, so a run could only fail.")
         return postpone(agent, refused, timezone.now() + RECHECK_API)
     return None
@@ -131,7 +131,10 @@ def runs_with_empty_inbox(agent: Agent, wake: Wake) -> bool:
 
 
 def paying_project_id(inbox: list[InboxItem]) -> uuid.UUID | None:
-    """Only work on a task needs its project's money. A spent project must not stop whoever reviews or unblocks it."""
+    """Return the project that pays for the run.
+
+    Reviewing and unblocking need none, so an exhausted project cannot stop them.
+    """
     return inbox[0].project_id if inbox and action_of(inbox[0]) in TAKING_ACTIONS else None
 
 
@@ -141,13 +144,13 @@ def has_room() -> bool:
 
 
 def postpone(agent: Agent, refused: Refused, until: datetime) -> Refused:
-    """Its wakes stay pending, but ticks need not keep asking."""
+    """Make ticks leave the agent alone until then. Its wakes stay pending."""
     Agent.objects.filter(id=agent.id).update(recheck_at=until)
     return refused
 
 
 def discard(wakes: list[Wake]) -> None:
-    """Only those that were read: one committed since then has not been considered."""
+    """Delete only the wakes that were read, because one that was committed later has not been considered."""
     if wakes:
         Wake.objects.filter(id__in=[wake.id for wake in wakes]).delete()
 
@@ -202,7 +205,7 @@ def mark_started(run: Run) -> str:
 
 @in_transaction
 def claim_queued(run_id: uuid.UUID) -> Admitted | None:
-    """Of several workers told about one queued run, the first gets it."""
+    """Start a queued run. If several workers are told about it, only the first gets it."""
     run = lock_row(Run, run_id)
     if run.status != RunStatus.QUEUED or not is_served_here(run.agent):
         return None

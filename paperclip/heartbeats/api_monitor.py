@@ -1,3 +1,5 @@
+"""Checks from a worker that the API answers, so that no agent is launched while it is down."""
+
 import logging
 import math
 import threading
@@ -16,7 +18,7 @@ LOG_EVERY_SEC = 30
 
 
 class ApiMonitor:
-    """Whether agents on this machine can use the API. Until a worker starts it, it assumes so."""
+    """Tracks whether agents on this machine can use the API. Until a worker starts it, it assumes that they can."""
 
     def __init__(self) -> None:
         self.client: httpx.Client | None = None
@@ -24,7 +26,7 @@ class ApiMonitor:
         self.last_outage = -math.inf
 
     def start(self) -> None:
-        # It sends no credential, and agents may trust a certificate authority that we do not know.
+        # TLS is not verified. This sends no credential, and agents may trust a certificate authority that we do not.
         self.client = httpx.Client(timeout=5, trust_env=False, verify=False, headers={"Connection": "close"})
         self.is_down = True
 
@@ -33,7 +35,7 @@ class ApiMonitor:
             return
         try:
             reply = self.client.get(f"{settings.API_URL}/api/health")
-            # Agents need no Redis, without which the reply is also 503.
+            # The reply is also 503 when only Redis is down, but agents do not need Redis.
             self.is_down = reply.is_server_error and not reply.json()["checks"]["database"]
         except (httpx.HTTPError, ValueError, LookupError, TypeError):
             self.is_down = True
@@ -47,7 +49,7 @@ api_monitor = ApiMonitor()
 
 
 def monitor_api() -> None:
-    """For the life of a worker: answer for its queues, as long as agents here could reach the API."""
+    """Until the worker stops, mark its queues as served whenever agents here can reach the API."""
     logged_at = time.monotonic()
     while not shutting_down.is_set():
         api_monitor.check()

@@ -1,4 +1,4 @@
-"""Tells an outage of ours from an agent's own failure, so that breakers count only the second."""
+"""Separates Paperclip's outages from an agent's own failures, so that breakers count only the agent's failures."""
 
 import dataclasses
 
@@ -7,12 +7,12 @@ from agents.outcome import LEASE_LOST, Outcome
 from paperclip.heartbeats.api_monitor import api_monitor
 
 OUR_FAULTS = (LEASE_LOST.error_code, "outage")
-# After so many in a row the agent is probably their cause, as when it uses up the machine's memory.
+# After this many in a row, the agent is probably the cause, as when it uses up the machine's memory.
 MAX_EXCUSES = 10
 
 
 def mark_if_outage(outcome: Outcome, started: float) -> Outcome:
-    """A failure is ours if the API was down at some time in the run."""
+    """Mark a failure as an outage if the API was down at some time during the run."""
     if outcome.status != RunStatus.FAILED or outcome.error_code in OUR_FAULTS:
         return outcome
     api_monitor.check()
@@ -24,7 +24,10 @@ def mark_if_outage(outcome: Outcome, started: float) -> Outcome:
 
 
 def is_excused(run: Run, outcome: Outcome) -> bool:
-    """A remote run keeps its own lease, so losing it is the agent's doing."""
+    """Return whether Paperclip caused the failure.
+
+    A remote run renews its own lease, so losing it is the agent's fault.
+    """
     if run.remote or outcome.error_code not in OUR_FAULTS:
         return False
     earlier = Run.objects.filter(agent_id=run.agent_id).exclude(id=run.id).order_by("-created_at")

@@ -1,4 +1,4 @@
-"""After a run: whether its agent goes on at once, rests, or is stopped."""
+"""Decides after a run whether its agent continues at once, backs off, or is stopped."""
 
 import uuid
 from datetime import timedelta
@@ -27,7 +27,7 @@ def run_activity(run_id: uuid.UUID) -> QuerySet[Activity]:
 def plan_next_run(run: Run, outcome: Outcome) -> None:
     agent, inbox = run.agent, inbox_of(run.agent)
     entries = run_activity(run.id)
-    # Work on a task of its own making does not show that it can do what it was asked.
+    # Work on a task that the run created does not show that the agent can do what it was asked.
     own = {entry.entity_id for entry in entries if entry.action == "issue.created"}
     entries = [entry for entry in entries if entry.entity_id not in own and was_asked_for(entry, run)]
     waiting = {item.id for item in inbox}
@@ -50,12 +50,12 @@ def plan_next_run(run: Run, outcome: Outcome) -> None:
 
 
 def was_asked_for(entry: Activity, run: Run) -> bool:
-    """Busywork elsewhere must not hide an inbox that the run ignored."""
+    """Return whether the entry is about requested work. Other activity must not hide that the run ignored its inbox."""
     return not run.inbox_task_ids or entry.entity_id in run.inbox_task_ids or entry.action == "issue.checked_out"
 
 
 def acted(entries: list[Activity], inbox: list[InboxItem]) -> bool:
-    """Talking about a task that it should have checked out is not acting on it."""
+    """Return whether the run acted. A comment on a task that it should have checked out does not count."""
     untaken = {item.id for item in inbox if action_of(item) in TAKING_ACTIONS}
     return any(
         entry.from_status or entry.action == "issue.checked_out" or entry.entity_id not in untaken for entry in entries
@@ -68,7 +68,10 @@ def back_off(agent: Agent) -> None:
 
 
 def count_idle_run(run: Run, outcome: Outcome, *, acted: bool, ignored: bool) -> None:
-    """A run whose work went to someone else, such as a lost offer, counts neither way."""
+    """Count runs in a row that achieve nothing.
+
+    A run whose work went to someone else, as with a lost offer, is ignored.
+    """
     agent = run.agent
     if acted:
         agent.idle_runs = 0

@@ -48,7 +48,7 @@ def execute_run(admitted: Admitted) -> None:
 
 
 def record_ending(context: RunContext, outcome: Outcome) -> None:
-    """If the database stays away for a whole lease, the sweep settles the run instead."""
+    """Settle the run, with retries. If the database is down for a whole lease, the sweep settles the run instead."""
     context.log.close()
     outcome = dataclasses.replace(outcome, error=context.mask.apply(outcome.error))
     excerpts = {f"{stream}_excerpt": context.log.excerpt(stream) for stream in ("stdout", "stderr")}

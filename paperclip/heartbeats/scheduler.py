@@ -1,4 +1,4 @@
-"""What beat's few entries do. PostgreSQL holds every due time, so two beats, or a missed tick, are harmless."""
+"""The periodic jobs of heartbeats. PostgreSQL holds every due time, so a second beat or a missed tick is harmless."""
 
 from collections import Counter
 from datetime import datetime, timedelta
@@ -21,7 +21,7 @@ from paperclip.lib.jobs import broker, process_each, send_job
 from tasks.queries.inbox import has_empty_inbox
 
 BATCH = 1000
-SPARE_JOBS = 32  # for wakes that admission will skip or put off
+SPARE_JOBS = 32  # Extra jobs to send, because admission will skip or postpone some wakes.
 RESEND_AFTER = timedelta(seconds=2)
 LAST_TICK_KEY, LAST_TICK_LIFE_SEC = "paperclip:pulse", 10
 NEVER_STARTED = Outcome(RunStatus.INTERRUPTED, "never_started", "No worker picked the run up.")
@@ -36,7 +36,10 @@ def due_agents(now: datetime) -> QuerySet[Agent]:
 
 @in_transaction
 def fire_timers() -> None:
-    """Most timers find an empty inbox. Those are skipped together, without a wake or a job each."""
+    """Wake the agents whose timer is due.
+
+    Most have an empty inbox, and are skipped together without a wake or a job.
+    """
     now = timezone.now()
     agents: list[Any] = due_agents(now)
     for agent in agents:
@@ -52,17 +55,17 @@ def fire_timers() -> None:
 
 @compiled
 def waiting_agents(now: datetime) -> QuerySet[Agent]:
-    """Only spares needless jobs: admission decides."""
+    """Return agents that have a wake and can probably run. This only avoids needless jobs, and admission decides."""
     events = Wake.objects.filter(agent=OuterRef("id"), is_event=True)
     rested = Q(backoff_until=None) | Q(backoff_until__lte=now) | Exists(events)
     due = Q(recheck_at=None) | Q(recheck_at__lte=now)
     woken = Agent.objects.filter(LAUNCHABLE, rested, due, id__in=Wake.objects.values("agent_id"))
-    # Longest unserved first, so that a full instance is shared fairly.
+    # The agent that has waited longest comes first, so that a full instance is shared fairly.
     return woken.only("worker_queue").order_by(F("last_heartbeat_at").asc(nulls_first=True))[:BATCH]
 
 
 def dispatch_wakes() -> None:
-    """To each queue about as many as could start: the rest would only be refused, again on every tick."""
+    """Send each queue about as many jobs as could start. More jobs would only be refused, again on every tick."""
     agents = waiting_agents(timezone.now())
     if not agents or (room := settings.MAX_LIVE_RUNS - len(launched_runs())) <= 0:
         return
@@ -94,7 +97,10 @@ def recover_run(run: Run) -> None:
 
 
 def merge_pending_wakes() -> None:
-    """Wakes pile up for an agent that cannot run; the newest of each kind says all, but for decisions."""
+    """Keep only the newest wake of each kind, and all that carry a decision.
+
+    Wakes pile up while an agent cannot run.
+    """
     newest = Wake.objects.values("agent_id", "source", "is_event", "is_manual").annotate(newest=Max("id"))
     Wake.objects.filter(context={}).exclude(id__in=newest.values("newest")).delete()
 
@@ -104,5 +110,5 @@ def mark_tick_finished() -> None:
 
 
 def has_recent_tick() -> bool:
-    """A tick finished lately, which takes the database, the broker, beat and a worker."""
+    """Return whether a tick finished recently. That shows that the database, the broker, beat and a worker all work."""
     return bool(broker().exists(LAST_TICK_KEY))

@@ -17,7 +17,7 @@ from tasks.queries.links import join_identifiers
 from tasks.queries.lookup import read_task
 from tasks.services.run_ending import silent_tasks
 
-# A wake that meets one of these is refused outright; after any other it stays pending.
+# With these reasons a wake is refused and rolled back. With any other reason it stays pending.
 FINAL_REFUSALS = ("agent_not_runnable", "company_not_active")
 
 
@@ -53,7 +53,10 @@ def wake_now(*, actor: Actor, agent_id: uuid.UUID, reason: str = "", task_ref: s
 
 
 def open_own_run(*, actor: Actor) -> Admitted:
-    """For an agent that brings its own schedule. Not one transaction: a skip is counted although it is refused."""
+    """Open a run for an agent with its own schedule.
+
+    It is not one transaction, so that a refusal still counts the skip.
+    """
     agent = actor.require_agent()
     self_wake = Wake(agent=agent, source=WakeSource.ON_DEMAND, reason="self_scheduled", is_event=False)
     admission = admit(agent.id, self_wake=self_wake)
@@ -99,7 +102,7 @@ def cancel_run(*, actor: Actor, run_id: uuid.UUID) -> Run:
 
 
 def cancel_live_run(agent_id: uuid.UUID, reason: str) -> None:
-    """Its writes stop with this transaction; its worker then stops the process."""
+    """Cancel the agent's live run. Its writes are refused once this commits, and its worker then stops the process."""
     lock_row(Agent, agent_id)
     for run in Run.objects.filter(agent_id=agent_id, lease_expires_at__isnull=False, status__in=LIVE_STATUSES):
         settle(run, Outcome(RunStatus.CANCELLED, "cancelled", reason), process_gone=False)

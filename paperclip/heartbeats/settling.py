@@ -1,4 +1,4 @@
-"""Every ending of a run takes this path, in one transaction."""
+"""Ends a run. Every kind of ending goes through `settle`, in one transaction."""
 
 import dataclasses
 
@@ -15,12 +15,13 @@ from paperclip.heartbeats.pacing import (
 from paperclip.lib.db.locking import in_transaction
 from tasks.services.run_ending import RunEnding, free_tasks
 
-EXCUSED = Outcome(RunStatus.INTERRUPTED)  # as after a shutdown: no breaker counts it, and the agent does not rest
+# This is treated like a shutdown: no breaker counts it, and the agent does not back off.
+EXCUSED = Outcome(RunStatus.INTERRUPTED)
 
 
 @in_transaction
 def settle(run: Run, outcome: Outcome, *, process_gone: bool = True) -> Run:
-    """Free its tasks, end its token and decide when the agent runs next. Only the first ending counts.
+    """Free the run's tasks, revoke its token and decide when the agent runs next. Only the first ending counts.
 
     While its process may still be alive the run keeps its lease, so that no other can start.
     """
@@ -36,7 +37,8 @@ def settle(run: Run, outcome: Outcome, *, process_gone: bool = True) -> Run:
         run.silent = free_tasks(run, RunEnding(silence_report(run), judged.failed, judged.counts))
         plan_next_run(run, judged)
     if run.lease_expires_at is None:
-        book_meter(run)  # not before: a process that is being stopped may still report
+        # This waits for the lease to end, because a process that is being stopped may still report usage.
+        book_meter(run)
     run.save_changes()
     return run
 

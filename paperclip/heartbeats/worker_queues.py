@@ -14,7 +14,8 @@ from paperclip.lib.db.locking import in_transaction, lock_row
 from paperclip.lib.jobs import broker
 from tasks.queries.inbox import inbox_of
 
-# Holds when a queue was first missed. Its workers keep deleting it, so an emptied Redis raises no false alarm.
+# This key holds when a queue was first checked.
+# The queue's workers keep deleting it, so an emptied Redis raises no alarm.
 MISSED_KEY = "paperclip:queue-missed:{}"
 UNSERVED_AFTER = timedelta(seconds=60)
 

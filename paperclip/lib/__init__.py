@@ -1,0 +1,1 @@
+"""General helpers that know none of Paperclip's models."""

@@ -1,4 +1,4 @@
-"""Where Celery's defaults would turn a long outage into a slow recovery. Beat loads this without Django."""
+"""Replaces the defaults that make Celery slow to recover from a long outage. Beat loads this without Django."""
 
 import logging
 from typing import Any
@@ -14,26 +14,26 @@ RETRY_SEC = 2
 
 
 class Scheduler(beat.Scheduler):
-    """Sends nothing while no worker takes it, which would fill Redis and bury the first useful job."""
+    """Sends no jobs while the queue is full, because they would fill Redis and delay the first useful job."""
 
     def tick(self, *args: Any, **kwargs: Any) -> float:
         try:
             channel: Any = self.connection.default_channel
             if channel.client.llen(COMMON_QUEUE) >= BACKLOG_LIMIT:
                 return RETRY_SEC / 2
-        except Exception as error:  # Kombu and the Redis client each have a family of their own
+        except Exception as error:  # Kombu and the Redis client each have their own exception classes.
             logger.warning("Redis does not answer: %s", error)
             return RETRY_SEC / 2
         return super().tick(*args, **kwargs)
 
     def adjust(self, n: float, drift: float = 0) -> float:
-        """Celery wakes 10 ms before each job and spins until it is due, which doubles an idle server's CPU."""
+        """Keep the delay as it is. Celery would wake 10 ms early and spin, which doubles an idle server's CPU use."""
         return n
 
 
 class Consumer(consumer.Consumer):
     def ensure_connected(self, conn: Any) -> Any:
-        """At a steady pace. Celery's pause grows to 30 s, and no setting changes it."""
+        """Reconnect at a fixed interval. Celery's own interval grows to 30 s, and no setting changes it."""
         conn.ensure_connection(
             lambda error, _: logger.warning("Redis does not answer: %s", error),
             interval_start=RETRY_SEC,

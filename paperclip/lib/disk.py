@@ -1,4 +1,4 @@
-"""Recognising a full disk. The supervisor uses this too, so it loads no Django."""
+"""Detects a full disk. The supervisor uses this module too, so it does not import Django."""
 
 import errno
 import shutil

@@ -33,7 +33,7 @@ class NotFound(Refusal):
 
 
 class Conflict(Refusal):
-    """Someone or something else has it."""
+    """The request conflicts with the current state, as when another agent holds the task."""
 
     status = 409
 
@@ -47,6 +47,6 @@ class TooMany(Refusal):
 
 
 class Invalid(Refusal):
-    """A rule forbids it."""
+    """The request is well formed, but a rule forbids it."""
 
     status = 422

@@ -1,3 +1,5 @@
+"""What admin and dashboard forms share: detecting edits and stale values, and a field for dollars."""
+
 import json
 from collections.abc import Iterable
 from decimal import Decimal
@@ -9,7 +11,7 @@ from django.utils.crypto import salted_hmac
 
 
 def fingerprint(value: Any) -> str:
-    """Keyed, because it reaches the page and may cover a secret."""
+    """Return a short hash of the value. It is keyed, because it is sent to the browser and the value may be secret."""
     return salted_hmac(__name__, json.dumps(value, sort_keys=True, default=str), algorithm="sha256").hexdigest()[:16]
 
 
@@ -18,7 +20,7 @@ def state_of(row: Model, columns: Iterable[str]) -> dict[str, Any]:
 
 
 def comparable_value(value: Any, *, multiline: bool = False) -> Any:
-    """The same for a stored value and for what a browser sends back when nobody touches it."""
+    """Normalise a value, so that a stored one equals what a browser sends back for an untouched field."""
     if isinstance(value, list | QuerySet):
         return sorted(map(comparable_value, value))
     if isinstance(value, dict):
@@ -30,12 +32,12 @@ def comparable_value(value: Any, *, multiline: bool = False) -> Any:
 
 
 def field_version(value: Any, state: dict[str, Any], *, multiline: bool = False) -> list[str]:
-    """What a field showed, and the stored values behind it."""
+    """Return the fingerprints of what a field showed and of the stored values behind it."""
     return [fingerprint(comparable_value(value, multiline=multiline)), fingerprint(state)]
 
 
 class Dollars(forms.DecimalField):
-    """A limit, which is stored in millionths."""
+    """A spending limit in dollars. The model stores it in millionths of a dollar."""
 
     def __init__(self, *, label: str, help_text: str = "In US dollars. Empty or 0 means no limit.") -> None:
         super().__init__(

@@ -1,4 +1,4 @@
-"""One request to an address that the Board has named."""
+"""Sends one HTTP request to an address that the Board has configured."""
 
 import contextlib
 import ssl
@@ -13,17 +13,17 @@ NO_REDIRECTS = " Redirects are not followed: set the URL to the final address."
 @dataclass(frozen=True)
 class Reply:
     status: int
-    body: bytes  # longer than the limit if there was more
+    body: bytes  # It is longer than the limit if the reply was cut short.
 
     @property
     def problem(self) -> str:
-        """Nothing, for a 2xx."""
+        """Describe what went wrong. The text is empty for a 2xx status."""
         advice = NO_REDIRECTS if 300 <= self.status < 400 else ""
         return "" if 200 <= self.status < 300 else f"The service answered with status {self.status}.{advice}"
 
 
 class Unreachable(Exception):
-    """Its text names the host, and no other part of the URL."""
+    """The request failed. The message names the host, and no other part of the URL."""
 
 
 def is_web_address(url: str) -> bool:
@@ -39,13 +39,13 @@ def host_of(url: str) -> str:
 
 async def send_request(method: str, url: str, headers: dict[str, str], body: bytes, *, limit: int) -> Reply:
     """With a `limit` of 0 the reply's body is not read. The caller sets the deadline."""
-    import httpx  # late: only a process that calls out pays for its memory
+    import httpx  # It is imported here, so that only a process that sends requests uses memory for it.
 
     # No proxy from the environment and no redirect: the request goes to the Board's address and nowhere else.
     client = httpx.AsyncClient(
         timeout=httpx.Timeout(None, connect=CONNECT_SEC), trust_env=False, verify=ssl.create_default_context()
     )
-    headers = headers | {"Accept-Encoding": "identity"}  # a compressed reply would have no bound
+    headers = headers | {"Accept-Encoding": "identity"}  # A compressed reply could expand to any size.
     try:
         async with client, client.stream(method, url, headers=headers, content=body) as response:
             received = bytearray()

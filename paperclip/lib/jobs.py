@@ -1,4 +1,4 @@
-"""What all jobs share."""
+"""The base class of Celery jobs, and helpers that send jobs and process rows."""
 
 import functools
 import logging
@@ -26,7 +26,10 @@ shutting_down = threading.Event()
 
 class Job(Task):  # type: ignore[type-arg]
     def __call__(self, *args: Any, **kwargs: Any) -> None:
-        """One of beat's jobs never overlaps itself in a worker: behind a slow database they would take every thread."""
+        """Skip a periodic job that is already running in this worker.
+
+        With a slow database, copies would use every thread.
+        """
         lock = threading.Lock() if args or kwargs else periodic_job_locks.setdefault(self.name, threading.Lock())
         if not lock.acquire(blocking=False):
             return
@@ -39,7 +42,7 @@ class Job(Task):  # type: ignore[type-arg]
 
 
 def process_each(rows: Iterable[M], process: Callable[[M], object]) -> list[M]:
-    """One bad row must not hold up those behind it. Returns the rows that failed."""
+    """Process each row, and continue after one that fails. Return the rows that failed."""
     failed = []
     for row in rows:
         try:
@@ -56,12 +59,12 @@ def broker() -> redis.Redis:
 
 
 def send_job(name: str, row_id: uuid.UUID, worker_queue: str = "") -> None:
-    """Send after the commit. The row is the truth, so a lost message costs one tick and nothing more."""
+    """Send the job after the commit. The database holds the work, so a lost message only delays it by one tick."""
 
     def send() -> None:
         queue = broker_queue(worker_queue)
         try:
-            # Ticks would go on filling a queue that has no worker. They stop by themselves if the common one has none.
+            # Ticks would keep filling a named queue that has no worker. They stop if the common queue has none.
             if not worker_queue or broker().llen(queue) < BACKLOG_LIMIT:
                 current_app.send_task(name, args=[str(row_id)], queue=queue, ignore_result=True)
         except (BrokerError, redis.RedisError) as error:

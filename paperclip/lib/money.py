@@ -1,3 +1,5 @@
+"""Converts and formats money, which is stored in micros (millionths of a dollar)."""
+
 from decimal import ROUND_HALF_UP, Decimal
 
 MICROS_PER_DOLLAR = 1_000_000
@@ -9,9 +11,9 @@ def cents(micros: int) -> int:
 
 
 def dollars(micros: int) -> str:
-    """Small amounts keep their digits, so that they do not read as nothing."""
+    """Format an amount. One below a cent keeps all its digits, so that it is not shown as zero."""
     amount = Decimal(micros) / MICROS_PER_DOLLAR
-    rounded = amount.quantize(Decimal("0.01"), ROUND_HALF_UP)  # as the API's cents are
+    rounded = amount.quantize(Decimal("0.01"), ROUND_HALF_UP)  # The API rounds cents in the same way.
     return f"${amount:f}" if 0 < micros < 10_000 else f"${rounded:,}"
 
 

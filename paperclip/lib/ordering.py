@@ -5,7 +5,7 @@ K = TypeVar("K", bound=Hashable)
 
 
 def dependency_order(needs: Mapping[K, Iterable[K | None]]) -> list[K]:
-    """The keys, each after those that it needs. In a loop, one of them has to come too early."""
+    """Return the keys, each after the keys that it needs. In a cycle, one key must come too early."""
     order, seen = [], set()
     for start in needs:
         if start in seen:

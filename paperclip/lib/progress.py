@@ -1,10 +1,10 @@
-"""How long work tells a command or a page where it is."""
+"""The callback through which long work reports its progress to a command or a page."""
 
 from collections.abc import Callable
 
-# Told the stage, how much of it is done and how much there is. An amount that is not known is 0.
+# It takes the stage, the amount done and the total amount. An amount that is not known is 0.
 Progress = Callable[[str, int, int], None]
 
 
 def no_progress(stage: str, done: int, total: int) -> None:
-    """For callers that show no progress."""
+    """Ignore the report. This is for callers that show no progress."""

@@ -1,6 +1,6 @@
-"""Limits far above real use, for a runaway agent and for guessed passwords.
+"""Rate limits that stop a looping agent and password guessing. They are far above normal use.
 
-Each web process counts for itself: that costs no round trip, and holds while Redis is down.
+Each web process keeps its own counts. This needs no round trip, and works while Redis is down.
 """
 
 import hashlib

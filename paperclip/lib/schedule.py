@@ -1,3 +1,5 @@
+"""Computes the next due time of a cron expression or an interval."""
+
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -13,7 +15,7 @@ def next_cron_time(expression: str, zone: str, after: datetime) -> datetime | No
 
 
 def next_interval_time(seconds: int, anchor: datetime, after: datetime) -> datetime:
-    """The first time past `after` that is a whole number of intervals from `anchor`."""
+    """Return the first time after `after` that is a whole number of intervals from `anchor`."""
     interval = timedelta(seconds=seconds)
     return anchor + interval * ((after - anchor) // interval + 1)
 

@@ -19,7 +19,7 @@ def signed_headers(secret: str, body: bytes) -> dict[str, str]:
 
 
 def is_signed(secret: str, headers: Mapping[str, str], body: bytes, window_sec: int = REPLAY_WINDOW_SEC) -> bool:
-    """Whether the request was signed with this secret, and lately."""
+    """Return whether the request was signed with this secret within the last `window_sec` seconds."""
     timestamp, given = headers.get(TIMESTAMP_HEADER, ""), headers.get(SIGNATURE_HEADER, "")
     is_recent = timestamp.isdecimal() and abs(time.time() - float(timestamp)) <= window_sec
     return is_recent and hmac.compare_digest(given.encode(), signature(secret, timestamp, body).encode())

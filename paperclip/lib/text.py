@@ -10,7 +10,7 @@ TITLE_LIMIT = 500
 BODY_LIMIT = 200_000
 
 ACCENTS = re.compile(r"[\u0300-\u036f]")
-# These letters carry their mark in the glyph, so decomposing leaves them as they are.
+# The stroke is part of these letters, so Unicode decomposition does not remove it.
 STROKED_LETTERS = str.maketrans("đøłħ", "dolh")
 
 
@@ -29,7 +29,7 @@ def normalise(text: str, form: Literal["NFC", "NFD"] = "NFC") -> str:
 
 
 def fold(text: str) -> str:
-    """The text without case or accents."""
+    """Return the text without case or accents."""
     bare = ACCENTS.sub("", normalise(text.casefold(), "NFD"))
     return normalise(bare).translate(STROKED_LETTERS)
 
@@ -43,7 +43,7 @@ def excerpt(text: str, length: int = 500) -> str:
 
 
 def camel(name: str) -> str:
-    """A Python name as it is spelled on the wire."""
+    """Convert a snake_case name to the camelCase that the API uses."""
     first, *rest = name.split("_")
     return first + "".join(word.capitalize() for word in rest)
 

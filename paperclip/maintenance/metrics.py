@@ -43,10 +43,10 @@ class Companies:
         self.rows = list(Company.objects.all())
 
     def count(self, name: str, meaning: str, rows: QuerySet[Any], statuses: Iterable[str] = ()) -> Metric:
-        """Zero is stated too, so that a series does not vanish when its last row does."""
+        """Count the rows of each company. Zero is reported too, so that a series does not vanish with its last row."""
         endings: list[tuple[str, ...]] = [(str(status),) for status in statuses] or [()]
         by = ["status"] if statuses else []
-        # Naming the companies lets PostgreSQL use the indexes that start with one.
+        # Listing the companies lets PostgreSQL use the indexes that start with the company.
         rows = rows.filter(company__in=self.rows, **({"status__in": statuses} if statuses else {}))
         grouped = rows.order_by().values_list("company_id", *by).annotate(count=Count("*"))
         counts = Counter({row[:-1]: row[-1] for row in grouped})

@@ -1,4 +1,4 @@
-"""What the Board does to one task or many, with one reason."""
+"""The admin's row actions for tasks. One reason applies to all the chosen tasks."""
 
 import uuid
 from collections.abc import Sequence
@@ -72,7 +72,7 @@ class StatusForm(ChoiceForm):
     question = "Move to"
 
     def options(self, tasks: Sequence[Task]) -> Options:
-        """Checkout starts a task, and its holder finishes it; the Board can approve one that is in review."""
+        """Leave out starting and finishing, which need a checkout. The Board can approve a task that is in review."""
         reachable = {to for task in tasks for to in NEXT_STATUSES[task.status]}
         moves = [(to.value, to.label) for to in (Status.BACKLOG, Status.TODO, Status.BLOCKED) if to in reachable]
         return moves + [(Status.DONE, "Done (approve)")] * any(task.status == Status.IN_REVIEW for task in tasks)

@@ -17,7 +17,7 @@ from tasks.models import ASSIGNMENT_FIELDS, Task
 from tasks.services.creation import create_task
 from tasks.services.editing import update_task
 
-# Reassigning takes a task from whoever works on it, so it is stale once the task has been started or finished.
+# Reassigning takes a task from its holder, so the form is also stale once the task has been started or finished.
 ASSIGNEE_COLUMNS = (*ASSIGNMENT_FIELDS, "status")
 OFFER = "offer"
 NOBODY = ("", "Nobody")
@@ -32,7 +32,7 @@ class TaskForm(ServiceForm):
     update_service = update_task
     COLUMNS = {"assignee": ASSIGNEE_COLUMNS}
 
-    # Not a ChoiceField: an untouched choice may have left the list since the page was opened.
+    # This is not a ChoiceField, because the current assignee may have left the list since the page was opened.
     assignee = forms.CharField(required=False, max_length=50, widget=forms.Select)
 
     class Meta:
@@ -61,7 +61,7 @@ class TaskForm(ServiceForm):
 
 
 def assignee_options(company_ids: Collection[uuid.UUID]) -> Options:
-    """Who can be given work. Of people, only those on every one of these Boards."""
+    """Return who can be given work. A person is included only if they are on the Board of all these companies."""
     employed = Agent.objects.exclude(status__in=UNEMPLOYED)
     agents = employed.filter(company_id__in=company_ids).select_related("company").order_by("name")
     named = as_options(agents.only("name", "status", "company__task_prefix"), name_agent)

@@ -29,7 +29,7 @@ class RowForm(TaskForm):
 
 
 class Menu:
-    """Its options are rendered once, for all the rows that use it."""
+    """A select whose options are rendered once, for all the rows that use it."""
 
     def __init__(self, options: Options) -> None:
         self.values = {value for value, _ in options}
@@ -64,7 +64,7 @@ def add_editors(task: Any, assignees: Menu, form: RowForm | None) -> None:
 
 class TaskList(ChangeList):
     def get_results(self, request: HttpRequest) -> None:
-        """After a refused save it lists the edited rows, whether or not they still match the filters."""
+        """After a refused save, list the edited rows, whether or not they still match the filters."""
         unsaved = {form.instance.id: form for form in getattr(request, "unsaved_rows", ())}
         if unsaved:
             self.queryset, self.page_num = self.root_queryset.filter(id__in=unsaved), 1
@@ -98,7 +98,7 @@ class Unsaved(Exception):
 
 @in_transaction
 def save_rows(actor: Actor, tasks: list[Task], data: QueryDict) -> None:
-    """All of them or none."""
+    """Save all the edited rows, or none of them."""
     lock_companies(tasks)
     forms = [RowForm(data, instance=task, prefix=str(task.id)) for task in tasks]
     for form in forms:

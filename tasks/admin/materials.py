@@ -1,4 +1,4 @@
-"""Labels, and what is kept with tasks."""
+"""The admin of labels, documents, attachments and work products."""
 
 from typing import Any
 

@@ -35,7 +35,7 @@ class TaskAdmin(BoardAdmin):
     list_display = ["name", "state", "assignee_editor", "priority_editor", "goal_title", "updated"]
     list_select_related = ["assignee_agent", "assignee_user", "goal"]
     list_filter = [BY_COMPANY, StatusFilter, AgentFilter, GoalFilter, PriorityFilter, BY_PROJECT]
-    search_fields = ["title"]  # turns the box on: see get_search_results
+    search_fields = ["title"]  # This only makes the search box appear. See `get_search_results`.
     autocomplete_fields = ["goal", "project", "parent"]
     readonly_fields = ["state", "waits", "offered_to", "checkout_run", "subtask_list", "blockers", "created"]
     fieldsets = [

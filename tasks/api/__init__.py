@@ -1,0 +1,1 @@
+"""The endpoints for tasks, which the API calls issues, and for their comments, materials and history."""

@@ -1,4 +1,4 @@
-"""The audit trail is served from here because an agent sees only the history of tasks that it may read."""
+"""The history's endpoints. They are in this app because an agent sees only the history of tasks that it may read."""
 
 import uuid
 

@@ -18,7 +18,7 @@ from tasks.serializers import materials as serializers
 from tasks.services import attachments, documents, labels
 
 DOCUMENT = f"{TASK}/documents/<str:key>"
-# A browser can show these, and cannot run them.
+# A browser can show these types, but cannot run code from them.
 SHOWN_INLINE = ("image/png", "image/jpeg", "image/gif", "image/webp", "text/plain")
 
 
@@ -89,7 +89,7 @@ def list_attachments(call: Call, ref: str) -> QuerySet[Attachment]:
 
 @api.get("attachments/<uuid:attachment_id>/content", query=serializers.Download, documented={200: bytes})
 def get_attachment_content(call: Call, attachment_id: uuid.UUID) -> FileResponse:
-    """The bytes. Only plain text and common images are shown in a browser; the rest is a download."""
+    """The file's content. Only plain text and common images are shown in a browser; the rest is a download."""
     return serve(read_attachment(call.actor, attachment_id), **call.query)
 
 
@@ -127,7 +127,10 @@ def update_label(call: Call, label_id: uuid.UUID) -> Label:
 
 
 def serve(attachment: Attachment, *, download: bool) -> FileResponse:
-    """Never as active content: the file is anyone's, and this origin holds the Board's session."""
+    """Serve the file so that a browser cannot run it.
+
+    Anyone can upload one, and this origin has the Board's session.
+    """
     is_safe = attachment.content_type in SHOWN_INLINE
     content_type = "text/plain; charset=utf-8" if attachment.content_type == "text/plain" else attachment.content_type
     try:

@@ -12,7 +12,7 @@ class BoundedUpload(MultiPartParser):
     def parse(
         self, stream: IO[Any], media_type: str | None = None, parser_context: Mapping[str, Any] | None = None
     ) -> Any:
-        """Refuses by the stated length, before any of it is written to disk."""
+        """Refuse a large upload by its Content-Length, before any of it is written to disk."""
         assert parser_context is not None
         if int(parser_context["request"].META["CONTENT_LENGTH"]) > attachments.SIZE_LIMIT + MULTIPART_OVERHEAD:
             raise attachments.too_large()

@@ -86,7 +86,7 @@ def check_out_task(call: Call, ref: str) -> Task:
 
 @api.post(f"{TASK}/release", body=bodies.Reason, reply=replies.TaskSerializer)
 def release_task(call: Call, ref: str) -> Task:
-    """Give it up: to the others that it was offered to, else to the manager, else to the Board."""
+    """Give the task up. It goes to the others that it was offered to, else to the manager, else to the Board."""
     return handover.release_task(actor=call.actor, task_id=task_id_of(call.actor, ref), **call.body)
 
 
@@ -98,6 +98,6 @@ def escalate_task(call: Call, ref: str) -> Task:
 
 @api.get(f"{COMPANY}/warnings", reply=replies.CompanyWarning, many=True)
 def list_warnings(call: Call, company_id: uuid.UUID) -> list[TaskWarning]:
-    """The usual mistakes, among open tasks. An agent hears of those that involve it or its reports."""
+    """The usual mistakes in open tasks. An agent sees only tasks that involve it or its reports."""
     company = call.actor.get(Company, company_id)
     return company_warnings(company, company.tasks.filter(involving(call.actor)))

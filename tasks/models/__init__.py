@@ -1,3 +1,5 @@
+"""The models of tasks, their comments, materials and labels."""
+
 from tasks.models.assignment import ASSIGNMENT_FIELDS, Assignment, including
 from tasks.models.choices import (
     CLOSED,

@@ -18,7 +18,7 @@ def including(ids: list[uuid.UUID], *more: uuid.UUID) -> list[uuid.UUID]:
 
 @dataclass(frozen=True)
 class Assignment:
-    """At most one of the three. With none, the task is nobody's."""
+    """Who has a task. At most one of the three fields is set, and with none the task is unassigned."""
 
     agent: Agent | None = None
     user: User | None = None

@@ -40,9 +40,9 @@ class WaitReason(models.TextChoices):
     STALLED = "stalled", "Stalled"
 
 
-# These wait on someone other than the assignee, and climb the chain of command.
+# With these reasons, a task waits on someone other than its assignee, and moves up the chain of command.
 ESCALATED = (WaitReason.BLOCKED, WaitReason.REVIEW, WaitReason.STALLED)
-# Escalated all the way. The backlog also waits on the Board, but quietly.
+# Tasks that are escalated to the Board. Backlog tasks also wait on the Board, but send no notices.
 WITH_BOARD = models.Q(waiting_reason__in=ESCALATED, waiting_agent=None)
 
 

@@ -49,7 +49,7 @@ class Mention(models.Model):
         indexes = [models.Index(fields=["agent"], condition=Q(shown_to_run=None), name="mention_unseen")]
 
 
-# What came with a change: someone's comment, or a generated note.
+# The explanation of a change: someone's comment, or a generated note.
 Why = Comment | str
 
 

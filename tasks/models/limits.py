@@ -1,3 +1,3 @@
-MAX_OFFERED = 100  # they must also fit in one entry of the index `task_open`
+MAX_OFFERED = 100  # The ids must also fit in one entry of the index `task_open`.
 MAX_BLOCKERS = 100
 MAX_LABELS = 20

@@ -1,3 +1,5 @@
+"""Labels, and the materials of a task: documents, attachments and work products."""
+
 from django.core.validators import RegexValidator
 from django.db import models
 from django.db.models.functions import Lower
@@ -12,7 +14,7 @@ from tasks.models.task import Task
 
 
 class Material(Entity):
-    """Removing one only hides it."""
+    """Something that is kept with a task. Removing a material only hides it."""
 
     company = models.ForeignKey(Company, models.PROTECT, related_name="+", db_index=False)
     task = models.ForeignKey(Task, models.PROTECT, related_name="%(class)ss")

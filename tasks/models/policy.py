@@ -1,3 +1,5 @@
+"""A task's review policy, which is stored as JSON."""
+
 import uuid
 from typing import Any
 
@@ -5,7 +7,7 @@ from tasks.models.task import Task
 
 
 def policy_of(wanted: list[dict[str, Any]]) -> dict[str, Any]:
-    """As it is stored. Stage ids come from their position, so that sending the same policy again changes nothing."""
+    """Build the policy as it is stored. Stage ids come from positions, so sending it again changes nothing."""
     numbered = [
         {"id": str(uuid.UUID(int=number)), "type": "review", "participants": [], **stage}
         for number, stage in enumerate(wanted, 1)

@@ -22,7 +22,7 @@ LIST_ORDER = ["priority_rank", "-updated_at"]
 
 
 def with_priority(*priorities: str) -> Q:
-    """The rank is what the indexes hold."""
+    """Filter by `priority_rank`, because the indexes are on that column."""
     return Q(priority_rank__in=[Priority.values.index(priority) for priority in priorities])
 
 
@@ -159,7 +159,7 @@ class Task(TreeNode):
             index_where_set("check_at"),
             index_where_set("origin_id", "status"),
             models.Index(fields=["company", "completed_at"], condition=Q(completed_at__isnull=False), name="task_done"),
-            # The overview counts open tasks from this alone: their rows are scattered among the closed ones.
+            # The overview counts open tasks from this index alone, because their rows are scattered among closed ones.
             models.Index(
                 fields=["company", "status"],
                 include=[
@@ -243,7 +243,7 @@ class Dependency(models.Model):
 
 
 class TaskWords(models.Model):
-    """The search terms of a brief. They live apart, so that moving a task does not index them again."""
+    """The search terms of a brief. They have their own table, so that moving a task does not index them again."""
 
     task = models.OneToOneField(Task, models.PROTECT, primary_key=True, related_name="search_entry")
     words = SearchVectorField()

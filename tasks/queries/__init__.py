@@ -1,0 +1,1 @@
+"""Functions that read tasks. They change no task."""

@@ -1,4 +1,4 @@
-"""Who a stuck task goes to: first, next, and in the end the Board (None)."""
+"""Finds the owner of a stuck task, which is the agent that it is escalated to. None means the Board."""
 
 from collections.abc import Iterable
 
@@ -8,7 +8,7 @@ from tasks.permissions import takers
 
 
 def eligible_owners(task: Task, candidates: Iterable[Agent], reason: str) -> list[Agent]:
-    """Those who can run, and who are not the ones that the task is stuck with, or their reports."""
+    """Keep the candidates that can run, except the agents that the task is stuck with and their reports."""
     stuck = takers(task)
     authors = task.worker_ids if reason == WaitReason.REVIEW else []
     return [
@@ -19,13 +19,13 @@ def eligible_owners(task: Task, candidates: Iterable[Agent], reason: str) -> lis
 
 
 def managers(task: Task, reason: str) -> list[Agent]:
-    """The assignee's chain of command, nearest first. A person has none: their tasks go to the Board."""
+    """Return the assignee's chain of command, nearest first. A person has none, so their tasks go to the Board."""
     agents = takers(task)
     return eligible_owners(task, agents[0].ancestors(), reason) if agents else []
 
 
 def first_owner(task: Task, named: Agent | None = None) -> Agent | None:
-    """Who hears first that it is stuck. A task that keeps coming back starts higher."""
+    """Return who a stuck task is escalated to first. A task that has been returned often starts higher."""
     company, chain = task.company, managers(task, WaitReason.BLOCKED)
     if task.returns >= company.max_returns_before_board:
         return None
@@ -35,18 +35,18 @@ def first_owner(task: Task, named: Agent | None = None) -> Agent | None:
 
 
 def current_owner(task: Task) -> Agent | None:
-    """Who hears more bad news: an escalated task never goes back down."""
+    """Return who should handle a further problem. An escalated task keeps its owner, and never moves back down."""
     return task.waiting_agent if task.is_escalated else first_owner(task)
 
 
 def next_owner(task: Task) -> Agent | None:
-    """One level above whoever an escalated task waits on."""
+    """Return the agent one level above the one that an escalated task waits on."""
     above = task.waiting_agent.ancestors() if task.waiting_agent else []
     return next(iter(eligible_owners(task, above, task.waiting_reason)), None)
 
 
 def escalation_path(task: Task) -> list[Agent]:
-    """The agents that it would climb through from here, before the Board."""
+    """Return the agents that the task would be escalated to, in order, before it reaches the Board."""
     if not task.is_escalated:
         return [] if task.is_closed else managers(task, WaitReason.BLOCKED)
     owner = task.waiting_agent

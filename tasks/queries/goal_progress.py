@@ -1,4 +1,4 @@
-"""Where goals meet tasks: progress rolled up the goal tree, and edits to that tree."""
+"""Counts the tasks of each goal, including those of its sub-goals."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -11,7 +11,7 @@ from tasks.models import Status, Task
 
 @dataclass
 class Progress:
-    """A goal's tasks, with those of its sub-goals. Cancelled ones are neither done nor left to do."""
+    """The task counts of a goal and its sub-goals. Cancelled tasks count as neither done nor left to do."""
 
     goal: Goal
     counts: Counter[str] = field(default_factory=Counter)
@@ -30,12 +30,12 @@ class Progress:
 
     @property
     def percent(self) -> int:
-        """Rounded down, so that 100 means finished."""
+        """The percentage is rounded down, so that 100 means finished."""
         return 100 * self.done // self.total if self.total else 0
 
 
 def progress_of(goals: QuerySet[Goal]) -> list[Progress]:
-    """In tree order. `goals` must hold the sub-goals of each of its goals."""
+    """Return each goal's progress, in tree order. `goals` must include the sub-goals of each of its goals."""
     progress = {goal.id: Progress(goal) for goal in sorted(goals, key=lambda goal: goal.path)}
     counted = Task.objects.filter(goal_id__in=list(progress)).values_list("goal_id", "status").annotate(Count("status"))
     for goal_id, status, count in counted:

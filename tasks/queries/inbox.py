@@ -1,4 +1,4 @@
-"""What an agent can act on now, in the order to take it. The scheduler asks the same question."""
+"""An agent's inbox: the tasks that it can act on now, in the order to take them. The scheduler uses it too."""
 
 import uuid
 from datetime import date
@@ -17,7 +17,7 @@ from tasks.models import ESCALATED, OPEN, Dependency, Mention, Task
 from tasks.models.inbox_order import ACTIONS, HELP_ORDER, HELP_RANK, WITHIN_ACTION, WORK_ORDER, WORK_RANK
 
 INBOX_LIMIT = 100
-TAKING_ACTIONS = ("continue", "resume", "start")  # those that begin with a checkout
+TAKING_ACTIONS = ("continue", "resume", "start")  # These actions begin with a checkout.
 SHOWN_COLUMNS = [
     *["identifier", "title", "status", "priority", "project_id", "goal_id", "parent_id", "updated_at"],
     *["assignee_agent_id", "checkout_run_id", "blocked_reason"],
@@ -39,7 +39,10 @@ def action_of(item: InboxItem) -> str:
 
 
 def inbox_conditions(agent_id: Any, company_id: Any) -> tuple[Q, Q, Q]:
-    """Tasks that are assigned, offered and escalated to it. Each has a small index, whatever the history."""
+    """Match tasks assigned, offered and escalated to the agent.
+
+    Each condition has a small index, without closed tasks.
+    """
     return (
         Q(ready=True, assignee_agent_id=agent_id, company_id=company_id),
         Q(AnyOf(agent_id, F("offered_to_ids")), ready=True, assignee_agent=None, company_id=company_id),
@@ -52,7 +55,7 @@ def unseen_mentions(agent_id: Any) -> QuerySet[Mention]:
 
 
 def has_empty_inbox() -> Q:
-    """For many agents at once. It knows nothing of projects' budgets, which can empty an inbox too."""
+    """Match agents whose inbox is empty. This ignores project budgets, which can also empty an inbox."""
     sources = [Task.objects.filter(claim) for claim in inbox_conditions(OuterRef("id"), OuterRef("company_id"))]
     return Q(*(~Exists(rows) for rows in (*sources, unseen_mentions(OuterRef("id")))))
 
@@ -86,7 +89,7 @@ def inbox_of(agent: Agent) -> list[InboxItem]:
 
 
 def show_inbox(actor: Actor) -> list[InboxItem]:
-    """The inbox, as shown to the agent itself: a live run uses up the mentions in it."""
+    """Return the inbox for the agent itself. If it has a live run, the mentions are marked as shown."""
     agent = actor.require_agent()
     inbox = inbox_of(agent)
     if actor.run and actor.run.may_write and (seen := [item.id for item in inbox if item.mentioned]):

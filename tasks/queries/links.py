@@ -1,3 +1,5 @@
+"""Reads a task's subtasks and blockers, and the tasks that wait on it."""
+
 from dataclasses import dataclass, field
 
 from django.db.models import QuerySet
@@ -9,7 +11,7 @@ MAX_NAMED = 10
 
 @dataclass
 class OpenWork:
-    """The open tasks that stand between a task and `done`."""
+    """The open subtasks and blockers that keep a task from being finished."""
 
     subtasks: list[Task] = field(default_factory=list)
     blockers: list[Task] = field(default_factory=list)

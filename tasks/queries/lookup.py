@@ -1,4 +1,4 @@
-"""Loading, locking and saving tasks. Saving tells whoever must act next, so no caller can forget to."""
+"""Finds and locks tasks for an actor."""
 
 import uuid
 from collections.abc import Mapping
@@ -26,7 +26,7 @@ def locked_task(task_id: uuid.UUID) -> QuerySet[Task]:
 
 
 def task_id_of(actor: Actor, ref: str) -> uuid.UUID:
-    """The id behind an id or an identifier such as acme-12."""
+    """Return the task id for `ref`, which is an id or an identifier such as acme-12."""
     task_id = as_uuid(ref)
     if task_id is None and ref.isascii() and ref.isprintable():
         named = actor.scope(Task.objects.filter(identifier=ref.upper()))
@@ -50,7 +50,7 @@ def read_task(actor: Actor, ref: str) -> Task:
 
 
 def lock_task(actor: Actor, task_id: uuid.UUID) -> Task:
-    """The first task of an operation. Decide on this copy: any other may be stale."""
+    """Lock the transaction's first task. Base decisions on the returned copy, because any other may be stale."""
     return scoped_task(actor, locked_task.first(task_id))
 
 

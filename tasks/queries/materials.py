@@ -14,12 +14,12 @@ M = TypeVar("M", bound=Material)
 
 
 def current_materials(model: type[M], task: Task) -> QuerySet[M]:
-    """Oldest first."""
+    """Return the materials that have not been removed, oldest first."""
     return model._default_manager.filter(task=task, removed_at=None).order_by("id")
 
 
 def list_materials(model: type[M], task: Task) -> list[M]:
-    """A task that never had any costs no query."""
+    """Return the current materials. No query is made for a task that never had any."""
     return list(current_materials(model, task)) if task.has_materials else []
 
 

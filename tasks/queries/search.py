@@ -16,7 +16,7 @@ from tasks.models import Comment, Task, TaskWords
 TERM = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")
 LONGEST_TERM = 40
 MAX_QUERY_TERMS = 16
-WALK_PENALTY = 4  # a task that is walked past costs two lookups, and any other filter
+WALK_PENALTY = 4  # Testing one task in order costs two lookups, plus any other filter.
 RECENT_TASKS, ENOUGH_MATCHES, MAX_MATCHES = 1000, 50, 500
 
 
@@ -25,7 +25,7 @@ def terms(text: str) -> list[str]:
 
 
 def words_of(text: str) -> str:
-    """A tsvector literal. Terms are letters and digits only, so they need no quoting."""
+    """Return a tsvector literal. Terms are letters and digits only, so they need no quoting."""
     return " ".join(terms(text))
 
 
@@ -34,25 +34,25 @@ def brief_entry(task: Task) -> TaskWords:
 
 
 class Prefixes(SearchQuery):
-    """Cast, not parsed: PostgreSQL's parser would split and case-fold by the database's locale."""
+    """The query is cast and not parsed, because PostgreSQL's parser would split and fold case by its locale."""
 
     template = "%(expressions)s::text::tsquery"
 
 
 def word_tests(text: str) -> list[QuerySet[Any, Any]]:
-    """The task ids of the briefs, and of the comments, that have every word of the text."""
+    """Return the task ids of the briefs, and of the comments, that have every word of the text."""
     query = Prefixes(" & ".join(f"{term}:*" for term in terms(text)[:MAX_QUERY_TERMS]), search_type="raw")
     return [texts.filter(words=query).values("task_id") for texts in (TaskWords.objects, Comment.objects)]
 
 
 def own_match(text: str) -> Q:
-    """It reads the task's own words, whereas the index lists every match there is."""
+    """Test each task's own words, without the search index, which would list every match in the table."""
     in_brief, in_comment = (exists_per_row(found.filter(task_id=OuterRef("id"))) for found in word_tests(text))
     return in_brief | in_comment
 
 
 def matching(tasks: QuerySet[Task], text: str, *, one_by_one: bool = False) -> QuerySet[Task]:
-    """Tasks whose brief, or one of whose comments, has every word of the text."""
+    """Keep the tasks whose brief, or one of whose comments, has every word of the text."""
     if not terms(text):
         return tasks.none()
     if one_by_one:
@@ -62,10 +62,10 @@ def matching(tasks: QuerySet[Task], text: str, *, one_by_one: bool = False) -> Q
 
 
 def first_matches(tasks: QuerySet[Task], text: str, wanted: int) -> QuerySet[Task]:
-    """`matching`, by whichever way finds the first `wanted` of these ordered tasks sooner."""
+    """Like `matching`, but chooses the method that finds the first `wanted` of these ordered tasks sooner."""
     if not terms(text):
         return tasks.none()
-    # Even counting a word that is everywhere takes long, so the head of the list is tried first.
+    # Even counting the matches of a very common word is slow, so the start of the list is tried first.
     head = list(tasks.annotate(hit=own_match(text)).values_list("hit", flat=True)[: 2 * wanted])
     is_settled = sum(head) >= wanted or len(head) < 2 * wanted
     is_common = is_settled or any(has_many_matches(found, WALK_PENALTY * wanted) for found in word_tests(text))
@@ -73,7 +73,7 @@ def first_matches(tasks: QuerySet[Task], text: str, wanted: int) -> QuerySet[Tas
 
 
 def newest_matches(tasks: QuerySet[Task], text: str) -> tuple[QuerySet[Task], bool]:
-    """The matches, and whether older ones may have been left out.
+    """Return the matches, and whether older ones may have been left out.
 
     The index is quick for a rare word, and slow for a common one. A common one fills a page from recent tasks alone.
     """

@@ -14,11 +14,11 @@ from tasks.permissions import involving, readable
 
 HISTORY_FOR_AGENTS = ("goal", "project", "label")
 HISTORY_FOR_THE_CEO = ("issue", "agent", "heartbeat", "approval", "routine")
-FETCH_PENALTY = 5  # a task that is fetched brings its relatives, and is then sorted
+FETCH_PENALTY = 5  # Fetching a task also fetches its linked tasks, and all of them are then sorted.
 
 
 def few_candidates(involved: Q, wanted: int) -> QuerySet[Task, Any] | None:
-    """The ids that can be `readable`, unless there are so many that any page of the company's tasks has some."""
+    """Return the ids of tasks that might be `readable`. Return None if there are so many that any page has some."""
     mine = Task.objects.filter(involved)
     if has_many_matches(mine, wanted // FETCH_PENALTY):
         return None
@@ -32,7 +32,7 @@ def few_candidates(involved: Q, wanted: int) -> QuerySet[Task, Any] | None:
 
 
 def visible_tasks(actor: Actor, company: Company, wanted: int) -> QuerySet[Task]:
-    """For a list of the whole company, of which the first `wanted` rows will be read."""
+    """Return the company's tasks that the actor may read. `wanted` is how many rows the caller will read."""
     tasks = Task.objects.filter(company_id=company.id)
     if actor.has_full_access:
         return tasks

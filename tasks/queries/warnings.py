@@ -30,7 +30,7 @@ class TaskWarning:
 
 @dataclass(frozen=True)
 class WarningCheck:
-    """One test, for a task in hand and for tasks in the database."""
+    """One check in two forms: `applies` tests a loaded task, and `where` is a query condition."""
 
     code: str
     message: str
@@ -39,7 +39,7 @@ class WarningCheck:
 
 
 def is_vague(description: str) -> bool:
-    """Headings and bare labels, as left by an unfilled template, say nothing."""
+    """Return whether the brief is too short. Headings and bare labels, as in an unfilled template, do not count."""
     lines = (line.strip() for line in description[:5000].splitlines())
     return sum(len(line) for line in lines if not line.startswith("#") and not line.endswith(":")) < SHORTEST_BRIEF
 
@@ -110,7 +110,10 @@ def task_warnings(task: Task, *, priority_set: bool) -> list[TaskWarning]:
 
 
 def company_warnings(company: Company, tasks: QuerySet[Task] | None = None) -> list[TaskWarning]:
-    """Each mistake once, with how many open tasks show it and a few of them. `tasks` narrows the search."""
+    """Return each mistake once, with a count of the open tasks that have it and a few examples.
+
+    `tasks` limits the search.
+    """
     open_tasks = (company.tasks.all() if tasks is None else tasks).filter(status__in=OPEN)
     totals = open_tasks.aggregate(
         **{check.code: Count("status", filter=check.where(company)) for check in CHECKS},

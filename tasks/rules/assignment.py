@@ -17,7 +17,7 @@ from tasks.rules.waiting import end_escalation, wait_on_assignee
 
 
 def requested_assignment(task: Task, fields: dict[str, Any]) -> Assignment | None:
-    """What the fields ask for, or None if that is how the task already stands."""
+    """Return the assignment that the fields ask for, or None if the task already has it."""
     given = {name: fields[name] for name in ASSIGNMENT_FIELDS if name in fields}
     chosen = {name: value for name, value in given.items() if value}
     if all(as_text(value) == as_text(getattr(task, name)) for name, value in given.items()):
@@ -32,7 +32,7 @@ def requested_assignment(task: Task, fields: dict[str, Any]) -> Assignment | Non
         return Assignment(user=board_member(task.company_id, user_id))
     if refs := chosen.get("offered_to_ids"):
         return Assignment(offered=list(dict.fromkeys(employed_agent(task.company_id, ref) for ref in refs)))
-    # An offer that has been taken is history: withdrawing it leaves the assignee alone.
+    # Withdrawing an offer that an agent has already taken does not remove the assignee.
     clears_assignee = any(getattr(task, name) for name in given if name != "offered_to_ids")
     return Assignment() if clears_assignee or not task.is_assigned else None
 
@@ -69,7 +69,7 @@ def mark_if_cross_team(task: Task, requester: Agent, receivers: Sequence[Agent])
 
 
 def counts_as_return(task: Task, actor: Actor, to: Assignment) -> bool:
-    """An agent hands it up to its manager or to someone who has had it before, or offers it again."""
+    """Return whether an agent hands the task to its manager or to an earlier assignee, or offers it again."""
     if actor.agent is None or task.status == Status.BACKLOG:
         return False
     ids: list[uuid.UUID] = [agent.id for agent in to.agents]
@@ -83,7 +83,7 @@ def is_handed_to_manager(task: Task, actor: Actor, to: Assignment) -> bool:
 
 
 def update_wait_after_reassignment(task: Task) -> None:
-    """After a change of assignee that came with no move. For a blocked task, that is new context."""
+    """Update the wait after a change of assignee without a move. For a blocked task, this is new context."""
     if task.status == Status.IN_REVIEW:
         if task.waiting_agent in takers(task):
             ask_for_review(task)

@@ -1,4 +1,7 @@
-"""Blocking a locked task, and what a comment does to a stuck one. It costs no runs until there is new context."""
+"""Blocks a locked task, and applies comments to a stuck one.
+
+A blocked task starts no runs until there is new context.
+"""
 
 from typing import Any
 
@@ -37,7 +40,10 @@ def block(task: Task, actor: Actor, why: Why, descriptor: dict[str, Any] | None 
 
 
 def route_block(task: Task, actor: Actor, why: Why, descriptor: dict[str, Any] | None = None) -> None:
-    """With open subtasks or blockers it waits on those, unless the descriptor says someone must act."""
+    """Decide who a blocked task waits on.
+
+    It waits on open subtasks or blockers, unless the descriptor says someone must act.
+    """
     if task.open_requests:
         wait_on_request(task)
         check_run_count(task)
@@ -63,7 +69,7 @@ def named_owner(task: Task, owner: dict[str, Any] | None) -> Agent | None:
 
 
 def apply_comment_to_wait(task: Task, actor: Actor, comment: Comment) -> None:
-    """A comment that came with no move.
+    """Update the wait after a comment that came without a move.
 
     From the party that the task waits on, it is an answer, and the task goes back to its assignee.
     From anyone else it lets the assignee try again, while the escalation keeps its deadline.
@@ -73,7 +79,7 @@ def apply_comment_to_wait(task: Task, actor: Actor, comment: Comment) -> None:
         return
     if stuck and owns_escalation(actor, task):
         if actor.agent and task.waiting_reason == WaitReason.STALLED:
-            task.returns += 1  # or answers that change nothing would keep it from the Board for ever
+            task.returns += 1  # Otherwise answers that change nothing could keep the task from the Board for ever.
         task.breaker = ""
         end_escalation(task)
         wait_on_assignee(task)
@@ -84,11 +90,11 @@ def apply_comment_to_wait(task: Task, actor: Actor, comment: Comment) -> None:
     elif task.status == Status.BLOCKED and not waits_on_tasks(task) and not open_work(task).blockers:
         give_new_context(task)
     if task.assignee_agent and task.status in STOPPABLE and not task.ready:
-        ask_to_reply(task, task.assignee_agent, actor, comment)  # it cannot start, but it can answer
+        ask_to_reply(task, task.assignee_agent, actor, comment)  # The assignee cannot start, but it can answer.
 
 
 def refuse_repeated_block_comment(task: Task, actor: Actor) -> None:
-    """An assignee does not get to say again, run after run, that it is still blocked."""
+    """Stop an assignee from commenting in run after run that the task is still blocked."""
     if not (actor.agent and is_assignee(actor, task)) or task.status != Status.BLOCKED:
         return
     if task.ready:

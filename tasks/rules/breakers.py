@@ -1,4 +1,4 @@
-"""Limits that stop a task from going round in circles. Each acts once, and says why."""
+"""Breakers: limits that stop a task from looping without progress. Each trips once, and gives its reason."""
 
 from agents.actor import SYSTEM
 from agents.models import Agent
@@ -12,7 +12,7 @@ from tasks.rules.waiting import end_escalation, escalate_to, raise_block
 
 def trip_breaker(task: Task, breaker: str, reason: str, *, to_board: bool = False) -> None:
     task.set(breaker=breaker, agent_wakes=0, failed_runs=0)
-    # Only a stalled or blocked task's owner counts here: a breaker never sends it back down.
+    # An escalated task goes to the next owner, because a breaker never sends a task back down.
     owner = None if to_board else next_owner(task) if task.is_escalated else first_owner(task)
     record_task_activity(task, SYSTEM, "breaker_tripped", details={"breaker": breaker})
     if task.status in STOPPABLE:
@@ -26,12 +26,12 @@ def trip_breaker(task: Task, breaker: str, reason: str, *, to_board: bool = Fals
 
 
 def reset_breakers(task: Task) -> None:
-    """A person has spoken."""
+    """Reset the breaker and its counters. This is called when a person comments."""
     task.set(breaker="", returns=0, failed_runs=0, agent_wakes=0, runs_without_progress=0)
 
 
 def count_return(task: Task) -> None:
-    """It came back: blocked again, changes requested, released or put back."""
+    """Count a return: the task was blocked again, sent back for changes, released or put back."""
     task.returns += 1
     to_board = task.returns >= task.company.max_returns_before_board
     if task.status in STOPPABLE and (to_board or task.returns == task.company.max_returns):
@@ -75,7 +75,7 @@ def stop_and_escalate(task: Task, reason: str, owner: Agent | None) -> None:
 
 
 def block_with_system_comment(task: Task, reason: str) -> Comment:
-    """The system blocks a task, and says why in its thread. The caller says who it waits on."""
+    """Block the task as the system, with the reason as a comment. The caller sets who it waits on."""
     if task.status == Status.BLOCKED:
         return add_system_comment(task, reason)
     comment = add_comment(task, SYSTEM, reason)

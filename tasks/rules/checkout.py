@@ -20,7 +20,7 @@ def require_takeable(task: Task, actor: Actor) -> None:
         raise checkout_refusal(task, "not_ready", f"is {task.status}")
     if actor.agent and task.project and task.project.is_exhausted:
         raise checkout_refusal(task, "over_budget", f"is in {task.project}, which has used up its monthly budget")
-    # A person needs no new context: dedup exists to save runs.
+    # A person needs no new context, because that rule exists only to save runs.
     if task.ready or (actor.user and not open_work(task).blockers):
         return
     if waits_on_tasks(task) or actor.user:

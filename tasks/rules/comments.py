@@ -40,14 +40,17 @@ def add_comment(task: Task, actor: Actor, body: str) -> Comment:
 
 
 def add_system_comment(task: Task, body: str) -> Comment:
-    """System text mentions nobody and is never new context."""
+    """Add a comment from the system. It mentions nobody, and never counts as new context."""
     comment = add_comment(task, SYSTEM, body)
     record_task_activity(task, SYSTEM, "comment_added", comment)
     return comment
 
 
 def deliver_mentions(task: Task, actor: Actor, comment: Comment) -> list[Agent]:
-    """While a breaker is unanswered, agents' mentions reach nobody."""
+    """Ask the mentioned agents to reply, and return them.
+
+    An agent's mentions are ignored while a breaker is tripped.
+    """
     if actor.agent and task.breaker:
         return []
     agents = [agent for agent in mentioned_agents(task.company_id, comment.body) if agent.id != actor.agent_id]
@@ -63,19 +66,19 @@ def ask_to_reply(task: Task, agent: Agent, actor: Actor, comment: Comment) -> No
 
 
 def own_latest_comment(task: Task, actor: Actor) -> Comment | None:
-    """The task's latest comment, if this run wrote it, and after any checkout."""
+    """Return the task's latest comment, if this run wrote it after any checkout."""
     latest = task.comments.filter(number=task.comment_count, run=actor.run, agent=actor.agent).first()
     return latest if latest and not (task.checked_out_at and latest.created_at < task.checked_out_at) else None
 
 
 def without_code(text: str) -> str:
-    """The text without its code, where `@name` is a decorator or a package."""
+    """Remove code from the text, because `@name` in code is a decorator or a package."""
     outside_blocks = "\n".join(text.split("```")[::2])
     return "\n".join(re.sub(r"`[^`]*`", "`", line) for line in outside_blocks.split("\n"))
 
 
 def spellings(name: str) -> list[str]:
-    """URL keys that “@Data Lead please” might mean, longest first."""
+    """Return the URL keys that “@Data Lead please” might mean, longest first."""
     words = name.split()
     return [slug(" ".join(words[:count])) for count in range(len(words), 0, -1)]
 

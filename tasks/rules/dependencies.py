@@ -122,7 +122,7 @@ def is_within_goal(goal_id: uuid.UUID | None, parent_goal_id: uuid.UUID | None) 
 
 
 def realign_goals(company_id: uuid.UUID, subtasks: QuerySet[Task]) -> None:
-    """Give each of these its parent's goal, where it no longer serves it. Parents go first."""
+    """Give each subtask its parent's goal, if its own goal is not within that one. Parents are updated first."""
     lock_company(company_id)
     for task_id in list(subtasks.order_by("ancestor_ids__len").values_list("id", flat=True)):
         task = lock_another(company_id, task_id)
@@ -137,7 +137,10 @@ def realign_goals(company_id: uuid.UUID, subtasks: QuerySet[Task]) -> None:
 
 
 def update_waiters(task: Task, actor: Actor) -> None:
-    """After a saved task has closed, opened, or entered or left the backlog."""
+    """Update the tasks that wait on this one.
+
+    Call it after a saved task closes, opens, or enters or leaves the backlog.
+    """
     if not task.has_links:
         return
     lock_company(task.company_id)
@@ -166,7 +169,7 @@ def ask_about_cancelled_blocker(waiter: Task, blocker: Task) -> None:
 def recheck_open_work(task: Task, *, resolved: bool = False) -> None:
     """Work out again whether a locked task waits on others. `resolved` means that one of them just closed."""
     if task.status not in STOPPABLE or task.checkout_run_id:
-        return  # the end of its run decides for a held task
+        return  # A held task is checked when its run ends.
     work = open_work(task)
     # A comment gives a waiting task to its assignee early; it still becomes `todo` when the wait is over.
     answered = task.status == Status.BLOCKED and task.waiting_reason != WaitReason.BLOCKED

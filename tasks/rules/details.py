@@ -1,4 +1,4 @@
-"""The parts of a task that say what it is, as opposed to where it stands. Shared by create and update."""
+"""Sets the fields that describe a task, such as its title and goal. Both creating and updating use this."""
 
 from typing import Any
 
@@ -36,7 +36,7 @@ def set_details(task: Task, actor: Actor, fields: dict[str, Any]) -> None:
     if task.parent_id and fields.keys() & {"parent_id", "goal_id"}:
         follow_parents_goal(task, lock_another(task.company_id, task.parent_id), chosen=bool(fields.get("goal_id")))
     elif task.has_links and "goal_id" in fields:
-        lock_company(task.company_id)  # its subtasks follow
+        lock_company(task.company_id)  # The goals of its subtasks will change too.
 
 
 def follow_parents_goal(task: Task, parent: Task, *, chosen: bool) -> None:

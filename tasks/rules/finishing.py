@@ -1,4 +1,4 @@
-"""The two ways to `done`, by its holder and by its reviewer, and the gates on both."""
+"""Finishes a task, by its holder or by its reviewer's approval, after the checks that both must pass."""
 
 from agents.actor import Actor
 from paperclip.lib.errors import Invalid
@@ -27,7 +27,7 @@ def require_gates_passed(task: Task, actor: Actor) -> None:
 
 
 def finish(task: Task, actor: Actor, why: Why, *, wants_review: bool) -> None:
-    """The holder says that the work is done."""
+    """Finish the task for its holder. It goes to review if one is needed, and otherwise to `done`."""
     require_gates_passed(task, actor)
     was_sent_back = task.review_outcome == "changes_requested"
     if wants_review or was_sent_back or stages(task) or task.company.require_review:

@@ -1,4 +1,4 @@
-"""The table of statuses, and the one function that changes a task's status."""
+"""Changes a task's status and records it in the history. Only `move` changes the status of a stored task."""
 
 from typing import Any
 
@@ -28,7 +28,7 @@ def record_task_activity(task: Task, actor: Actor, action: str, why: Why = "", *
 
 
 def move(task: Task, to: Status, actor: Actor, why: Why, action: str = "updated") -> None:
-    """Change the status of a locked task and record it. The caller says who it waits on next, and saves."""
+    """Change the status of a locked task and record it. The caller sets who it waits on next, and saves."""
     require_transition(task, to)
     changes = {"status": {"from": task.status, "to": to}}
     record_task_activity(task, actor, action, why, from_status=task.status, to_status=to, details={"changes": changes})

@@ -15,7 +15,7 @@ MAX_OF_A_KIND = 200
 
 
 def lock_to_add(actor: Actor, task_id: uuid.UUID, *, readers_may: bool = False) -> Task:
-    """The task's lock guards its materials."""
+    """Lock a task in order to change its materials, which have no locks of their own."""
     task = lock_task(actor, task_id)
     require_reader(actor, task)
     if not readers_may:

@@ -31,7 +31,7 @@ class CheckoutRequired(Invalid):
 
 
 def requested_move(task: Task, actor: Actor, asked: str) -> Status | None:
-    """The move that a request for this status stands for; None where the task is there already."""
+    """Return the move that a request for this status means, or None if the task already has that status."""
     if asked != Status.IN_PROGRESS:
         return None if asked == task.status else Status(asked)
     if review.is_reviewer(actor, task):
@@ -80,7 +80,10 @@ def created_it_in_backlog(actor: Actor, task: Task) -> bool:
 
 
 def explanation(task: Task, actor: Actor, comment: Comment | None, note: str, *, required: bool = False) -> Why:
-    """What to store with a change. Agents must always speak; people only where it is `required`."""
+    """Return the explanation to store with a change.
+
+    Agents must always comment, and people only if it is `required`.
+    """
     why = comment or (own_latest_comment(task, actor) if actor.agent else None if required else note)
     if why is None:
         raise Invalid("comment_required", "Say why, or what was done, in a comment.")
@@ -113,7 +116,7 @@ def make_move(task: Task, actor: Actor, to: Status, why: Why, descriptor: dict[s
 
 
 def prepare_to_reopen(task: Task, actor: Actor) -> None:
-    """Whoever had it may have left since it closed."""
+    """Check the parent, and reassign the task if its assignee has left since it was closed."""
     require_open_parent(task)
     lock_company_shared(task.company_id)
     if not task.changes().keys() & ASSIGNMENT_FIELDS and (heir := assignment_on_reopen(task, actor)):
@@ -125,11 +128,11 @@ def prepare_to_reopen(task: Task, actor: Actor) -> None:
 
 
 def assignment_on_reopen(task: Task, reopener: Actor) -> Assignment | None:
-    """Who gets a closed task that cannot go back as it is. It could not be reassigned while it was closed."""
+    """Return a new assignment if the old one is not valid any more. A task cannot be reassigned while it is closed."""
     if task.assignee_user_id:
         is_member = board_of(task.company_id).filter(id=task.assignee_user_id).exists()
         return None if is_member else Assignment(user=reopener.user)
-    # Read again, under the staff lock.
+    # Read the agents again, because the caller's shared company lock keeps them from being terminated.
     agents = by_ids(Agent, [agent.id for agent in permissions.takers(task)])
     employed = [agent for agent in agents if agent.status not in UNEMPLOYED]
     if employed:
@@ -148,7 +151,10 @@ def cancel(task: Task, actor: Actor, why: Why) -> None:
 
 
 def cancel_descendants(root: Task, actor: Actor, why: Why) -> None:
-    """After `root` is cancelled and saved. What the actor may not cancel goes to its assignee's manager."""
+    """Cancel the open tasks below `root`, which is already cancelled and saved.
+
+    Escalate those that the actor may not cancel.
+    """
     if not root.has_links:
         return
     lock_company(root.company_id)
@@ -167,6 +173,6 @@ def cancel_descendants(root: Task, actor: Actor, why: Why) -> None:
         else:
             add_system_comment(task, f"This may no longer be needed. {reason}")
         save_task(task, actor)
-    # Only now, so that tasks on their way out are not first resumed or escalated.
+    # This comes last, so that tasks that are about to be cancelled are not first resumed or escalated.
     for task in cancelled:
         update_waiters(task, actor)

@@ -1,4 +1,4 @@
-"""A task's review policy, who reviews it, and sending it back. Approval is in `tasks.finishing`."""
+"""A task's review policy, who reviews it, and sending it back. Approval is in `tasks.rules.finishing`."""
 
 import uuid
 from typing import Any
@@ -42,7 +42,7 @@ def check_participant(task: Task, actor: Actor, participant: dict[str, Any]) -> 
 
 
 def choose_reviewer(task: Task) -> Agent | None:
-    """The stage's participant, else the author's manager, else the Board (None)."""
+    """Return the stage's participant, else the author's manager, else None for the Board."""
     if task.assignee_user_id:
         return None
     participants = stages(task)[task.review_stage]["participants"] if stages(task) else []

@@ -1,4 +1,4 @@
-"""Waking or notifying whoever a task now waits on. It reads what differs from the stored task."""
+"""Saves a task, and wakes or notifies whoever it waits on next, so that no caller can forget to."""
 
 from agents.actor import Actor
 from agents.models import PauseReason
@@ -43,7 +43,7 @@ def is_news_to_board(task: Task) -> bool:
     if task.waiting_reason == WaitReason.STALLED and any(
         one.pause_reason == PauseReason.IMPORT for one in takers(task)
     ):
-        return False  # a whole imported company stalls at once, so the daily reminder speaks for all of it
+        return False  # All tasks of an imported company stall at once, so the daily reminder covers them.
     return bool(task.stored("waiting_on") != Party.BOARD or task.stored("waiting_reason") != task.waiting_reason)
 
 
@@ -61,7 +61,7 @@ def assignee_wake_reason(task: Task, *, commented: bool) -> str | None:
 
 
 def save_task(task: Task, actor: Actor, comment: Comment | None = None, wake_reason: str = "") -> None:
-    """`comment` is what the actor said with the change; it is news to the assignee."""
+    """Save the task and tell the next party. `comment` came with the change, and wakes the assignee."""
     notify_next_party(task, actor, comment, wake_reason)
     queue_change_events(task, actor, comment)
     if task._state.adding:

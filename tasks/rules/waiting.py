@@ -39,7 +39,7 @@ def wait_since_creation(task: Task) -> None:
 
 
 def was_moved_to_backlog(task: Task) -> bool:
-    """It is false for a task that was made in the backlog."""
+    """Return False for a task that was created in the backlog and has stayed there."""
     return task.status == Status.BACKLOG and task.waiting_since != task.created_at
 
 
@@ -54,7 +54,7 @@ def wait_in_backlog(task: Task) -> None:
 
 
 def wait_on_tasks(task: Task, work: OpenWork) -> None:
-    """This costs no runs, and has a deadline only while one of those tasks is in the backlog."""
+    """Wait on other tasks. This starts no runs, and has a deadline only while one of those tasks is in the backlog."""
     # A stalled wait keeps its place in the chain, unless its owner has just taken the task over.
     was_waiting = waits_on_tasks(task) and not (task.waiting_agent and task.waiting_agent in takers(task))
     task.ready = False
@@ -65,12 +65,12 @@ def wait_on_tasks(task: Task, work: OpenWork) -> None:
 
 
 def waits_on_tasks(task: Task) -> bool:
-    """It is also true when that wait has stalled and been escalated."""
+    """Return whether the task waits on other tasks, even if that wait has stalled and been escalated."""
     return task.waiting_reason == WaitReason.TASKS or (task.waiting_reason == WaitReason.STALLED and not task.ready)
 
 
 def wait_on_assignee(task: Task) -> None:
-    """It is the assignee's turn, or the turn of those it is offered to, once no blocker is open."""
+    """Wait on the assignee, or on the agents that the task is offered to. If a blocker is open, wait on that first."""
     work = open_work(task)
     if work.blockers and not task.checkout_run_id:
         wait_on_tasks(task, work)
@@ -99,12 +99,12 @@ def wait_on_request(task: Task) -> None:
 
 
 def end_request_wait(task: Task) -> None:
-    """It stays with the Board until the caller hands it back."""
+    """End the wait on a request. The task stays with the Board until the caller hands it back."""
     task.waits_on_request = False
 
 
 def escalate_to(task: Task, owner: Agent | None, reason: str) -> None:
-    """With no owner, it goes to the Board."""
+    """Make the task wait on `owner`, or on the Board if there is no owner."""
     if owner is None:
         wait(task, Party.BOARD, reason, deadline=REMIND_BOARD_EVERY)
     else:
@@ -113,18 +113,18 @@ def escalate_to(task: Task, owner: Agent | None, reason: str) -> None:
 
 
 def end_escalation(task: Task) -> None:
-    """Its next wait starts afresh, and keeps no place in the chain of command. The caller sets that wait."""
+    """Make the task's next wait start from the bottom of the chain of command. The caller sets that wait."""
     task.waiting_reason = WaitReason.WORK
 
 
 def raise_block(task: Task, why: Why, owner: Agent | None) -> None:
-    """Puts a blocked task in front of its owner, and out of its assignee's inbox."""
+    """Escalate a blocked task to its owner, and take it out of its assignee's inbox."""
     task.set(ready=False, blocked_reason=excerpt(text_of(why)))
     escalate_to(task, owner, WaitReason.BLOCKED)
 
 
 def raise_stall(task: Task, reason: str, owner: Agent | None) -> None:
-    """The task keeps its status, and its place in its assignee's inbox."""
+    """Escalate a stalled task. It keeps its status, and its place in its assignee's inbox."""
     task.blocked_reason = reason
     escalate_to(task, owner, WaitReason.STALLED)
 
@@ -135,7 +135,7 @@ def clear_block(task: Task) -> None:
 
 
 def mark_blocked_by(task: Task, run_id: uuid.UUID | None) -> None:
-    """That run may go on commenting. A later one needs new context."""
+    """Record the run that blocked the task. That run may keep commenting, but a later one needs new context."""
     task.set(blocked_run_id=run_id, context_used_run_id=None)
 
 
@@ -156,6 +156,6 @@ def withdraw_new_context(task: Task) -> None:
 
 @in_transaction
 def postpone(tasks: QuerySet[Task], until: datetime) -> None:
-    """Moves deadlines. It skips locked rows, which come up again by themselves, so it needs no company lock."""
+    """Move the tasks' deadlines. Locked rows are skipped and become due again, so no company lock is needed."""
     free = tasks.filter(check_at__isnull=False).select_for_update(no_key=True, skip_locked=True, of=("self",))
     Task.objects.filter(id__in=free.values("id")).update(check_at=until)

@@ -1,0 +1,1 @@
+"""The JSON that clients send and receive about tasks."""

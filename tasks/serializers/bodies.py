@@ -13,7 +13,7 @@ UNSUPPORTED = ("hiddenAt", "interrupt", "initialPlan")
 
 
 def with_resume_as_reopen(data: Any) -> Any:
-    """The Node Paperclip's clients have two words for it."""
+    """Accept `resume`, which clients of the Node Paperclip send as another word for `reopen`."""
     return data | {"reopen": True} if isinstance(data, dict) and data.get("resume") is True else data
 
 

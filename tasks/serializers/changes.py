@@ -1,4 +1,4 @@
-"""What an update changed, under the API's names. A PATCH's reply, the history and webhooks all say it this way."""
+"""Describes what an update changed, in the API's names. PATCH replies, the history and webhooks all use this."""
 
 import functools
 import uuid
@@ -20,7 +20,7 @@ def field_for(column: str) -> Field[Any, Any, Any, Any]:
 
 
 def task_changes(task: Task, columns: Collection[str]) -> Changes:
-    """The unsaved changes to these columns, as `{field: {from, to}}`. A brief is long, so it is only named."""
+    """Return the unsaved changes to these columns as `{field: {from, to}}`. A brief is long, so it is only named."""
     changes = {}
     for column, values in task.changes().items():
         if column in columns:

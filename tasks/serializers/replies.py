@@ -118,7 +118,7 @@ def party(agent_id: uuid.UUID | None, user_id: int | None = None) -> dict[str, A
 
 
 class TaskListItem(TaskSerializer):
-    """Needs `description_start`, which spares reading long briefs whole, and `label_list`."""
+    """A task in a list. The query annotates `label_list`, and `description_start` to avoid reading long briefs."""
 
     description = serializers.SerializerMethodField()
     description_truncated = serializers.SerializerMethodField()
@@ -142,14 +142,14 @@ def readable_links(reader: Actor, linked: QuerySet[Task]) -> QuerySet[Task]:
 
 
 def ancestors_of(task: Task, reader: Actor) -> Iterable[Task]:
-    """Its parent comes first."""
+    """Return the ancestors that the reader may see, parent first."""
     if task.parent_id is None:
         return []
     return readable_links(reader, Task.objects.filter(id__in=task.ancestor_ids).order_by("-ancestor_ids__len"))
 
 
 def links_of(task: Task, reader: Actor) -> dict[str, Iterable[Task]]:
-    """The values for `LinkedTask`: the linked tasks that this reader may see."""
+    """Return the values for `LinkedTask`: the linked tasks that this reader may see."""
     if not task.has_links:
         return {"blocked_by": [], "blocks": [], "children": []}
     linked = {"blocked_by": blockers_of(task), "blocks": waiters_of(task), "children": task.subtasks.order_by("number")}
@@ -157,7 +157,7 @@ def links_of(task: Task, reader: Actor) -> dict[str, Iterable[Task]]:
 
 
 class LinkedTask(TaskSerializer):
-    """Render it with the values of `links_of`."""
+    """A task with its blockers, its subtasks and the tasks that it blocks. `links_of` gives those values."""
 
     blocked_by = TaskLink(many=True, read_only=True)
     blocks = TaskLink(many=True, read_only=True)
@@ -198,7 +198,7 @@ class TaskDetail(LinkedTask):
 
 
 class EventTask(TaskSerializer):
-    """A task as a webhook is told of it."""
+    """A task as it appears in a webhook's event."""
 
     url = serializers.SerializerMethodField()
     description = serializers.SerializerMethodField()

@@ -26,7 +26,10 @@ def too_large() -> TooLarge:
 
 
 def store_file(company_id: uuid.UUID, file: File[Any]) -> dict[str, Any]:
-    """Call it outside any lock, as the storage may be remote. Returns the columns of an `Attachment`."""
+    """Store the file and return the columns of an `Attachment`.
+
+    Call it outside any lock, as the storage may be remote.
+    """
     if not file.size:
         raise Invalid("empty_file", "The file is empty.")
     if file.size > SIZE_LIMIT:
@@ -34,10 +37,10 @@ def store_file(company_id: uuid.UUID, file: File[Any]) -> dict[str, Any]:
     digest = hashlib.sha256()
     for chunk in file.chunks():
         digest.update(chunk)
-    # A fresh name each time, so that a write that was cut short is never taken for the file.
+    # The name is always new, so that an interrupted write is never mistaken for the file.
     stored = default_storage.save(f"{company_id}/{uuid.uuid4().hex}", file)
     filename = "".join(char for char in file.name or "file" if char.isprintable())[-255:]
-    kind, compression = mimetypes.guess_type(filename)  # of log.txt.gz, the kind is that of what is inside
+    kind, compression = mimetypes.guess_type(filename)  # For log.txt.gz, `kind` is the type of the file inside.
     content_type = kind if kind and not compression else "application/octet-stream"
     return {
         "file": stored,
@@ -68,7 +71,7 @@ def add_attachment(*, actor: Actor, task_id: uuid.UUID, **columns: Any) -> Attac
 
 
 def attach_to_comment(comment: Comment, attachment_ids: Collection[uuid.UUID]) -> None:
-    """Its author's own uploads to the same task."""
+    """Link attachments to a comment. They must be uploads by the comment's author to the same task."""
     own = Attachment.objects.filter(task_id=comment.task_id, agent=comment.agent, user=comment.user, comment=None)
     if missing := set(attachment_ids) - set(own.values_list("id", flat=True)):
         raise unknown_reference(Attachment, min(missing))

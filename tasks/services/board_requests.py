@@ -10,7 +10,7 @@ from tasks.rules.waiting import AWAITING_BOARD, end_request_wait, mark_blocked_b
 
 
 def add_request(task: Task, actor: Actor) -> None:
-    """A held task is left to its run, and starts waiting when that ends."""
+    """Count a new request, and make the task wait on the Board. A held task starts waiting only when its run ends."""
     require_reader(actor, task)
     require_editor(actor, task)
     if task.is_closed:
@@ -25,7 +25,7 @@ def add_request(task: Task, actor: Actor) -> None:
 
 
 def drop_request(task: Task, actor: Actor, *, decided: bool = False) -> None:
-    """After a decision, the Board's comment is what passes the task back."""
+    """Count a request as closed. If it was `decided`, the Board's comment passes the task back afterwards."""
     task.open_requests -= 1
     if task.waits_on_request and not task.open_requests:
         end_request_wait(task)

@@ -41,7 +41,7 @@ NO_REASON = "It was already blocked when it was imported."
 
 @dataclass
 class TaskDraft:
-    subject: str  # what the report calls it
+    subject: str  # The name of the task in the import's report.
     id: uuid.UUID = field(default_factory=new_id)
     number: int = 0
     identifier: str = ""
@@ -58,7 +58,7 @@ class TaskDraft:
 
 
 def copy_in(tasks: list[Task]) -> None:
-    """As `bulk_create`, which for rows this wide spends most of an import on building and parsing its SQL."""
+    """Insert with COPY. With rows this wide, `bulk_create` spends most of an import building and parsing SQL."""
     database = connections[DEFAULT_DB_ALIAS]
     _, fields, _ = insert_statement(Task)
     with (
@@ -72,7 +72,10 @@ def copy_in(tasks: list[Task]) -> None:
 
 
 class TaskBatchCreator:
-    """Use it inside an operation. What a rule refuses goes to `report_error`, and the task goes on without it."""
+    """Use this inside a service.
+
+    A value that a rule refuses goes to `report_error`, and the task is added without it.
+    """
 
     def __init__(
         self,
@@ -110,7 +113,7 @@ class TaskBatchCreator:
             self.progress(stage, done + 1, len(self.drafts))
         self.insert()
         if len(self.drafts) >= ROWS_PER_INSERT and not only_checking:
-            # Until autovacuum comes by, PostgreSQL would plan every query as if these rows were not there.
+            # Until autovacuum runs, PostgreSQL would plan every query as if these rows were not there.
             with connection.cursor() as cursor:
                 cursor.execute(f"ANALYZE (SKIP_LOCKED) {Task._meta.db_table}")
         self.link()
@@ -152,7 +155,7 @@ class TaskBatchCreator:
         return task
 
     def set_assignment(self, task: Task, draft: TaskDraft) -> None:
-        """A closed task may be that of an agent who has since left."""
+        """Assign the task. A closed task may belong to an agent that has since been terminated."""
         if draft.status not in CLOSED:
             for agent in set(draft.assignment.agents) - self.employed:
                 self.employed.add(employed_agent(self.company.id, agent.id))
@@ -169,7 +172,7 @@ class TaskBatchCreator:
         return str(status)
 
     def set_waiting_state(self, task: Task, draft: TaskDraft) -> None:
-        """Say who it waits on."""
+        """Set who the task waits on, and the times that go with its status."""
         ended = task.completed_at or task.cancelled_at or task.updated_at
         task.completed_at = ended if task.status == Status.DONE else None
         task.cancelled_at = ended if task.status == Status.CANCELLED else None
@@ -227,7 +230,10 @@ class TaskBatchCreator:
         Comment.objects.bulk_create(comments, batch_size=ROWS_PER_INSERT)
 
     def link(self) -> None:
-        """Waiters before what they wait on: the search for a cycle then ends at once, however long the chain."""
+        """Add the blockers.
+
+        Waiting tasks go before their blockers, so the search for a cycle ends at once in any chain.
+        """
         waiters = {
             draft.id: draft.blocker_ids
             for draft in self.drafts.values()
@@ -242,12 +248,15 @@ class TaskBatchCreator:
                     kept.append(blocker_id)
             if task.status in (Status.TODO, Status.BLOCKED):
                 self.set_waiting_state(task, draft)
-                task.save(update_fields=list(task.changes()))  # `save_changes` would replace its own time
+                task.save(update_fields=list(task.changes()))  # `save_changes` would replace the imported `updated_at`.
             self.tasks[task_id] = task
             self.progress("Linking tasks", done, len(waiters))
 
     def tell_existing_parents(self) -> None:
-        """One open subtask of each is enough: the parent then looks at them all."""
+        """Update the parents that existed before.
+
+        One open subtask of each is enough, as the parent then checks them all.
+        """
         joined = {task.parent_id: task for task in self.tasks.values() if task.parent_id and not task.is_closed}
         for parent_id in joined.keys() - self.tasks.keys():
             update_waiters(joined[parent_id], self.actor)

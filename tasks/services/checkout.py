@@ -1,4 +1,4 @@
-"""Taking a task."""
+"""Checks a task out, so that only one run works on it."""
 
 import uuid
 from collections.abc import Collection

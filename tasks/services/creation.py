@@ -73,7 +73,10 @@ def inherit_defaults(task: Task, default_goal: Callable[..., uuid.UUID | None] =
 
 
 def limit_delegation(task: Task, actor: Actor) -> None:
-    """Depth counts from the work that the run is doing, so leaving out `parentId` does not start it again."""
+    """Limit the number and depth of a run's new tasks.
+
+    Depth counts from the run's work, so omitting `parentId` cannot reset it.
+    """
     if actor.run is None:
         return
     company = task.company
@@ -110,7 +113,7 @@ def set_first_status(task: Task, actor: Actor, status: str) -> None:
 
 
 def assign_number(task: Task) -> None:
-    """As late as possible: the company's row stays locked until the commit."""
+    """Give the task its number. Call this as late as possible, because it locks the company's row until the commit."""
     [task.number] = reserve_numbers(task.company_id, 1)
     task.identifier = f"{task.company.task_prefix}-{task.number}"
 

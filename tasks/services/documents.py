@@ -12,7 +12,7 @@ from tasks.rules.materials import lock_to_add, remove, require_room
 def put_document(
     *, actor: Actor, task_id: uuid.UUID, key: str, base_revision_id: uuid.UUID | None = None, **content: str
 ) -> tuple[Document, bool]:
-    """`content` is `body`, and perhaps `title` and `change_summary`. Also says whether the document is new."""
+    """Return the document, and whether it is new. `content` has `body`, and may have `title` and `change_summary`."""
     task = lock_to_add(actor, task_id)
     if task.is_closed and actor.agent:
         raise Invalid("task_closed", f"{task.identifier} is {task.status}, so its documents are final.")
@@ -41,7 +41,7 @@ def put_document(
 
 @service
 def restore_revision(*, actor: Actor, task_id: uuid.UUID, key: str, revision_id: uuid.UUID) -> Document:
-    """As a new revision, so that nothing is lost."""
+    """Copy an old revision into a new one, so that nothing is lost."""
     document = find_document(lock_to_add(actor, task_id), key)
     old = document.revisions.filter(id=revision_id).first()
     if old is None:

@@ -60,7 +60,10 @@ def update_task(*, actor: Actor, task_id: uuid.UUID, **request: Any) -> UpdateRe
 
 
 def update_task_if_changed(*, actor: Actor, task_id: uuid.UUID, comment: str = "", **fields: Any) -> None:
-    """For a batch: a task that is already as asked gets no comment. An earlier one may have made it so."""
+    """Update one task of a batch.
+
+    Skip it, without a comment, if it is already as asked, perhaps through an earlier task.
+    """
     task = actor.get(Task, task_id)
     if not fields or any(str(getattr(task, name)) != str(value) for name, value in fields.items()):
         update_task(actor=actor, task_id=task_id, comment=comment, **fields)
@@ -141,7 +144,7 @@ def apply_update(
 
 
 def planned_move(task: Task, actor: Actor, asked: str | None, new_owner: Assignment | None) -> Status | None:
-    """The move that was asked for, or that a reassignment implies. It is checked before anything changes."""
+    """Return the move that was asked for, or that a reassignment implies. It is checked before anything changes."""
     to = moves.requested_move(task, actor, asked) if asked else None
     if new_owner is not None:
         if to in (Status.DONE, Status.IN_REVIEW) or (actor.agent and task.status == Status.IN_REVIEW and not to):
@@ -159,7 +162,7 @@ def planned_move(task: Task, actor: Actor, asked: str | None, new_owner: Assignm
 
 
 def add_update_comment(task: Task, actor: Actor, body: str, *, leaving: bool) -> UpdateComment:
-    """`leaving` means that the comment explains a move or a handover, so it is no repeat."""
+    """`leaving` means that the comment explains a move or a handover, so it is never refused as a repeat."""
     if not leaving:
         refuse_repeated_block_comment(task, actor)
     if actor.user:
@@ -191,11 +194,11 @@ def apply_fields(
 
 
 def apply_without_move(task: Task, actor: Actor, posted: UpdateComment, *, reassigned: bool, relinked: bool) -> None:
-    """What follows from an update that leaves the status as it is."""
+    """Apply the effects of an update that does not change the status."""
     if relinked:
         recheck_open_work(task)
         if actor.agent and task.ready and not task.stored("ready") and not reassigned:
-            count_return(task)  # or adding and removing a blocker would restart its deadline for ever
+            count_return(task)  # Otherwise adding and removing a blocker could restart the deadline for ever.
     if reassigned:
         assignment.update_wait_after_reassignment(task)
     elif posted.comment:

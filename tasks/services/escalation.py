@@ -33,7 +33,7 @@ BATCH = 200
 
 @service
 def escalate_task(*, actor: Actor, task_id: uuid.UUID, comment: str = "") -> Task:
-    """Pass it one level up. The comment is for the next owner: it is no new context for the assignee."""
+    """Pass the task one level up. The comment is for the next owner, and is not new context for the assignee."""
     task = lock_task(actor, task_id)
     permissions.require_reader(actor, task)
     require_may_escalate(task, actor)
@@ -125,7 +125,10 @@ def check_pickup_deadline(task: Task, now: datetime) -> None:
 
 
 def funded_tasks(agent: Agent) -> QuerySet[Task]:
-    """A busy agent's whole queue is in the same position, so one statement moves it."""
+    """Return the agent's tasks outside exhausted projects.
+
+    All wait for the same busy agent, so one statement postpones them.
+    """
     return agent.tasks.exclude(project_id__in=spent_projects(agent.company_id, this_month()).values("id"))
 
 
@@ -140,7 +143,7 @@ def stall_reason(task: Task, agent: Agent) -> str:
 
 
 def pickup_due_at(agent: Agent, task: Task, now: datetime) -> datetime:
-    """When the agent was due to pick the task up. One that is busy is not late."""
+    """Return when the agent was due to pick the task up. A running agent is never late."""
     assert task.waiting_since is not None
     if agent.status == AgentStatus.RUNNING:
         return now
@@ -156,7 +159,7 @@ def mark_stalled(task: Task, reason: str, owner: Agent | None) -> None:
 
 
 def withdraw_stalls(agent: Agent) -> None:
-    """The agent is back, so its managers need no longer look after its tasks."""
+    """Return stalled tasks to an agent that can run again, so that its managers need not handle them."""
     stalled = agent.tasks.filter(ready=True, waiting_reason=WaitReason.STALLED)
     for task_id in list(stalled.values_list("id", flat=True)):
         task = lock_another(agent.company_id, task_id)

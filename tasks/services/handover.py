@@ -45,7 +45,7 @@ def release_task(*, actor: Actor, task_id: uuid.UUID, comment: str = "") -> Task
 
 
 def reassign_from(task: Task, actor: Actor, departing: Agent | None, why: Why) -> None:
-    """To the others that it was offered to, else to the leaver's manager, else to the Board."""
+    """Give the task to the others that it was offered to, else to the departing agent's manager, else to the Board."""
     offered = [a for a in by_ids(Agent, task.offered_to_ids) if a != departing and a.status != AgentStatus.TERMINATED]
     manager = departing.reports_to if departing else None
     (Assignment(offered=offered) if offered else Assignment(agent=manager)).apply_to(task)
@@ -62,7 +62,7 @@ def reassign_from(task: Task, actor: Actor, departing: Agent | None, why: Why) -
 
 
 def hand_over_tasks(departing: Agent, actor: Actor) -> None:
-    """Everything open that a terminated agent was assigned, offered, or asked to review or unblock."""
+    """Pass on every open task that a terminated agent was assigned, offered, or asked to review or unblock."""
     theirs = Q(assignee_agent=departing) | Q(offered_to_ids__contains=[departing.id]) | Q(waiting_agent=departing)
     tasks = Task.objects.filter(theirs, company_id=departing.company_id, status__in=OPEN)
     why = f"{departing} was terminated."
@@ -79,7 +79,7 @@ def hand_over_tasks(departing: Agent, actor: Actor) -> None:
 
 @service
 def take_over_and_finish(*, actor: Actor, task_id: uuid.UUID, comment: str = "") -> Task:
-    """“I fixed it myself”: a person goes through the table like anyone else, and each step is recorded."""
+    """Handle “I fixed it myself”. The person makes the same status changes as anyone else, and each is recorded."""
     actor.require_board("take a task over")
     task = lock_task(actor, task_id)
     if task.is_closed:

@@ -1,3 +1,5 @@
+"""Lists the status changes that an actor may make, by trying the rules' checks."""
+
 from agents.actor import Actor
 from paperclip.lib.errors import Refusal
 from tasks import permissions
@@ -8,7 +10,7 @@ from tasks.rules.moves import require_may_move
 
 
 def open_moves(task: Task, actor: Actor) -> list[Status]:
-    """The statuses that this actor could give the task now. `in_progress` means checkout."""
+    """Return the statuses that this actor could give the task now. `in_progress` means checkout."""
 
     def allowed(to: Status) -> bool:
         try:

@@ -28,14 +28,14 @@ from tasks.rules.waiting import (
 
 @dataclass(frozen=True)
 class RunEnding:
-    report: str  # posted on each task where the run said nothing
+    report: str  # This is posted on each held task that the run did not comment on.
     failed: bool
-    counts: bool  # shutdowns and cancels are not the task's fault
+    counts: bool  # Whether breakers count the run. They do not count a shutdown or a cancellation.
 
 
 @compiled
 def tasks_left_by_run(agent_id: uuid.UUID, run_id: uuid.UUID) -> QuerySet[Task]:
-    """Held by the run, or answered and then only commented on."""
+    """Return the tasks that the run holds, and blocked tasks whose new context it only commented on."""
     theirs = Q(checkout_run_id=run_id) | Q(context_used_run_id=run_id)
     return Task.objects.filter(theirs, assignee_agent_id=agent_id, ready=True).order_by("id")
 
@@ -50,7 +50,10 @@ def silent_tasks(run: Run) -> list[Task]:
 
 
 def free_tasks(run: Run, ending: RunEnding) -> bool:
-    """The caller holds the run's lock, so it can take nothing more. Says whether the run was silent."""
+    """Free the run's tasks, and return whether the run was silent.
+
+    The caller holds the run's lock, so it can take no more.
+    """
     found, silent = tasks_left_by_run(run.agent_id, run.id), False
     if len(found) > 1:
         lock_company(run.company_id)
@@ -87,9 +90,9 @@ def free_held_task(task: Task, run: Run, ending: RunEnding) -> bool:
 
 
 def return_to_blocked(task: Task, run: Run) -> None:
-    """The assignee read the news and commented, but did not take the task up again."""
+    """Block the task again, because the assignee commented on the new context but did not check it out."""
     if task.waiting_reason == WaitReason.BLOCKED:
-        withdraw_new_context(task)  # It never left its owner.
+        withdraw_new_context(task)  # The task is still escalated to its owner.
     else:
         last_word = task.comments.filter(run_id=run.id).latest("number")
         route_block(task, Actor(agent=run.agent, run=run), last_word)

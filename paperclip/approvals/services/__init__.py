@@ -1,0 +1,1 @@
+"""The services that open, change and close approvals and questions."""

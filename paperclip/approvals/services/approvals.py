@@ -24,7 +24,7 @@ from tasks.services.editing import post_comment
 
 
 def lock_approval(actor: Actor, approval_id: uuid.UUID) -> Approval:
-    """Approvals reach several tasks, so they change under the company's lock."""
+    """Lock the company and then the approval, because a change to an approval can affect several tasks."""
     lock_company(read_approval(actor, approval_id).company_id)
     return actor.lock(Approval, approval_id)
 
@@ -66,7 +66,10 @@ def request_approval(
 
 
 def title_and_subject(actor: Actor, company_id: uuid.UUID, kind: str, payload: dict[str, Any]) -> dict[str, Any]:
-    """Its title and subject. The server words a spending request, so that it says what approving does."""
+    """Return the title and subject.
+
+    The server writes a spending request's title, so that it says what approving does.
+    """
     if kind != ApprovalType.SPENDING or "amount" not in payload:
         title = next((text for key in ("title", "summary") if isinstance(text := payload.get(key), str) and text), "")
         return {"title": title or ApprovalType(kind).label, "subject_id": None}
@@ -148,7 +151,7 @@ def link_tasks(approval: Approval, actor: Actor, task_ids: Iterable[uuid.UUID]) 
 
 
 def close_approval(approval: Approval, actor: Actor, status: ApprovalStatus, note: str = "") -> None:
-    """Record the Board's word, pass linked tasks back to their assignees, and wake whoever asked."""
+    """Record the Board's decision, pass linked tasks back to their assignees, and wake whoever asked."""
     lock_company(approval.company_id)
     was_pending = approval.status == ApprovalStatus.PENDING
     approval.set(status=status, decision_note=note, decided_by_user_id=actor.user_id, decided_at=timezone.now())
@@ -167,19 +170,22 @@ def close_approval(approval: Approval, actor: Actor, status: ApprovalStatus, not
 def close_approvals_about(
     subject: Any, actor: Actor, approval_type: str, status: ApprovalStatus, note: str = ""
 ) -> None:
-    """The Board has settled the matter by another route."""
+    """Close the undecided approvals about `subject`, because the Board has decided the matter in another way."""
     about = Approval.objects.filter(subject_id=subject.id, type=approval_type, status__in=Approval.UNDECIDED)
     for approval in about:
         close_approval(approval, actor, status, note)
 
 
 def quoted(text: str) -> str:
-    """An agent's words inside the Board's comment: as code, they mention nobody and carry no markup."""
+    """Format an agent's text as code for the Board's comment, so that it mentions nobody and has no markup."""
     return f"`{' '.join(text.replace('`', ' ').split())}`"
 
 
 def tell_requester(request: Request, reason: str, context: dict[str, Any], tasks: list[Task]) -> None:
-    """With no open task of its own to bring the news, only a wake that ignores the inbox reaches it."""
+    """Wake the agent that asked.
+
+    If it has none of these tasks open, the wake must start a run even with an empty inbox.
+    """
     agent: Agent | None = request.requested_by_agent
     if agent is None:
         return

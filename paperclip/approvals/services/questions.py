@@ -49,7 +49,7 @@ def ask(
 
 
 def lock_pending(actor: Actor, task_id: uuid.UUID, question_id: uuid.UUID) -> Question:
-    """The task's lock guards its questions."""
+    """Lock the task and return its pending question. Questions have no locks of their own."""
     task = lock_task(actor, task_id)
     require_reader(actor, task)
     question = task.questions.filter(id=question_id).first()

@@ -73,7 +73,10 @@ class AgentForm(BudgetForm):
         return fields
 
     def clean(self) -> None:
-        """The API drops settings that the adapter does not know. From a person, they are slips to point out."""
+        """Report settings that the adapter does not know.
+
+        The API drops them, but from a person they are likely typing errors.
+        """
         super().clean()
         if adapter := ADAPTERS.get(self.cleaned_data.get("adapter_type", "")):
             known = shared_serializer(adapter.Config).fields.keys() | self.stored_config.keys()

@@ -23,7 +23,7 @@ from tasks.queries.links import join_identifiers
 class MemberForm(ServiceForm):
     create_service = add_member
 
-    # Typed, since a list would show a member every user of the instance.
+    # The name is typed, because a list would show a member every user of the instance.
     username = forms.CharField(
         help_text="A colleague from another of your companies. To invite a new person, use the dashboard."
     )
@@ -110,7 +110,7 @@ class AccountAdmin(auth_admin.UserAdmin[User]):
     ]
 
     def get_readonly_fields(self, request: HttpRequest, obj: User | None = None) -> list[str]:
-        """So that nobody locks themselves out."""
+        """Make a person's own access read-only, so that nobody locks themselves out."""
         return ["is_active", "is_superuser"] if obj == request.user else []
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:

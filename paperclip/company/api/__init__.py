@@ -1,0 +1,1 @@
+"""The endpoints for companies, agents, goals, projects, budgets, reported costs and decisions."""

@@ -42,7 +42,7 @@ def get_me(call: Call) -> dict[str, Any]:
     render_row=lambda call, agent: render_agent(call.actor, agent),
 )
 def list_agents(call: Call, company_id: uuid.UUID) -> QuerySet[Agent]:
-    """Without terminated agents."""
+    """Terminated agents are left out."""
     return employed_agents(call, company_id)
 
 
@@ -63,7 +63,7 @@ def create_agent(call: Call, company_id: uuid.UUID) -> dict[str, Any]:
 
 @api.post(f"{COMPANY}/agent-hires", body=HireBody, reply=Hire, status=201)
 def hire_agent(call: Call, company_id: uuid.UUID) -> SimpleNamespace:
-    """As creating an agent. The source tasks of an agent's hire wait for the Board's decision."""
+    """The same as creating an agent. The source tasks of an agent's hire wait for the Board's decision."""
     agent = create_agent(call, company_id)
     return SimpleNamespace(agent=agent, approval=Approval.objects.filter(subject_id=agent["id"]).first())
 

@@ -21,7 +21,7 @@ def set_company_budget(call: Call, company_id: uuid.UUID) -> Scope:
 
 @api.patch(f"{AGENT}/budgets", query=CompanyHint, body=serializers.AgentBudgetBody, reply=AgentSerializer)
 def set_agent_budget(call: Call, ref: str) -> dict[str, Any]:
-    """Raising it resumes an agent that it had paused."""
+    """Raising the budget resumes an agent that the budget had paused."""
     agent = budgets.set_budget(actor=call.actor, scope=named_agent(call, ref), **call.body)
     assert isinstance(agent, Agent)
     return render_agent(call.actor, agent)

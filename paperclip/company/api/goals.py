@@ -1,4 +1,4 @@
-"""Editing a goal and reporting its progress touch tasks, so those endpoints are in `tasks`."""
+"""The endpoints of goals. They are not in the goals app, because moving a goal and reporting progress touch tasks."""
 
 import uuid
 from typing import Any
@@ -51,7 +51,7 @@ def list_goal_progress(call: Call, company_id: uuid.UUID) -> list[Progress]:
 
 @api.get("goals/<uuid:goal_id>/progress", reply=GoalReport)
 def get_goal_progress(call: Call, goal_id: uuid.UUID) -> dict[str, Any]:
-    """With its sub-goals, and the blocked tasks that hold it up, longest blocked first."""
+    """The goal's progress, its sub-goals, and its blocked tasks, longest blocked first."""
     goal = call.actor.get(Goal, goal_id)
     progress, *below = goal_progress.progress_of(with_sub_goals(goal.id))
     blocked = visible_to(call.actor, serving_goal(Task.objects.filter(status=Status.BLOCKED), goal.id))

@@ -1,4 +1,4 @@
-"""A company's figures in one reply."""
+"""The endpoint that returns a company's main figures in one reply."""
 
 import uuid
 from collections import Counter
@@ -44,14 +44,14 @@ class Summary(ApiSerializer):
 
 
 def grouped_counts(rows: QuerySet[Any], *keys: str) -> ArraySubquery:
-    """For each group of the rows, its keys and `count`."""
+    """Return a subquery that gives the keys and `count` of each group of the rows."""
     groups = rows.order_by().values(*keys).annotate(count=Count("*"))
     return ArraySubquery(groups.values(group=JSONObject(count="count", **{key: key for key in keys})))
 
 
 @compiled
 def company_with_counts(company_id: uuid.UUID, first_day: datetime, month: date, since: datetime) -> QuerySet[Company]:
-    """One query, as agents and scripts poll this."""
+    """Read all the counts in one query, because agents and scripts poll this endpoint."""
     mine = Q(company_id=company_id)
     runs = Run.objects.filter(mine, created_at__gte=first_day).annotate(day=TruncDate("created_at", tzinfo=UTC))
     over, near = exhausted(month), exhausted(month, percent=WARN_AT_PERCENT)
@@ -73,7 +73,7 @@ def count(groups: list[dict[str, Any]], **where: Any) -> int:
 
 
 def run_activity(groups: list[dict[str, Any]], first_day: datetime) -> Iterator[dict[str, Any]]:
-    """Runs per UTC day, oldest first."""
+    """Yield the run counts of each UTC day, oldest first."""
     for number in range(DAYS_OF_RUNS):
         day = (first_day + timedelta(days=number)).date().isoformat()
         runs = Counter({group["status"]: group["count"] for group in groups if group["day"] == day})

@@ -118,7 +118,7 @@ def lock_for_board(actor: Actor, agent_id: uuid.UUID, to_do: str) -> Agent:
 
 @service
 def pause_agent(*, actor: Actor, agent_id: uuid.UUID, reason: str = PauseReason.MANUAL, note: str = "") -> Agent:
-    """Also cancels its live run."""
+    """Pause the agent, and cancel its live run."""
     agent = lock_for_board(actor, agent_id, "pause an agent")
     if agent.status == AgentStatus.PENDING_APPROVAL:
         raise Conflict("agent_pending", f"{agent} has not been approved yet. Approve or terminate it.")
@@ -164,12 +164,12 @@ def activate(agent: Agent, actor: Actor, action: str) -> None:
 
 @service
 def terminate_agent(*, actor: Actor, agent_id: uuid.UUID, note: str = "") -> Agent:
-    """Its tasks, reviews and reports go to its manager. Its history stays."""
+    """Terminate the agent. Its tasks, reviews and reports go to its manager, and its history stays."""
     agent = lock_for_board(actor, agent_id, "terminate an agent")
     reason = f"Terminated by {actor.name}."
     agent.set(status=AgentStatus.TERMINATED, status_note=reason, paused_at=timezone.now(), next_timer_at=None)
     agent.save_changes()
-    # Agents before tasks: the lock order.
+    # The lock order requires agents to be locked before tasks.
     for report in agent.reports.select_for_update(no_key=True):
         report.place_under(agent.reports_to)
         save_and_record(actor, "agent.updated", report, ["reports_to_id"])

@@ -30,7 +30,7 @@ def decide_approval(*, actor: Actor, approval_id: uuid.UUID, status: ApprovalSta
     if subject_id and approved:
         scope = budget_scope(approval.company_id, subject_id)
         if isinstance(scope, Agent):
-            lock_row(Agent, scope.id)  # before any task: the lock order
+            lock_row(Agent, scope.id)  # The lock order requires this before any task is locked.
         close_approval(approval, actor, status, note)
         set_budget(actor=actor, scope=scope, budget_monthly_micros=approval.payload["amount"] * MICROS_PER_CENT)
     else:

@@ -1,4 +1,4 @@
-"""What people and agents can ask about money: reporting a cost, and setting a budget."""
+"""Sets budgets, stops runs that exceed them, and resumes agents that have money again."""
 
 import uuid
 from datetime import date
@@ -48,7 +48,7 @@ def set_budget(*, actor: Actor, scope: Scope, **limits: int) -> Scope:
 
 @service
 def update_company_and_budget(*, actor: Actor, company_id: uuid.UUID, **fields: Any) -> Scope:
-    """For a form or a body that has the budget among its other fields."""
+    """Update a company from a form or a body that has the budget among its other fields."""
     limits = take_limits(fields)
     company = companies.update_company(actor=actor, company_id=company_id, **fields)
     return set_budget(actor=actor, scope=company, **limits) if limits else company
@@ -56,7 +56,7 @@ def update_company_and_budget(*, actor: Actor, company_id: uuid.UUID, **fields: 
 
 @service
 def update_project_and_budget(*, actor: Actor, project_id: uuid.UUID, **fields: Any) -> Scope:
-    """As `update_company_and_budget`."""
+    """Like `update_company_and_budget`, but for a project."""
     limits = take_limits(fields)
     project = projects.update_project(actor=actor, project_id=project_id, **fields)
     return set_budget(actor=actor, scope=project, **limits) if limits else project
@@ -68,7 +68,7 @@ def take_limits(fields: dict[str, Any]) -> dict[str, int]:
 
 @service
 def resolve_incident(*, actor: Actor, scope: Scope, action: str, amount: int = 0) -> Scope:
-    """A raise that would leave it stopped is refused, and undone."""
+    """Raise a budget, or keep the pause. A raise that is too small to end the pause is refused and rolled back."""
     actor.require_board("set budgets")
     if action == "keep_paused":
         return scope
@@ -90,7 +90,10 @@ def overspent_runs(month: date) -> QuerySet[Run]:
 
 
 def stop_overspent_runs() -> None:
-    """Catches what a run's own stream cannot: costs reported through the API, by others, or a lowered budget."""
+    """Stop live runs that are over a budget.
+
+    A run's own stream does not show costs reported through the API, the costs of other runs, or a lowered budget.
+    """
     process_each(overspent_runs(this_month()), stop_if_overspent)
 
 
@@ -102,7 +105,7 @@ def stop_if_overspent(run: Run) -> None:
 
 
 def resume_funded_agents() -> None:
-    """A new month lifts last month's pauses."""
+    """Resume agents whose budget is not used up any more, as happens at the start of a month."""
     paused = Agent.objects.filter(status=AgentStatus.PAUSED, pause_reason=PauseReason.BUDGET)
     funded = [agent for agent in paused if not agent.is_exhausted]
     process_each(funded, lift_budget_pause)

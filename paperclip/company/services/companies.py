@@ -1,4 +1,4 @@
-"""Companies and the people on their Boards."""
+"""Creates and updates companies."""
 
 import itertools
 import re
@@ -30,7 +30,7 @@ def create_company(*, actor: Actor, name: str, task_prefix: str = "", **fields: 
 
 
 def free_prefix(name: str) -> str:
-    """The first three letters of the name, with more added while that is taken."""
+    """Return the first three letters of the name, with more letters added until the prefix is unused."""
     stem = re.sub("[^A-Z]", "", fold(name).upper())[:3].ljust(2, "X")
     taken = set(Company.objects.filter(task_prefix__startswith=stem).values_list("task_prefix", flat=True))
     endings = (e for length in itertools.count() for e in itertools.product(string.ascii_uppercase, repeat=length))

@@ -1,3 +1,5 @@
+"""Records a cost that is reported through the API."""
+
 import uuid
 from datetime import datetime, timedelta
 from typing import Any
@@ -33,7 +35,10 @@ def record_cost(
     occurred_at: datetime | None = None,
     **given: Any,
 ) -> list[Cost]:
-    """The one write of an agent's that needs no live run: the money is spent whether or not it is reported late."""
+    """Record a cost.
+
+    Unlike an agent's other writes it needs no live run, because money that is reported late is still spent.
+    """
     actor.get(Company, company_id)
     if actor.agent and agent_id not in (None, actor.agent.id):
         raise Forbidden("not_you", "You can report only your own costs.")
@@ -59,6 +64,6 @@ def record_cost(
     if run:
         run.save_changes()
         if not run.has_ended and (outcome := over_cap(run)):
-            # Afterwards: ending a run locks tasks, which must not follow the company's row.
+            # Ending a run locks tasks, which must not be locked after the company's row. So it follows the commit.
             transaction.on_commit(lambda: settle(run, outcome, process_gone=False), robust=True)
     return costs

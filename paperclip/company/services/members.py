@@ -31,7 +31,7 @@ def invite_member(*, actor: Actor, company_id: uuid.UUID, username: str) -> str 
 
 @service
 def invite_again(*, actor: Actor, company_id: uuid.UUID, user_id: int) -> str:
-    """A new link for someone who has never signed in, and whose account opens nothing that the actor cannot."""
+    """Return a new link for someone who has never signed in, and who has no access that the actor lacks."""
     company = actor.get(Company, company_id)
     actor.require_board("invite Board members")
     user = board_member(company_id, user_id)
@@ -44,7 +44,10 @@ def invite_again(*, actor: Actor, company_id: uuid.UUID, user_id: int) -> str:
 
 @service
 def remove_member(*, actor: Actor, company_id: uuid.UUID, user_id: int) -> User:
-    """Never oneself, so a company keeps a Board. An account left with no company is closed, with its tokens."""
+    """Remove another member, so that a company always keeps one.
+
+    An account with no company left is closed, with its tokens.
+    """
     company = actor.get(Company, company_id)
     actor.require_board("remove Board members")
     lock_company(company_id)
@@ -67,7 +70,7 @@ def remove_member(*, actor: Actor, company_id: uuid.UUID, user_id: int) -> User:
 
 @service
 def add_member(*, actor: Actor, company_id: uuid.UUID, user: User) -> Member:
-    """For an account that exists. Anyone can register a name, so a stranger's is never let in on its name alone."""
+    """Add an existing account. It must be a colleague's, because anyone can register a name."""
     company = actor.get(Company, company_id)
     actor.require_board("add Board members")
     is_colleague = actor.company_ids is None or actor.scope(user.memberships.all()).exists()

@@ -10,9 +10,9 @@ class Action(CompanyForm):
     target: forms.Field = forms.UUIDField()
     comment = Prose()
 
-    secret = ""  # shown once, in the response, and never stored
-    shows_result = False  # whether the response shows what it found, in place of a redirect
-    is_shown = False  # whether the page had a place for its error
+    secret = ""  # It is shown once, in the response, and is never stored.
+    shows_result = False  # Whether the response shows a result instead of redirecting.
+    is_shown = False  # Whether the page has shown the error next to the action's form.
 
     def add_message(self, message: str, level: int = messages.SUCCESS) -> None:
         messages.add_message(self.viewer.request, level, message)

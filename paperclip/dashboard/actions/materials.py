@@ -59,7 +59,7 @@ class SetLabels(Action):
     def relabel(self) -> Task:
         asked = self.cleaned_data
         company_id = self.actor.get(Task, asked["target"]).company_id
-        lock_company(company_id)  # a new label needs it, and it comes before the task's lock
+        lock_company(company_id)  # A new label needs this lock, which must be taken before the task's.
         task, shown = lock_task(self.actor, asked["target"]), set(asked["shown"])
         kept = [pk for pk in task.label_ids if pk in asked["ticked"] or pk not in shown]
         added = [pk for pk in asked["ticked"] if pk not in shown] + self.typed_label(company_id)

@@ -20,7 +20,7 @@ LONGEST_ANSWER = 4000
 
 
 class Decide(Action):
-    """Refused if the request is no longer the one that the page showed."""
+    """Decides an approval. It is refused if the request has changed since the page showed it."""
 
     to = forms.ChoiceField(choices=[(status.value, status.label) for status in DECISIONS])
     terms = forms.CharField()

@@ -21,7 +21,7 @@ MAX_AT_ONCE, REFUSALS_SHOWN = 500, 3
 
 
 class TaskAction(Action):
-    """Refused if the task's status or assignee is no longer what the page showed."""
+    """An action on a task. It is refused if the status or assignee has changed since the page showed them."""
 
     status = forms.ChoiceField(choices=Status.choices)
     assignee_agent_id = forms.UUIDField(required=False)
@@ -118,7 +118,7 @@ class Ids(forms.Field):
 
 
 class Bulk(Action):
-    """Each task changes by itself, so one refusal holds up no other."""
+    """Changes several tasks. Each changes separately, so one refusal does not stop the others."""
 
     target = Ids(required=False)
     matching = forms.IntegerField(required=False, help_text="Every task of the filter, if there are still so many.")

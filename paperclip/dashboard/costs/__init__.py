@@ -1,0 +1,1 @@
+"""The figures, filters, chart and tables of the pages that show costs."""

@@ -19,7 +19,7 @@ LOWEST_BAR = 1.0  # so that a small amount does not look like none
 
 @dataclass(frozen=True)
 class Step:
-    """What one bar covers. Steps are numbered in a row."""
+    """The period that one bar covers. Consecutive periods have consecutive numbers."""
 
     name: str
     date_format: str

@@ -53,7 +53,7 @@ class SpendFilter(GoalFilter):
 
     @property
     def span(self) -> Span:
-        """Its first and last day. Days that were typed win over a named period."""
+        """The first and the last day. Days that were typed override a named period."""
         asked = self.form.cleaned_data if self.is_valid() else {}
         typed = asked.get("since"), asked.get("until")
         return typed if any(typed) else span_of(asked.get("period", ""))
@@ -65,7 +65,7 @@ class SpendFilter(GoalFilter):
         return costs.filter(occurred_at__lte=datetime.combine(last, time.max, UTC)) if last else costs
 
     def by_span(self, costs: QuerySet[Cost], name: str, value: object) -> QuerySet[Cost]:
-        """Three fields make one span, which applies even when all are empty."""
+        """Do nothing. `filter_queryset` applies these three fields as one span, even when all are empty."""
         return costs
 
     def on_task(self, costs: QuerySet[Cost], name: str, identifier: str) -> QuerySet[Cost]:

@@ -45,7 +45,7 @@ class Budget:
 
     @property
     def percent(self) -> int | None:
-        """None where there is no limit, or nothing that it can be measured by."""
+        """The percentage used. It is None if there is no limit, or no known amount to compare with it."""
         is_measured = self.scope.budget_monthly_tokens or (self.scope.has_budget and self.spent.micros is not None)
         return self.scope.percent_used() if is_measured else None
 
@@ -59,7 +59,7 @@ class Budget:
 
 
 def budgets(viewer: Viewer) -> list[Budget]:
-    """Of everything that can have one."""
+    """Return the budgets of the company, its current agents and its projects, including those with no limit."""
     parts: dict[uuid.UUID, list[Total]] = defaultdict(list)
     for row in grouped(months_costs(viewer), ["agent_id", "project_id"]):
         for scope_id in (viewer.company.id, row.agent_id, row.project_id):
@@ -89,6 +89,6 @@ def total_of(usage: Usage) -> Total:
 
 
 def spent_by(run: Run) -> Total:
-    """What is booked, and what a live run has streamed so far."""
+    """Return the run's booked costs, plus what a live run has streamed so far."""
     streamed = [usage for meter in Meter.objects.filter(run=run) for usage in meter.usages]
     return combined([Total.of(run.usage), *map(total_of, streamed)])

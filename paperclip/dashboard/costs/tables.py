@@ -44,7 +44,7 @@ class Report:
     columns: tuple[str, ...]
 
     def most_expensive(self, viewer: Viewer, costs: QuerySet[Cost]) -> tuple[list[Line], bool]:
-        """The first rows, and whether there are more."""
+        """Return the first rows, and whether there are more."""
         rows = list(grouped(self.shortlist(costs), list(self.columns))[: MAX_ROWS + 1])
         return self.lines(viewer, rows[:MAX_ROWS]), len(rows) > MAX_ROWS
 
@@ -55,7 +55,7 @@ class Report:
         return [self.line(viewer, row) for row in rows]
 
     def line(self, viewer: Viewer, row: Any) -> Line:
-        """Its link narrows the page to it."""
+        """Return the line for a row, with a link that filters the page by that row."""
         known: dict[str, dict[Any, Any]] = {"agent": viewer.agents, "goal": viewer.goals, "project": viewer.projects}
         name = str(known.get(self.key, {}).get(row[0], row[0]) or f"No {self.label.lower()}")
         query = viewer.request.GET.copy()

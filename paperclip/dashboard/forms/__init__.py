@@ -1,0 +1,1 @@
+"""The forms of the dashboard's pages for creating, editing and importing."""

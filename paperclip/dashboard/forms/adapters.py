@@ -54,7 +54,7 @@ def read_environment(text: str) -> dict[str, str]:
 
 
 def read_command(text: str) -> str:
-    """A path may hold spaces, and may exist only on a worker. So only what is plainly a command line is refused."""
+    """Refuse only an obvious command line, because a path may have spaces and may exist only on a worker."""
     program, _, rest = text.partition(" ")
     if rest and shutil.which(program) and not shutil.which(text):
         raise ValueError(f"Give only the program here: “{program}”. Put “{rest.strip()}” in the arguments")
@@ -67,7 +67,7 @@ def label_of(key: str, source: serializers.Field[Any, Any, Any, Any]) -> str:
 
 
 def setting_for(key: str, source: serializers.Field[Any, Any, Any, Any]) -> Setting:
-    """The serializer still validates: these only carry values to it."""
+    """Return the form field for a setting. It only carries the value, and the serializer still validates it."""
     options: dict[str, Any] = {"required": False, "label": label_of(key, source)}
 
     def helped(usual: str = "") -> dict[str, Any]:

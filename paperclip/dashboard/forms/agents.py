@@ -61,7 +61,8 @@ class AgentForm(EditForm):
     def clean(self) -> None:
         super().clean()
         chosen = self.cleaned_data.get("adapter_type")
-        # The service merges by key, so another adapter must not inherit what this one left unsaid.
+        # The service merges by key, so a new adapter gets all its fields.
+        # Otherwise it would inherit the old one's values.
         given = self.cleaned_data if "adapter_type" in self.changes else self.changes
         typed = {name: given[name] for name in self.settings if name in given and name.startswith(f"{chosen}.")}
         self.changes = {name: value for name, value in self.changes.items() if name not in self.settings}

@@ -21,7 +21,7 @@ from paperclip.lib.text import BODY_LIMIT, excerpt
 
 
 class Prose(forms.CharField):
-    """Several lines. Browsers send each line break as two characters."""
+    """Text of several lines. Browsers send each line break as two characters, which this turns into one."""
 
     def __init__(self, *, rows: int = 3, placeholder: str = "", **kwargs: Any) -> None:
         widget = forms.Textarea({"rows": rows, "placeholder": placeholder})
@@ -50,7 +50,10 @@ def time_zones() -> Choices:
 
 
 class TimeZoneSelect(forms.Widget):
-    """Django's own renders a template for each of the 600 options, which takes longer than the rest of the page."""
+    """A faster select.
+
+    Django's renders a template for each of 600 options, which takes longer than the rest of the page.
+    """
 
     choices: Choices
 
@@ -67,10 +70,10 @@ class TimeZone(forms.ChoiceField):
 
 
 def model_field(model: type[models.Model], name: str, **kwargs: Any) -> forms.Field:
-    """The form field for a model's column, with its limits, default and help."""
+    """Return the form field for a model's column, with its limits, default and help."""
     field: Any = model._meta.get_field(name)
     made: forms.Field = field.formfield(**kwargs)
-    # The column's own include the range that PostgreSQL can store.
+    # The model field's validators include the range that PostgreSQL can store.
     made.validators += [validator for validator in field.validators if validator not in made.validators]
     return made
 
@@ -130,7 +133,10 @@ class EditForm(CompanyForm):
         return getattr(self.row, name)
 
     def keep_stored_choices(self) -> None:
-        """A list that lacks the stored value shows its first option, and saving would change it unasked."""
+        """Add each stored value to its choices.
+
+        Otherwise the list would show its first option, and saving would store that.
+        """
         for name, value in self.initial.items():
             choices = list(getattr(self.fields[name], "choices", []))
             if choices and value and isinstance(value, str) and value not in dict(choices):

@@ -114,7 +114,7 @@ class NewTask(TaskForm):
             self.add_error(None, f"The brief has {len(self.brief):,} characters. The most is {BODY_LIMIT:,}.")
 
     def warnings(self) -> list[TaskWarning]:
-        """For the task as it is typed so far, valid or not."""
+        """Return the warnings for the task as it is typed so far, whether or not the form is valid."""
         self.is_valid()
         typed = self.cleaned_data
         draft = Task(company=self.viewer.company, priority=typed.get("priority", ""))

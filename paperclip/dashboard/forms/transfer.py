@@ -24,7 +24,7 @@ def progress_key(request: HttpRequest, ticket: object) -> str:
 
 
 class Upload(ServiceForm):
-    """Previews, unless the Import button was pressed."""
+    """An upload that shows a preview, unless the Import button was pressed."""
 
     ticket = forms.SlugField(required=False, max_length=64, widget=forms.HiddenInput)
 

@@ -1,4 +1,4 @@
-"""Pieces of approvals, questions and labels."""
+"""Template tags and filters for approvals, questions and labels."""
 
 from typing import Any
 
@@ -37,14 +37,14 @@ def author(row: Any) -> str:
 
 @register.filter
 def gist(approval: Approval) -> str:
-    """The first of the usual keys that says more than the title."""
+    """Return the first text under a `LEADING` key of the payload that differs from the title."""
     texts = (approval.payload.get(key) for key in LEADING)
     return next((text for text in texts if isinstance(text, str) and text and text != approval.title), "")
 
 
 @register.simple_tag(takes_context=True)
 def groups_of(context: Context, question: Question, refused: Action | None) -> list[OptionGroup]:
-    """After a refusal, with what was ticked and typed."""
+    """Return the question's option groups. After a refusal, they keep what was ticked and typed."""
     groups, posted = option_groups(context["viewer"], question), context["viewer"].request.POST
     for group in groups if refused else []:
         group.chosen, group.text = posted.getlist(group.name), posted.get(f"{group.name}-text", "")
@@ -53,7 +53,7 @@ def groups_of(context: Context, question: Question, refused: Action | None) -> l
 
 @register.filter
 def swatch(label: Label) -> SafeString:
-    """SVG, since the Content-Security-Policy allows no inline style."""
+    """Draw the label's colour as SVG, because the Content-Security-Policy allows no inline style."""
     dot = '<svg class="swatch" viewBox="0 0 2 2" aria-hidden="true"><circle cx="1" cy="1" r="1" fill="{}"/></svg>'
     return format_html(dot, label.color)
 

@@ -21,7 +21,7 @@ register = template.Library()
 
 @dataclass
 class Control:
-    """One form on the page. `submitted` is its own last post, where that was refused."""
+    """One form on the page. `submitted` is the form's last post, if that was refused."""
 
     id: str
     hidden: SafeString

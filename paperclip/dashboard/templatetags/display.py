@@ -24,7 +24,7 @@ register = template.Library()
 
 HUES = 8
 DEEPEST_INDENT = 4
-# static/js/times.js keeps these fresh, by the same rule.
+# static/js/times.js updates times in the browser with the same units.
 UNITS = [("y", 365 * 86400), ("mo", 30 * 86400), ("d", 86400), ("h", 3600), ("m", 60), ("s", 1)]
 WAKE_REASONS = {
     "heartbeat_timer": "Timer",
@@ -68,7 +68,7 @@ def name(who: Any) -> str:
 def avatar(who: Any) -> SafeString:
     full = name(who).removesuffix(" (you)")
     words = full.split()
-    is_acronym = full.isupper() and len(full) <= 3  # or CEO, CTO and CMO would all be C
+    is_acronym = full.isupper() and len(full) <= 3  # Otherwise CEO, CTO and CMO would all be C.
     initials = words[0][0] + words[-1][0] if len(words) > 1 else full if is_acronym else full[:1]
     hue = zlib.adler32(full.encode()) % HUES
     html = '<span class="avatar hue-{} letters-{}" data-initials="{}" aria-hidden="true"></span>'
@@ -77,7 +77,7 @@ def avatar(who: Any) -> SafeString:
 
 @register.filter
 def job(agent: Agent) -> str:
-    """Its title or its role, whichever does not just repeat its name."""
+    """Return the agent's title or role, whichever does not just repeat its name."""
     return next((text for text in (agent.title, agent.get_role_display()) if text and text != agent.name), "Agent")
 
 
@@ -89,7 +89,7 @@ def span(length: timedelta | int) -> str:
 
 @register.filter
 def exactly(seconds: int) -> str:
-    """A setting, with nothing rounded away."""
+    """Format a duration from a setting in the largest unit that needs no rounding."""
     return next(f"{seconds // size}{unit}" for unit, size in UNITS[2:] if seconds % size == 0)
 
 
@@ -137,7 +137,7 @@ def plain(source: str) -> str:
 
 @register.filter
 def depth(goal: Any, top: Any = None) -> int:
-    """Its indent, in a list that starts at `top`."""
+    """Return the goal's indent, in a list that starts at `top`."""
     return min(max(len(goal.ancestor_ids) - (len(top.ancestor_ids) if top else 0), 0), DEEPEST_INDENT)
 
 

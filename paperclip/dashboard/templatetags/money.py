@@ -15,7 +15,7 @@ def is_reported(total: Total) -> bool:
 
 @register.filter
 def spent(total: Total) -> str:
-    """An agent that says nothing has not said that it was free."""
+    """Format a total. If nothing was reported, say so, because that does not mean that the work was free."""
     return str(total) if is_reported(total) else "Nothing reported"
 
 

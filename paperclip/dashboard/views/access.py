@@ -23,7 +23,7 @@ CAME_BY_LINK = "came_by_link"
 
 class LimitedSignIn(AuthenticationForm):
     def clean(self) -> dict[str, Any]:
-        """Counted before the password is hashed, so that guessing costs the server nothing either."""
+        """Count the attempt before the password is hashed, so that refused guesses cost the server no work."""
         assert self.request is not None
         try:
             SIGN_INS_BY_ADDRESS.spend(self.request.META.get("REMOTE_ADDR"))
@@ -35,7 +35,7 @@ class LimitedSignIn(AuthenticationForm):
 
 @never_cache
 def sign_in_by_link(request: HttpRequest, token: str) -> HttpResponse:
-    """Only a POST spends the link: chat apps and mail scanners open every address that they see."""
+    """Only a POST uses up the link, because chat apps and mail scanners open every address that they see."""
     if request.method != "POST":
         return render(request, "dashboard/access/link.html")
     if user := redeem_sign_in_link(token):
@@ -48,7 +48,10 @@ def sign_in_by_link(request: HttpRequest, token: str) -> HttpResponse:
 
 @login_required
 def home(request: HttpRequest) -> HttpResponse:
-    """The company that they looked at last. Set-up comes only when the database has said that there is none."""
+    """Redirect to the company that the person visited last.
+
+    Go to set-up only if the database has no company for them.
+    """
     user = signed_in_user(request)
     companies = companies_of(Actor(user=user))
     if not companies:

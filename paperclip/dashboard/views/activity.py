@@ -11,7 +11,7 @@ PAGE_SIZE = 50
 
 @company_page()
 def activity(viewer: Viewer) -> HttpResponse:
-    """Paged by id, so that new entries do not shift an older page."""
+    """Show the history. It is paged by id, so that new entries do not shift an older page."""
     filters = ActivityFilter(viewer, Activity.objects.filter(company=viewer.company))
     rows = list(filters.rows.order_by("-id")[: PAGE_SIZE + 1])
     events = [history.describe(viewer, row) for row in rows[:PAGE_SIZE]]

@@ -15,7 +15,7 @@ PAGE_SIZE, MAX_TASKS = 50, 100
 
 @company_page()
 def approval_list(viewer: Viewer) -> HttpResponse:
-    """The undecided, longest waiting first; or all, newest first."""
+    """List the undecided approvals, longest waiting first. With `?all`, list all of them, newest first."""
     approvals = for_rows(Approval.objects.filter(company=viewer.company))
     shows_all = "all" in viewer.request.GET
     undecided = approvals.filter(status__in=Approval.UNDECIDED).order_by("status", "id")

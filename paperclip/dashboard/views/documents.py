@@ -13,7 +13,7 @@ REVISIONS_PER_PAGE = 20
 
 @company_page()
 def document_page(viewer: Viewer, ref: str, key: str) -> HttpResponse:
-    """The latest revision, or the one that `?revision=` numbers."""
+    """Show the latest revision, or the one whose number is in `?revision=`."""
     task = find_task(viewer, ref)
     document = get_object_or_404(task.documents, key=key)
     if document.removed_at:

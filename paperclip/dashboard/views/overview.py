@@ -1,4 +1,4 @@
-"""The 10am page."""
+"""The overview: what needs the Board, what is stuck, and what has changed since the last visit."""
 
 import uuid
 from collections import Counter
@@ -87,7 +87,7 @@ def goal_progress(viewer: Viewer, goal: str) -> list[Progress]:
 
 
 def changes(viewer: Viewer, tasks: QuerySet[Task] | None) -> dict[str, Any]:
-    """Since the last visit; on a first visit, over the last day."""
+    """Return what has changed since the last visit. On a first visit, cover the last day."""
     previous = Visit.previous(viewer.company, viewer.user, present=not live.is_poll(viewer.request))
     rows = Activity.objects.filter(company=viewer.company).order_by("-id")
     earlier = rows.filter(created_at__lt=previous or timezone.now() - FIRST_LOOK_BACK)
@@ -108,6 +108,9 @@ def changes(viewer: Viewer, tasks: QuerySet[Task] | None) -> dict[str, Any]:
 
 
 def count_by_status(tasks: QuerySet[Task], progress: list[Progress]) -> Counter[str]:
-    """Those that serve a goal have been counted already."""
+    """Count the tasks by status.
+
+    `progress` already has the counts of tasks with a goal, so only the others are read.
+    """
     others = Counter(dict(tasks.filter(goal=None).values_list("status").annotate(count=Count("*"))))
     return sum((row.counts for row in progress if row.goal.parent_id is None), others)

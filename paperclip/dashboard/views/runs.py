@@ -20,7 +20,7 @@ TERMINAL_CODES = re.compile(r"\x1b\[[0-?]{0,40}[ -/]{0,4}[@-~]|[\x00-\x08\x0b-\x
 
 
 def with_tasks(runs: list[Run]) -> list[tuple[Run, list[str]]]:
-    """Each run, with the names of the tasks that it touched."""
+    """Return each run with the names of the tasks that it touched."""
     names: dict[uuid.UUID | None, dict[uuid.UUID, str]] = defaultdict(dict)
     touched = Activity.objects.filter(run__in=runs, entity_type="issue").order_by("id")
     for run_id, task_id, name in touched.values_list("run_id", "entity_id", "entity_name"):
@@ -29,7 +29,7 @@ def with_tasks(runs: list[Run]) -> list[tuple[Run, list[str]]]:
 
 
 def log_tail(run: Run) -> tuple[list[tuple[str, str]], bool]:
-    """The end of the log as (stream, text), and whether more came before it."""
+    """Return the end of the log as (stream, text) pairs, and whether more came before it."""
     chunks = run.log_chunks.filter(end__gt=max(log_size(run) - TAIL, 0)).order_by("end")
     offset = chunks.values_list("start", flat=True).first() or 0
     streams = itertools.groupby(log_entries(run, offset), itemgetter("stream"))
@@ -40,7 +40,7 @@ def log_tail(run: Run) -> tuple[list[tuple[str, str]], bool]:
 
 @company_page()
 def run_page(viewer: Viewer, ref: str, run_id: uuid.UUID) -> HttpResponse:
-    """The id alone finds the run, so a link outlives a change of the agent's name."""
+    """The id alone finds the run, so a link still works after the agent is renamed."""
     run = get_object_or_404(viewer.company.runs, id=run_id)
     run.agent = viewer.agents[run.agent_id]
     rows = list(Activity.objects.filter(run=run).order_by("id")[:MAX_EVENTS])

@@ -52,7 +52,7 @@ def places(viewer: Viewer) -> list[Place]:
 
 
 def found_tasks(viewer: Viewer, text: str) -> list[Task]:
-    """The task with that number or identifier, else the newest that have the words."""
+    """Return the task with that number or identifier, or else the newest tasks that have the words."""
     tasks, prefix = viewer.company.tasks.all(), f"{viewer.company.task_prefix}-"
     number = text.upper().removeprefix(prefix)
     if number.isascii() and number.isdigit() and (exact := viewer.rows(tasks.filter(identifier=prefix + number), 1)):

@@ -1,0 +1,1 @@
+"""Cells, filters and paginators for any admin list."""

@@ -1,3 +1,5 @@
+"""Formats times, badges and links for the cells of admin lists."""
+
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -24,7 +26,7 @@ def when(moment: datetime | None) -> str:
 
 
 def time_column(column: str, label: str, *, sortable: bool = True) -> Any:
-    """For an admin class, as one of its methods."""
+    """Return a column that shows a time. Assign it to an attribute of an admin class."""
 
     def cell(model_admin: Any, row: Any) -> str:
         return when(getattr(row, column))
@@ -41,5 +43,5 @@ def link(address: str, text: object) -> str:
 
 
 def list_url(name: str, **query: object) -> str:
-    """By name, as in `tasks_task`, so that a lower layer can link to a higher one's list."""
+    """Return the URL of an admin list. It takes a name such as `tasks_task`, so no higher layer is imported."""
     return reverse(f"admin:{name}_changelist", query={key: str(value) for key, value in query.items()})

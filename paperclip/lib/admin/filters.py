@@ -10,7 +10,7 @@ Options = list[tuple[str, str]]
 
 
 class Filter(admin.SimpleListFilter):
-    """Takes only the values that it offers."""
+    """A list filter that accepts only the values that it offers."""
 
     column = ""
 

@@ -6,7 +6,7 @@ from django.db.models import QuerySet
 
 
 class IdsFirstPaginator(Paginator[Any]):
-    """Joins and wide columns are read for one page, not for every row that is sorted or skipped."""
+    """Finds a page's ids first, so that joins and wide columns are read only for the rows of that page."""
 
     object_list: QuerySet[Any]
 
@@ -18,7 +18,7 @@ class IdsFirstPaginator(Paginator[Any]):
 
 
 class LogPaginator(IdsFirstPaginator):
-    """For a list that grows without end: only its first rows are counted and paged. Filters reach the rest."""
+    """Counts and pages only the first rows of a list that grows without end. Filters can reach the other rows."""
 
     max_counted = 10_000
 

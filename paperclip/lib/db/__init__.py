@@ -1,0 +1,1 @@
+"""Database helpers: base models, fields, locks, and queries that are compiled once."""

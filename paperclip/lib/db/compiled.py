@@ -30,13 +30,13 @@ class Slot(Expression):
 
 
 class HiddenFromPlanner(Func):
-    """An argument that the planner cannot see. One that it knows to be rare makes it plan again on every call."""
+    """Hides an argument from PostgreSQL's planner, which plans again on every call if it sees a rare value."""
 
     template = "(SELECT %(expressions)s)"
 
 
 class AnyOf(Lookup[Any]):
-    """`IN`, with the list as one parameter, so that the SQL is the same whatever its length."""
+    """Like `IN`, but the list is one parameter, so the SQL is the same for any length."""
 
     def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
         (left, left_params), (right, right_params) = compiler.compile(self.lhs), compiler.compile(self.rhs)
@@ -128,7 +128,7 @@ def ids_lookup(model: type[M]) -> compiled[M]:
 
 
 def by_ids(model: type[M], ids: Sequence[uuid.UUID]) -> list[M]:
-    """The rows that exist, in the order asked for."""
+    """Return the rows that exist, in the order of `ids`."""
     found = {row.pk: row for row in ids_lookup(model)(list(ids))} if ids else {}
     return [found[pk] for pk in ids if pk in found]
 
@@ -146,7 +146,7 @@ def by_id(model: type[M], pk: uuid.UUID | None) -> M | None:
 
 @contextmanager
 def without_prepared_statements() -> Iterator[None]:
-    """No prepared statements: a list's best plan depends on its filter's values, which a generic plan cannot see."""
+    """Turn off prepared statements. A list's best plan depends on filter values, which a generic plan ignores."""
     driver = connections[DEFAULT_DB_ALIAS].connection
     usual, driver.prepare_threshold = driver.prepare_threshold, None
     try:

@@ -2,6 +2,6 @@ from django.db import connection
 
 
 def release_connection() -> None:
-    """Back to the pool: a run that waits holds no connection."""
+    """Return the connection to the pool, so that a run holds none while it waits."""
     if not connection.in_atomic_block:
         connection.close()

@@ -11,7 +11,7 @@ from paperclip.lib.text import normalise
 
 
 def new_id() -> uuid.UUID:
-    """Time-ordered, so that inserts land at the end of every index."""
+    """Return a time-ordered UUID, so that inserts go to the end of every index."""
     return uuid_utils.compat.uuid7()
 
 

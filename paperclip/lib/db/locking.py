@@ -1,4 +1,4 @@
-"""Transactions and the lock order: the company's advisory lock, agent, run, tasks.
+"""Transactions, and the order of locks: the company's advisory lock, then the agent, the run and tasks.
 
 A transaction may lock one task freely. To lock a second, or to edit a tree or a dependency, it
 calls `lock_company` first. So whoever waits for a task holds no other, or is the only one in the
@@ -37,10 +37,10 @@ def advisory_lock(name: object, *, wait: bool = True, shared: bool = False) -> b
 
 
 def lock_company(company_id: uuid.UUID) -> None:
-    """Callable at any point of an operation.
+    """Take the company's lock. This can be called at any point inside `in_transaction`.
 
-    Waiting here with rows locked would break the lock order, so if the lock is taken the
-    operation is rolled back and starts again with this lock first.
+    Waiting here with rows locked would break the lock order. So if another transaction has the lock,
+    this one is rolled back and starts again with this lock first.
     """
     held = held_companies.get()
     assert held is not None, "lock_company belongs inside an operation"
@@ -51,7 +51,7 @@ def lock_company(company_id: uuid.UUID) -> None:
 
 
 def lock_company_shared(company_id: uuid.UUID) -> None:
-    """Nobody is terminated until this operation commits. Many can hold this at once: it shares the company's lock."""
+    """Take the company's lock in shared mode, so that no agent is terminated until this transaction commits."""
     if company_id not in (held_companies.get() or ()) and not advisory_lock(company_id, wait=False, shared=True):
         raise CompanyLockBusy(company_id)
 
@@ -71,7 +71,7 @@ def in_transaction(function: Callable[P, R]) -> Callable[P, R]:
                     for company_id in sorted(needed):
                         advisory_lock(company_id)
                     result = function(*args, **kwargs)
-                    # Whatever runs on commit starts transactions of its own.
+                    # Callbacks that run on commit must start their own transactions.
                     held_companies.set(None)
                     return result
             except CompanyLockBusy as contended:

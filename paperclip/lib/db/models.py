@@ -1,3 +1,5 @@
+"""The abstract base models, and the triggers that protect rows from changes."""
+
 import functools
 from collections.abc import Collection, Iterable
 from typing import Any, ClassVar, Self
@@ -27,7 +29,7 @@ def column_names(model: type[models.Model]) -> frozenset[str]:
 
 @functools.cache
 def mutable_columns(model: type[models.Model]) -> tuple[str, ...]:
-    """The columns whose values can be changed in place."""
+    """Return the columns whose values can be changed in place."""
     fields = model._meta.concrete_fields
     return tuple(field.attname for field in fields if isinstance(field, models.JSONField | ArrayField))
 
@@ -63,7 +65,7 @@ class Entity(Record):
 
     updated_at = models.DateTimeField(default=timezone.now, editable=False)
 
-    # By column. It is replaced and never changed in place, because copies of a row share it.
+    # Maps each column to its stored value. It is replaced and never changed in place, because copies of a row share it.
     _stored: ClassVar[dict[str, Any]] = {}
 
     class Meta:
@@ -95,7 +97,7 @@ class Entity(Record):
         self._remember(self._columns(fields))
 
     def _columns(self, fields: Iterable[str] | None) -> Collection[str]:
-        """The columns behind Django's `fields` argument, which may give a relation by its name."""
+        """Return the columns that Django's `fields` argument names. That argument may give a relation by its name."""
         own = column_names(type(self))
         return own if fields is None else own & {name for field in fields for name in (field, f"{field}_id")}
 
@@ -124,7 +126,7 @@ class Entity(Record):
         return changed
 
     def stored(self, name: str) -> Any:
-        """The value in the database, whatever has been set since. It is None for a new row."""
+        """Return the value in the database, ignoring unsaved changes. It is None for a new row."""
         if name not in self._stored and not self._state.adding:
             self._fetch_stored([name])
         return self._stored.get(name)

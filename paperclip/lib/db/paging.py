@@ -1,7 +1,7 @@
-"""Two ways to fill a page of a long ordered list that a costly test thins out.
+"""Helps to choose between two ways of filling a page of a long ordered list that has an expensive filter.
 
-Walking the list in order is quick if many rows pass. Fetching all that pass, and sorting them, is quick if few do.
-PostgreSQL cannot estimate these tests, so the callers choose. Either way gives the same rows.
+Testing rows in order is quick if many rows match. Fetching all matches and sorting them is quick if few do.
+PostgreSQL cannot estimate these filters, so the callers choose. Both ways give the same rows.
 """
 
 import math
@@ -13,12 +13,12 @@ from django.db.models.lookups import IsNull
 
 
 def exists_per_row(rows: QuerySet[Any]) -> Q:
-    """`Exists`, for a walk. Under an OR, PostgreSQL may answer that one by first listing every row there is."""
+    """Like `Exists`, but PostgreSQL runs it once for each row. Under an OR, `Exists` may first list every row."""
     return Q(IsNull(Subquery(rows.values(one=Value(1))[:1]), False))
 
 
 def has_many_matches(passing: QuerySet[Any], wanted: int) -> bool:
-    """Would a walk find `wanted` of them in fewer rows than the fetch reads? It counts only that far."""
+    """Return whether testing rows in order finds `wanted` matches sooner than fetching all. It counts only that far."""
     with connection.cursor() as cursor:
         table = passing.model._meta.db_table
         cursor.execute("SELECT greatest(reltuples, 0) FROM pg_class WHERE oid = %s::regclass", [table])

@@ -1,4 +1,4 @@
-"""The org chart, the goal tree and subtasks are the same structure: each row stores its path."""
+"""The base model of the org chart, the goal tree and subtasks. Each row stores the ids of its ancestors."""
 
 import uuid
 from typing import ClassVar, Self
@@ -33,7 +33,7 @@ class TreeNode(Entity):
         return other is not None and (other.id == self.id or self.is_above(other))
 
     def ancestors(self) -> list[Self]:
-        """Nearest first."""
+        """Return the ancestors, nearest first."""
         return by_ids(type(self), self.ancestor_ids[::-1])
 
     def descendants(self) -> QuerySet[Self]:
@@ -41,7 +41,7 @@ class TreeNode(Entity):
         return type(self)._default_manager.filter(ancestor_ids__contains=[self.id], **has_parent)
 
     def place_under(self, parent: Self | None) -> None:
-        """Move this subtree. The caller holds the company's lock, read `parent` under it, and saves this row."""
+        """Move this subtree. The caller takes the company's lock before it reads `parent`, and saves this row."""
         if self.includes(parent):
             raise Invalid("cycle", f"“{self}” cannot be placed under itself or anything below it.")
         old, new = self.ancestor_ids, parent.path if parent else []

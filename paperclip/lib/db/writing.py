@@ -1,4 +1,4 @@
-"""INSERT and UPDATE statements that are written once, for the rows of a heartbeat.
+"""INSERT and UPDATE statements whose SQL is built only once, for the rows that a heartbeat writes.
 
 `Model.save` builds and compiles a query on every call. These send no signals, and take plain values only.
 """
@@ -18,7 +18,7 @@ def columns(fields: Fields, suffix: str = "") -> str:
 
 @functools.cache
 def insert_statement(model: type[models.Model]) -> tuple[str, Fields, Fields]:
-    """The SQL, the fields that it takes, and those that PostgreSQL fills in."""
+    """Return the SQL, the fields that it takes, and the fields that PostgreSQL fills in."""
     meta = model._meta
     filled: Fields = [field for field in meta.concrete_fields if field.generated or field is meta.auto_field]
     given: Fields = [field for field in meta.concrete_fields if field not in filled]

@@ -1,0 +1,1 @@
+"""The layer over Django REST framework: routing, serializers, lists, JSON and errors."""

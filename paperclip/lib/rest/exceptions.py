@@ -1,4 +1,4 @@
-"""Every error leaves the API as `{error, code, details}`."""
+"""Turns every API error into a reply of the form `{error, code, details}`."""
 
 import logging
 from collections.abc import Iterator

@@ -1,3 +1,5 @@
+"""Parses and renders the API's JSON, with limits on size and nesting."""
+
 import base64
 from collections.abc import Iterable, Mapping
 from typing import IO, Any
@@ -83,7 +85,7 @@ class AlwaysJSON(BaseContentNegotiation):
 
 
 def encode_file(content: bytes) -> str | dict[str, str]:
-    """A file as JSON carries it."""
+    """Return a file's content for JSON: as text if possible, and otherwise as base64."""
     try:
         if b"\0" not in content:
             return content.decode()

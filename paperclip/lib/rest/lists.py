@@ -29,7 +29,7 @@ class CommaOrRepeated(forms.SelectMultiple):
 
 
 class OneOf(django_filters.MultipleChoiceFilter):
-    """`status=todo,blocked` or `status=todo&status=blocked`."""
+    """Accepts several values, as `status=todo,blocked` or as `status=todo&status=blocked`."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, widget=CommaOrRepeated, distinct=False, **kwargs)
@@ -52,7 +52,7 @@ class IdOrNull(django_filters.UUIDFilter):
 
 @functools.lru_cache(maxsize=256)
 def narrowed(filters: Any, names: frozenset[str]) -> Any:
-    """A subclass with only these filters. django-filter copies each one and builds its form field on every request."""
+    """Return a subclass with only these filters, because django-filter copies and builds each one on every request."""
     subclass: Any = type(filters.__name__, (filters,), {})
     subclass.base_filters = {name: one for name, one in filters.base_filters.items() if name in names}
     return subclass
@@ -80,12 +80,12 @@ def page_of(request: HttpRequest, default_limit: int) -> tuple[int, int]:
 
 
 def rows_wanted(request: HttpRequest, default_limit: int) -> int:
-    """How far into its list `take_page` will read."""
+    """Return how many rows `take_page` will read, counted from the start of the list."""
     return sum(page_of(request, default_limit)) + 1
 
 
 def take_page(request: Request, rows: QuerySet[Any], default_limit: int) -> tuple[list[Any], dict[str, str]]:
-    """One page, and its headers. One row more than asked for shows whether another page follows."""
+    """Return one page and its headers. One extra row is read, to learn whether another page follows."""
     limit, offset = page_of(request, default_limit)
     found = list(rows[offset : offset + limit + 1])
     offsets = {"next": offset + limit} if len(found) > limit else {}

@@ -29,7 +29,7 @@ Handler = TypeVar("Handler", bound=Callable[..., Any])
 
 @dataclass
 class Call:
-    """What a handler is given, besides the parts of its path."""
+    """The request and its validated input. A handler gets this, followed by the parts of its path."""
 
     request: Request
     body: dict[str, Any]
@@ -46,12 +46,13 @@ class Endpoint:
     body: type[ApiSerializer] | None = None
     query: type[ApiSerializer] | None = None
     status: int = 200
-    many: bool = False  # a short list, returned whole
-    page: int = 0  # the default size of a paged list; the handler returns a queryset
+    many: bool = False  # The reply is a short list, which is not paged.
+    page: int = 0  # The default page size. If it is set, the handler returns a queryset.
     filters: type[Any] | None = None
-    after_filters: Callable[[Any, QuerySet[Any]], QuerySet[Any]] | None = None  # It may group a list before paging.
-    render_row: Callable[[Any, Any], dict[str, Any]] | None = None  # It is for a row that depends on who reads it.
-    repeatable: bool = True  # a create honours Idempotency-Key; off where the reply must not be stored
+    # This can group a list before it is paged.
+    after_filters: Callable[[Any, QuerySet[Any]], QuerySet[Any]] | None = None
+    render_row: Callable[[Any, Any], dict[str, Any]] | None = None  # This renders a row that depends on its reader.
+    repeatable: bool = True  # Whether a create honours Idempotency-Key. Turn it off if the reply must not be stored.
     public: bool = False
     parser: type[Any] | None = None
     documented: dict[Any, Any] = field(default_factory=dict)  # replies that `reply` does not describe
@@ -86,7 +87,7 @@ class Endpoint:
             return self.respond(request, **path_parts)
 
         reply = self.reply(many=True) if self.reply and (self.many or self.page) else self.reply
-        created = {200: reply} if self.status == 201 else {}  # a repeat of an Idempotency-Key
+        created = {200: reply} if self.status == 201 else {}  # A repeated Idempotency-Key gets 200.
         responses = {self.status: reply, **created, **self.documented, "4XX": Error}
         document = extend_schema(
             operation_id=camel(self.handler.__name__),
@@ -148,7 +149,7 @@ class Router:
         return self.route("delete", route, **options)
 
     def urls(self) -> list[URLResolver]:
-        """Grouped by first segment, so that resolving tries few patterns. Literal paths come first."""
+        """Group the routes by first segment, so that resolving tries few patterns. Literal paths come first."""
         groups = defaultdict(list)
         for route in sorted(self.routes, key=lambda route: (route.count("<"), route)):
             first, slash, rest = route.partition("/")

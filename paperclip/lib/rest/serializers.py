@@ -1,4 +1,4 @@
-"""Serializers are written in snake_case and speak camelCase. Each class is built once and reused."""
+"""Base serializers, whose fields are snake_case in Python and camelCase in JSON. Each is built once and reused."""
 
 import functools
 from collections.abc import Callable, Mapping
@@ -28,7 +28,7 @@ class Timestamp(serializers.DateTimeField):
 
 
 class OptionalText(serializers.CharField):
-    """Stored as an empty string, and null on the wire."""
+    """Text that is an empty string in the database and null in JSON when it is missing."""
 
     def __init__(self, **kwargs: Any) -> None:
         kwargs.update(allow_null=True, allow_blank=True, required=False)
@@ -47,7 +47,7 @@ class UserId(serializers.RegexField):
 
 
 class Cents(serializers.IntegerField):
-    """Millionths of a dollar in the database, cents on the wire."""
+    """An amount that is in millionths of a dollar in the database, and in cents in JSON."""
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(min_value=0, max_value=10**12, **kwargs)
@@ -60,7 +60,7 @@ class Cents(serializers.IntegerField):
         return cents(value)
 
 
-# The renderer takes these values as they are.
+# The values of these fields need no conversion before they are rendered.
 VERBATIM = (
     serializers.BooleanField,
     serializers.CharField,
@@ -130,7 +130,7 @@ class ApiModelSerializer(ApiSerializer, serializers.ModelSerializer[Any]):
         return kind, options
 
     def get_validators(self) -> list[Any]:
-        return []  # uniqueness is for the services, under their locks
+        return []  # Services check uniqueness, under their locks.
 
 
 @functools.cache
@@ -165,7 +165,7 @@ class Error(ApiSerializer):
 
 
 def refuse_unsupported(data: Any, names: tuple[str, ...]) -> None:
-    """Ignoring one of these would leave the caller believing that something had been done."""
+    """Refuse these fields. If they were ignored, the caller would believe that they had an effect."""
     for name in names:
         if isinstance(data, dict) and data.get(name):
             raise Invalid("unsupported_field", f"{name} is not supported. Leave it out.")

@@ -21,7 +21,7 @@ ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 SEPARATORS = ",;\t|"
 # An empty row, a ruled line, or the fence that a chat puts around a table.
 BLANK = re.compile(r"[\s`~=_:|-]*")
-# Each column under the names that it may have, as `plain` spells them.
+# The names that each column may have, in the form that `plain` returns.
 COLUMNS = {
     "title": ("title", "tasktitle", "taskname", "summary", "subject", "name"),
     "key": ("task", "id", "key", "identifier", "taskid", "issuekey"),
@@ -45,7 +45,7 @@ csv.field_size_limit(max(csv.field_size_limit(), SHEET_LIMIT))
 
 
 def plain(text: str) -> str:
-    """Without case, accents, spaces or punctuation."""
+    """Return the text without case, accents, spaces or punctuation."""
     return re.sub(r"[\W_]+", "", fold(text))
 
 
@@ -54,7 +54,10 @@ def unreadable(message: str) -> Invalid:
 
 
 def positions(cells: list[str]) -> dict[str, int]:
-    """Where each column is, if this row is the header. Of two names for one column, the first in COLUMNS wins."""
+    """Return each column's position, if this row is the header.
+
+    Of two names for a column, the first in COLUMNS wins.
+    """
     places = {plain(text[:40]): place for place, text in reversed(list(enumerate(cells[:200])))}
     found = {}
     for column, names in COLUMNS.items():
@@ -68,14 +71,14 @@ def positions(cells: list[str]) -> dict[str, int]:
 
 
 def unescaped(text: str) -> str:
-    """Without the apostrophe that our export puts before a formula."""
+    """Remove the apostrophe that Paperclip's export puts before a formula."""
     text = text.replace("\r\n", "\n").replace("\r", "\n").strip()
     return text[1:].strip() if safe_cell(text[1:]) == text else text
 
 
 @dataclass
 class Row:
-    number: int  # as a spreadsheet counts
+    number: int  # The row's number in a spreadsheet.
     cells: dict[str, str]
     has_surplus: bool
 
@@ -85,7 +88,7 @@ class Row:
 
 @dataclass
 class ParsedSheet:
-    """The text as one separator would split it."""
+    """The result of splitting the text with one separator."""
 
     records: list[tuple[int, list[str]]] = field(default_factory=list)
     fault: str = ""
@@ -133,7 +136,7 @@ def read_text(file: IO[bytes], notes: Notes) -> str:
     if not content.removeprefix(codecs.BOM_UTF8):
         raise unreadable("The file is empty.")
     readings = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS, threshold=math.inf)
-    # Our order decides, because the library's own choice sometimes takes valid UTF-8 for Windows-1252.
+    # The order of ENCODINGS decides, because the library sometimes takes valid UTF-8 for Windows-1252.
     decoded = min(readings, key=lambda reading: ENCODINGS.index(reading.encoding), default=None)
     if decoded is None or "\0" in str(decoded):
         raise unreadable("This is not a text file. Save it as CSV UTF-8.")
