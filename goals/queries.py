@@ -39,6 +39,6 @@ def budget_scope(company_id: uuid.UUID, scope_id: uuid.UUID, scope_type: str = "
     raise NotFound(scope_type or "company, agent or project")
 
 
-def spent_projects(company_id: uuid.UUID, month: date) -> QuerySet[Project]:
+def exhausted_projects(company_id: uuid.UUID, month: date) -> QuerySet[Project]:
     """Return the projects that have used up that month's budget."""
     return Project.objects.filter(exhausted(month), company_id=company_id)

@@ -80,8 +80,8 @@ INSTALLED_APPS = [
 
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
-    "paperclip.api.middleware.token_calls_skip_the_rest",
-    "paperclip.dashboard.middleware.unchanged_pages_skip_the_rest",
+    "paperclip.api.middleware.dispatch_token_calls_directly",
+    "paperclip.dashboard.middleware.answer_unchanged_polls",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "paperclip.dashboard.middleware.content_security_policy",
     "django.contrib.sessions.middleware.SessionMiddleware",

@@ -14,5 +14,5 @@ def assignment_fields(choice: str, task: Task | None = None) -> dict[str, Any]:
     if choice:
         raise Invalid("unknown_reference", "Choose an assignee from the list.")
     # A `todo` task must have an assignee, so the task moves to the backlog.
-    parked = {"status": Status.BACKLOG} if task and task.status == Status.TODO else {}
-    return {"assignee_agent_id": None, "assignee_user_id": None, "offered_to_ids": [], **parked}
+    to_backlog = {"status": Status.BACKLOG} if task and task.status == Status.TODO else {}
+    return {"assignee_agent_id": None, "assignee_user_id": None, "offered_to_ids": [], **to_backlog}

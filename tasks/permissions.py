@@ -12,13 +12,6 @@ from paperclip.lib.errors import Conflict, Forbidden
 from tasks.models import Party, Status, Task
 
 
-def require_reader(actor: Actor, task: Task) -> None:
-    """Whoever may read a task may also comment on it."""
-    obvious = actor.has_full_access or is_assignee(actor, task) or is_creator(actor, task)
-    if not obvious and not visible_to(actor, Task.objects.filter(id=task.id)).exists():
-        raise Forbidden("not_visible", f"{task.identifier} is not yours to see. Work from your inbox.")
-
-
 def takers(task: Task) -> list[Agent]:
     """Return the agents that could check the task out: its assignee, or the agents that it is offered to."""
     if task.is_assigned:
@@ -65,6 +58,13 @@ def owns_escalation(actor: Actor, task: Task) -> bool:
         return True
     with_an_agent = task.is_escalated and task.waiting_on == Party.AGENT
     return with_an_agent and not is_assignee(actor, task) and actor.agent.includes(task.waiting_agent)
+
+
+def require_reader(actor: Actor, task: Task) -> None:
+    """Whoever may read a task may also comment on it."""
+    obvious = actor.has_full_access or is_assignee(actor, task) or is_creator(actor, task)
+    if not obvious and not visible_to(actor, Task.objects.filter(id=task.id)).exists():
+        raise Forbidden("not_visible", f"{task.identifier} is not yours to see. Work from your inbox.")
 
 
 def require_editor(actor: Actor, task: Task) -> None:

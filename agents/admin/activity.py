@@ -29,7 +29,7 @@ class ActivityAdmin(BoardAdmin):
     linked_lookups = ("entity_id", "run")
     list_display = ["at", "actor_name", "event", "subject", "remark"]
     list_filter = [BY_COMPANY, BY_AGENT]
-    fields = ["at", "company", "actor_name", "event", "subject", "note", "run", "particulars"]
+    fields = ["at", "company", "actor_name", "event", "subject", "note", "run", "details_json"]
 
     at = time_column("created_at", "when", sortable=False)
 
@@ -46,5 +46,5 @@ class ActivityAdmin(BoardAdmin):
         return excerpt(entry.note, 120)
 
     @admin.display(description="details")
-    def particulars(self, entry: Activity) -> str:
+    def details_json(self, entry: Activity) -> str:
         return format_html("<pre>{}</pre>", json.dumps(entry.details, indent=2, ensure_ascii=False))

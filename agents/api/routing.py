@@ -40,7 +40,7 @@ class Endpoint(routing.Endpoint):
 
     def respond(self, request: Request, **path_parts: Any) -> HttpResponseBase:
         if self.method != "get" and isinstance(request.auth, Actor) and request.auth.agent:
-            AGENT_WRITES.spend(request.auth.agent.id)
+            AGENT_WRITES.count_call(request.auth.agent.id)
         return super().respond(request, **path_parts)
 
     def handle(self, call: Call, path_parts: dict[str, Any]) -> HttpResponseBase:

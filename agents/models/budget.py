@@ -8,7 +8,8 @@ from django.utils import timezone
 
 BUDGET_FIELDS = ("budget_monthly_micros", "budget_monthly_tokens")
 WARN_AT_PERCENT = 80
-LEAVES_ROOM_FOR_PERCENTAGES = [MaxValueValidator(10**16)]
+# The maximum leaves room to multiply a limit by a percentage in SQL.
+LIMIT_VALIDATORS = [MaxValueValidator(10**16)]
 
 
 def this_month() -> date:
@@ -34,11 +35,11 @@ class Budgeted(models.Model):
     """Monthly limits, and the totals that they are checked against. `paperclip.costs.ledger` updates the totals."""
 
     budget_monthly_micros = models.PositiveBigIntegerField(
-        default=0, validators=LEAVES_ROOM_FOR_PERCENTAGES, help_text="0 means no limit."
+        default=0, validators=LIMIT_VALIDATORS, help_text="0 means no limit."
     )
     budget_monthly_tokens = models.PositiveBigIntegerField(
         default=0,
-        validators=LEAVES_ROOM_FOR_PERCENTAGES,
+        validators=LIMIT_VALIDATORS,
         help_text="0 means no limit. It works where no price is known.",
     )
     spent_month = models.DateField(null=True, editable=False)

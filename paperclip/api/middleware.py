@@ -8,7 +8,7 @@ from django.urls import resolve
 from paperclip.lib.middleware import GetResponse
 
 
-def token_calls_skip_the_rest(get_response: GetResponse) -> GetResponse:
+def dispatch_token_calls_directly(get_response: GetResponse) -> GetResponse:
     """An API call with a token goes straight to its view: sessions, CSRF and static files are for browsers."""
 
     def middleware(request: HttpRequest) -> HttpResponseBase:

@@ -13,7 +13,7 @@ DEEPEST, MAX_FACTS = 3, 100
 # PostgreSQL does not keep the order of keys, so these are put first.
 LEADING = ("summary", "reason", "description", "plan", "recommendedAction")
 # These keys are left out, because the title and the subject already show them.
-SAID_ELSEWHERE: dict[str, tuple[str, ...]] = {
+REDUNDANT_KEYS: dict[str, tuple[str, ...]] = {
     ApprovalType.HIRE: ("agentId", "name", "role"),
     ApprovalType.SPENDING: ("amount", "scopeId", "scopeType"),
 }
@@ -27,7 +27,7 @@ class Fact:
 
 
 def facts_of(approval: Approval) -> list[Fact]:
-    known = SAID_ELSEWHERE.get(approval.type, ()) if approval.subject_id else ()
+    known = REDUNDANT_KEYS.get(approval.type, ()) if approval.subject_id else ()
     payload = {key: value for key, value in approval.payload.items() if key not in known and value != approval.title}
     payload = {key: payload[key] for key in LEADING if key in payload} | payload
     facts = list(islice(flattened(payload, []), MAX_FACTS + 1))

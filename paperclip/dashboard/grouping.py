@@ -65,7 +65,7 @@ def count_groups(viewer: Viewer, tasks: QuerySet[Task], column: str) -> list[Gro
     return [Group(column, key, label, counts.get(key, 0)) for key, label in labels[column]]
 
 
-def open_windows(groups: list[Group], start: int, size: int) -> None:
+def set_windows(groups: list[Group], start: int, size: int) -> None:
     """Set each group's window to its part of the `size` rows that begin at `start`."""
     for group in groups:
         first = max(start, 0)

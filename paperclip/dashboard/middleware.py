@@ -11,7 +11,7 @@ POLICY = (
 API_DOCS_POLICY = POLICY.replace("style-src 'self'", "style-src 'self' 'unsafe-inline'")
 
 
-def unchanged_pages_skip_the_rest(get_response: GetResponse) -> GetResponse:
+def answer_unchanged_polls(get_response: GetResponse) -> GetResponse:
     """Answer polls of unchanged pages early. Every open page polls once a second, and usually nothing has changed."""
 
     def middleware(request: HttpRequest) -> HttpResponseBase:

@@ -7,7 +7,7 @@ from typing import Any
 from django.db.models import Prefetch, QuerySet
 
 from paperclip.approvals.models import Approval, Question, QuestionKind
-from paperclip.dashboard.forms.base import fingerprint
+from paperclip.dashboard.forms.base import value_fingerprint
 from paperclip.dashboard.viewer import Viewer
 from tasks.models import Task
 
@@ -50,7 +50,7 @@ def for_rows(approvals: QuerySet[Approval]) -> QuerySet[Approval]:
 
 def terms_of(approval: Approval) -> str:
     """Return a fingerprint of the payload, which changes when the agent resubmits something different."""
-    return fingerprint(json.dumps(approval.payload, sort_keys=True))
+    return value_fingerprint(json.dumps(approval.payload, sort_keys=True))
 
 
 @dataclass

@@ -106,9 +106,11 @@ def obstacle(agent: Agent, wakes: list[Wake], last: Run | None, *, launching: bo
             "backing_off",
             f"Its last run achieved nothing, so it rests until {timestamp(agent.backoff_until)}.",
         )
-    if rest := join_cool_down_queue(agent, account_of(agent)):
-        message = f"Its provider account rests until {timestamp(rest.until)}. {rest.reason}"
-        return postpone(agent, Refused("cooling_down", message), min(rest.until, timezone.now() + RECHECK_COOL_DOWN))
+    if cool_down := join_cool_down_queue(agent, account_of(agent)):
+        message = f"Its provider account rests until {timestamp(cool_down.until)}. {cool_down.reason}"
+        return postpone(
+            agent, Refused("cooling_down", message), min(cool_down.until, timezone.now() + RECHECK_COOL_DOWN)
+        )
     return None
 
 

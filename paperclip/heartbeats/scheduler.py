@@ -57,9 +57,9 @@ def fire_timers() -> None:
 def waiting_agents(now: datetime) -> QuerySet[Agent]:
     """Return agents that have a wake and can probably run. This only avoids needless jobs, and admission decides."""
     events = Wake.objects.filter(agent=OuterRef("id"), is_event=True)
-    rested = Q(backoff_until=None) | Q(backoff_until__lte=now) | Exists(events)
+    not_backing_off = Q(backoff_until=None) | Q(backoff_until__lte=now) | Exists(events)
     due = Q(recheck_at=None) | Q(recheck_at__lte=now)
-    woken = Agent.objects.filter(LAUNCHABLE, rested, due, id__in=Wake.objects.values("agent_id"))
+    woken = Agent.objects.filter(LAUNCHABLE, not_backing_off, due, id__in=Wake.objects.values("agent_id"))
     # The agent that has waited longest comes first, so that a full instance is shared fairly.
     return woken.only("worker_queue").order_by(F("last_heartbeat_at").asc(nulls_first=True))[:BATCH]
 

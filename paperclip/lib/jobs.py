@@ -19,8 +19,9 @@ from paperclip.lib.queues import BACKLOG_LIMIT, broker_queue
 
 logger = logging.getLogger(__name__)
 
-periodic_job_locks: dict[str, threading.Lock] = {}
 M = TypeVar("M", bound=Model)
+
+periodic_job_locks: dict[str, threading.Lock] = {}
 shutting_down = threading.Event()
 
 

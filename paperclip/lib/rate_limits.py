@@ -18,7 +18,7 @@ class RateLimit:
     limit: int
     window_sec: int
 
-    def spend(self, who: object) -> None:
+    def count_call(self, who: object) -> None:
         window, elapsed = divmod(int(time.time()), self.window_sec)
         key = hashlib.sha256(f"{self.what} {window} {who}".encode()).hexdigest()
         if not cache.add(key, 1, 2 * self.window_sec) and cache.incr(key) > self.limit:

@@ -23,6 +23,32 @@ OFFER = "offer"
 NOBODY = ("", "Nobody")
 
 
+def assignee_options(company_ids: Collection[uuid.UUID]) -> Options:
+    """Return who can be given work. A person is included only if they are on the Board of all these companies."""
+    employed = Agent.objects.exclude(status__in=UNEMPLOYED)
+    agents = employed.filter(company_id__in=company_ids).select_related("company").order_by("name")
+    named = as_options(agents.only("name", "status", "company__task_prefix"), name_agent)
+    people: QuerySet[Any] | None = None
+    for company_id in company_ids:
+        people = board_of(company_id) if people is None else people & board_of(company_id)
+    return [
+        *[(str(pk), name) for pk, name in named],
+        *[(str(user.id), f"{person_name(user)} (Board)") for user in people or ()],
+    ]
+
+
+def name_agent(agent: Agent) -> str:
+    return agent.name if agent.can_run else f"{agent} ({agent.get_status_display().lower()})"
+
+
+def current_assignee(task: Task) -> tuple[str, str]:
+    if task.assignee_agent:
+        return str(task.assignee_agent_id), name_agent(task.assignee_agent)
+    if task.assignee_user:
+        return str(task.assignee_user_id), f"{person_name(task.assignee_user)} (Board)"
+    return (OFFER, f"Offered to {len(task.offered_to_ids)}") if task.offered_to_ids else NOBODY
+
+
 def assignee_and_status(task: Task) -> str:
     return f"{current_assignee(task)[1]}, {task.get_status_display().lower()}"
 
@@ -58,29 +84,3 @@ class TaskForm(ServiceForm):
 
     def update(self, fields: dict[str, Any], expected: dict[str, Any]) -> Task:
         return update_task(actor=self.actor, task_id=self.instance.id, expected=expected, **fields).task
-
-
-def assignee_options(company_ids: Collection[uuid.UUID]) -> Options:
-    """Return who can be given work. A person is included only if they are on the Board of all these companies."""
-    employed = Agent.objects.exclude(status__in=UNEMPLOYED)
-    agents = employed.filter(company_id__in=company_ids).select_related("company").order_by("name")
-    named = as_options(agents.only("name", "status", "company__task_prefix"), name_agent)
-    people: QuerySet[Any] | None = None
-    for company_id in company_ids:
-        people = board_of(company_id) if people is None else people & board_of(company_id)
-    return [
-        *[(str(pk), name) for pk, name in named],
-        *[(str(user.id), f"{person_name(user)} (Board)") for user in people or ()],
-    ]
-
-
-def name_agent(agent: Agent) -> str:
-    return agent.name if agent.can_run else f"{agent} ({agent.get_status_display().lower()})"
-
-
-def current_assignee(task: Task) -> tuple[str, str]:
-    if task.assignee_agent:
-        return str(task.assignee_agent_id), name_agent(task.assignee_agent)
-    if task.assignee_user:
-        return str(task.assignee_user_id), f"{person_name(task.assignee_user)} (Board)"
-    return (OFFER, f"Offered to {len(task.offered_to_ids)}") if task.offered_to_ids else NOBODY

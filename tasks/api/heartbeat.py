@@ -17,7 +17,7 @@ from tasks.queries.lookup import read_task
 from tasks.queries.materials import list_materials, summaries_of
 from tasks.serializers.heartbeat import HeartbeatContext, InboxItemSerializer, comment_cursor
 from tasks.serializers.replies import LinkedTask, ancestors_of, links_of
-from tasks.services.moves import open_moves
+from tasks.services.moves import allowed_moves
 
 LATEST_COMMENTS = 10
 
@@ -55,5 +55,5 @@ def get_heartbeat_context(call: Call, ref: str) -> SimpleNamespace:
         documents=summaries_of(task),
         wake_comment=comment_on(task.comments.all(), wake_comment_id) if wake_comment_id else None,
         last_run=actor.run.context.get("lastRun") if actor.run else None,
-        moves=open_moves(task, actor),
+        moves=allowed_moves(task, actor),
     )

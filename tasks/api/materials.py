@@ -14,7 +14,7 @@ from tasks.api.tasks import TASK
 from tasks.models import Attachment, Document, Label, Revision, WorkProduct
 from tasks.queries.lookup import read_task, task_id_of
 from tasks.queries.materials import current_materials, documents_of, find_document, read_attachment
-from tasks.serializers import materials as serializers
+from tasks.serializers import materials
 from tasks.services import attachments, documents, labels
 
 DOCUMENT = f"{TASK}/documents/<str:key>"
@@ -22,12 +22,12 @@ DOCUMENT = f"{TASK}/documents/<str:key>"
 SHOWN_INLINE = ("image/png", "image/jpeg", "image/gif", "image/webp", "text/plain")
 
 
-@api.get(f"{TASK}/documents", reply=serializers.DocumentSerializer, page=200)
+@api.get(f"{TASK}/documents", reply=materials.DocumentSerializer, page=200)
 def list_documents(call: Call, ref: str) -> QuerySet[Document]:
     return documents_of(read_task(call.actor, ref))
 
 
-@api.get(DOCUMENT, reply=serializers.DocumentSerializer)
+@api.get(DOCUMENT, reply=materials.DocumentSerializer)
 def get_document(call: Call, ref: str, key: str) -> Document:
     return find_document(read_task(call.actor, ref), key)
 
@@ -35,9 +35,9 @@ def get_document(call: Call, ref: str, key: str) -> Document:
 @api.route(
     "put",
     DOCUMENT,
-    body=serializers.DocumentBody,
-    reply=serializers.DocumentSerializer,
-    documented={201: serializers.DocumentSerializer},
+    body=materials.DocumentBody,
+    reply=materials.DocumentSerializer,
+    documented={201: materials.DocumentSerializer},
 )
 def put_document(call: Call, ref: str, key: str) -> Response:
     """201 for a new document. 409 if `baseRevisionId` is not its latest revision."""
@@ -45,7 +45,7 @@ def put_document(call: Call, ref: str, key: str) -> Response:
     document, is_new = documents.put_document(
         actor=call.actor, task_id=task_id_of(call.actor, ref), key=key, **call.body
     )
-    return Response(render(serializers.DocumentSerializer, document), 201 if is_new else 200)
+    return Response(render(materials.DocumentSerializer, document), 201 if is_new else 200)
 
 
 @api.delete(DOCUMENT, reply=Ok)
@@ -55,13 +55,13 @@ def remove_document(call: Call, ref: str, key: str) -> dict[str, bool]:
     return {"ok": True}
 
 
-@api.get(f"{DOCUMENT}/revisions", reply=serializers.RevisionSerializer, page=50)
+@api.get(f"{DOCUMENT}/revisions", reply=materials.RevisionSerializer, page=50)
 def list_revisions(call: Call, ref: str, key: str) -> QuerySet[Revision]:
     """Newest first."""
     return get_document(call, ref, key).revisions.order_by("-number")
 
 
-@api.post(f"{DOCUMENT}/revisions/<uuid:revision_id>/restore", reply=serializers.DocumentSerializer)
+@api.post(f"{DOCUMENT}/revisions/<uuid:revision_id>/restore", reply=materials.DocumentSerializer)
 def restore_revision(call: Call, ref: str, key: str, revision_id: uuid.UUID) -> Document:
     task_id = task_id_of(call.actor, ref)
     return documents.restore_revision(actor=call.actor, task_id=task_id, key=key, revision_id=revision_id)
@@ -69,9 +69,9 @@ def restore_revision(call: Call, ref: str, key: str, revision_id: uuid.UUID) -> 
 
 @api.post(
     f"{COMPANY}/{TASK}/attachments",
-    body=serializers.Upload,
+    body=materials.Upload,
     parser=import_string(settings.UPLOAD_PARSER),
-    reply=serializers.AttachmentSerializer,
+    reply=materials.AttachmentSerializer,
     status=201,
     repeatable=False,
 )
@@ -82,12 +82,12 @@ def attach_file(call: Call, company_id: uuid.UUID, ref: str) -> Attachment:
     return attachments.attach_file(actor=call.actor, task=task, **call.body)
 
 
-@api.get(f"{TASK}/attachments", reply=serializers.AttachmentSerializer, page=200)
+@api.get(f"{TASK}/attachments", reply=materials.AttachmentSerializer, page=200)
 def list_attachments(call: Call, ref: str) -> QuerySet[Attachment]:
     return current_materials(Attachment, read_task(call.actor, ref))
 
 
-@api.get("attachments/<uuid:attachment_id>/content", query=serializers.Download, documented={200: bytes})
+@api.get("attachments/<uuid:attachment_id>/content", query=materials.Download, documented={200: bytes})
 def get_attachment_content(call: Call, attachment_id: uuid.UUID) -> FileResponse:
     """The file's content. Only plain text and common images are shown in a browser; the rest is a download."""
     return serve(read_attachment(call.actor, attachment_id), **call.query)
@@ -99,29 +99,27 @@ def remove_attachment(call: Call, attachment_id: uuid.UUID) -> dict[str, bool]:
     return {"ok": True}
 
 
-@api.get(f"{TASK}/work-products", reply=serializers.WorkProductSerializer, page=200)
+@api.get(f"{TASK}/work-products", reply=materials.WorkProductSerializer, page=200)
 def list_work_products(call: Call, ref: str) -> QuerySet[WorkProduct]:
     return current_materials(WorkProduct, read_task(call.actor, ref))
 
 
-@api.post(
-    f"{TASK}/work-products", body=serializers.WorkProductBody, reply=serializers.WorkProductSerializer, status=201
-)
+@api.post(f"{TASK}/work-products", body=materials.WorkProductBody, reply=materials.WorkProductSerializer, status=201)
 def add_work_product(call: Call, ref: str) -> WorkProduct:
     return attachments.add_work_product(actor=call.actor, task_id=task_id_of(call.actor, ref), **call.body)
 
 
-@api.get(f"{COMPANY}/labels", reply=serializers.LabelSerializer, page=500)
+@api.get(f"{COMPANY}/labels", reply=materials.LabelSerializer, page=500)
 def list_labels(call: Call, company_id: uuid.UUID) -> QuerySet[Label]:
     return call.actor.get(Company, company_id).labels.order_by("name")
 
 
-@api.post(f"{COMPANY}/labels", body=serializers.LabelBody, reply=serializers.LabelSerializer, status=201)
+@api.post(f"{COMPANY}/labels", body=materials.LabelBody, reply=materials.LabelSerializer, status=201)
 def create_label(call: Call, company_id: uuid.UUID) -> Label:
     return labels.create_label(actor=call.actor, company_id=company_id, **call.body)
 
 
-@api.patch("labels/<uuid:label_id>", body=serializers.LabelBody, reply=serializers.LabelSerializer)
+@api.patch("labels/<uuid:label_id>", body=materials.LabelBody, reply=materials.LabelSerializer)
 def update_label(call: Call, label_id: uuid.UUID) -> Label:
     return labels.update_label(actor=call.actor, label_id=label_id, **call.body)
 

@@ -11,7 +11,7 @@ from django.db.models.functions import Least
 from agents.actor import Actor
 from agents.models import Agent
 from agents.models.budget import this_month
-from goals.queries import spent_projects
+from goals.queries import exhausted_projects
 from paperclip.lib.db.compiled import AnyOf, HiddenFromPlanner, compiled
 from tasks.models import ESCALATED, OPEN, Dependency, Mention, Task
 from tasks.models.inbox_order import ACTIONS, HELP_ORDER, HELP_RANK, WITHIN_ACTION, WORK_ORDER, WORK_RANK
@@ -63,7 +63,7 @@ def has_empty_inbox() -> Q:
 @compiled
 def inbox_items(agent_id: Any, company_id: Any, month: date) -> QuerySet[Task]:
     agent_id, company_id = HiddenFromPlanner(agent_id), HiddenFromPlanner(company_id)
-    funded = Q(~Exists(spent_projects(company_id, month).filter(id=OuterRef("project_id"))))
+    funded = Q(~Exists(exhausted_projects(company_id, month).filter(id=OuterRef("project_id"))))
     assigned, offered, escalated = inbox_conditions(agent_id, company_id)
     assigned, offered, mentions = assigned & funded, offered & funded, unseen_mentions(agent_id)
     # Their indexes are in this order, so a long queue costs no more than a full inbox.

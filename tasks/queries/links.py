@@ -24,7 +24,7 @@ class OpenWork:
         return list(dict.fromkeys([*self.blockers, *self.subtasks]))
 
     @property
-    def parked(self) -> list[Task]:
+    def in_backlog(self) -> list[Task]:
         return [task for task in self.all if task.status == Status.BACKLOG]
 
     def __str__(self) -> str:

@@ -16,7 +16,7 @@ from tasks.models import Comment, Task, TaskWords
 TERM = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")
 LONGEST_TERM = 40
 MAX_QUERY_TERMS = 16
-WALK_PENALTY = 4  # Testing one task in order costs two lookups, plus any other filter.
+PER_ROW_PENALTY = 4  # Testing one task in order costs two lookups, plus any other filter.
 RECENT_TASKS, ENOUGH_MATCHES, MAX_MATCHES = 1000, 50, 500
 
 
@@ -39,15 +39,15 @@ class Prefixes(SearchQuery):
     template = "%(expressions)s::text::tsquery"
 
 
-def word_tests(text: str) -> list[QuerySet[Any, Any]]:
+def matching_id_queries(text: str) -> list[QuerySet[Any, Any]]:
     """Return the task ids of the briefs, and of the comments, that have every word of the text."""
     query = Prefixes(" & ".join(f"{term}:*" for term in terms(text)[:MAX_QUERY_TERMS]), search_type="raw")
     return [texts.filter(words=query).values("task_id") for texts in (TaskWords.objects, Comment.objects)]
 
 
-def own_match(text: str) -> Q:
+def matches_per_row(text: str) -> Q:
     """Test each task's own words, without the search index, which would list every match in the table."""
-    in_brief, in_comment = (exists_per_row(found.filter(task_id=OuterRef("id"))) for found in word_tests(text))
+    in_brief, in_comment = (exists_per_row(found.filter(task_id=OuterRef("id"))) for found in matching_id_queries(text))
     return in_brief | in_comment
 
 
@@ -56,8 +56,8 @@ def matching(tasks: QuerySet[Task], text: str, *, one_by_one: bool = False) -> Q
     if not terms(text):
         return tasks.none()
     if one_by_one:
-        return tasks.filter(own_match(text))
-    in_briefs, in_comments = word_tests(text)
+        return tasks.filter(matches_per_row(text))
+    in_briefs, in_comments = matching_id_queries(text)
     return tasks.filter(AnyOf(F("id"), ArraySubquery(in_briefs.union(in_comments, all=True))))
 
 
@@ -66,9 +66,11 @@ def first_matches(tasks: QuerySet[Task], text: str, wanted: int) -> QuerySet[Tas
     if not terms(text):
         return tasks.none()
     # Even counting the matches of a very common word is slow, so the start of the list is tried first.
-    head = list(tasks.annotate(hit=own_match(text)).values_list("hit", flat=True)[: 2 * wanted])
+    head = list(tasks.annotate(hit=matches_per_row(text)).values_list("hit", flat=True)[: 2 * wanted])
     is_settled = sum(head) >= wanted or len(head) < 2 * wanted
-    is_common = is_settled or any(has_many_matches(found, WALK_PENALTY * wanted) for found in word_tests(text))
+    is_common = is_settled or any(
+        has_many_matches(found, PER_ROW_PENALTY * wanted) for found in matching_id_queries(text)
+    )
     return matching(tasks, text, one_by_one=is_common)
 
 

@@ -17,7 +17,7 @@ HISTORY_FOR_THE_CEO = ("issue", "agent", "heartbeat", "approval", "routine")
 FETCH_PENALTY = 5  # Fetching a task also fetches its linked tasks, and all of them are then sorted.
 
 
-def few_candidates(involved: Q, wanted: int) -> QuerySet[Task, Any] | None:
+def candidate_ids_if_few(involved: Q, wanted: int) -> QuerySet[Task, Any] | None:
     """Return the ids of tasks that might be `readable`. Return None if there are so many that any page has some."""
     mine = Task.objects.filter(involved)
     if has_many_matches(mine, wanted // FETCH_PENALTY):
@@ -37,7 +37,7 @@ def visible_tasks(actor: Actor, company: Company, wanted: int) -> QuerySet[Task]
     if actor.has_full_access:
         return tasks
     involved = involving(actor)
-    if (candidates := few_candidates(involved, wanted)) is not None:
+    if (candidates := candidate_ids_if_few(involved, wanted)) is not None:
         tasks = tasks.filter(id__in=candidates)
     return tasks.filter(readable(involved))
 
@@ -51,7 +51,7 @@ def visible_history(actor: Actor, company: Company, wanted: int) -> QuerySet[Act
     involved = involving(actor)
     tasks = Task.objects.filter(readable(involved))
     of_the_rest = ~Q(entity_type="issue") & (Q(entity_type__in=HISTORY_FOR_AGENTS) | Q(agent=me) | Q(entity_id=me.id))
-    if (candidates := few_candidates(involved, wanted)) is None:
+    if (candidates := candidate_ids_if_few(involved, wanted)) is None:
         return history.filter(of_the_rest | exists_per_row(tasks.filter(id=OuterRef("entity_id"))))
     of_tasks = Activity.objects.filter(entity_id__in=tasks.filter(id__in=candidates).values("id"))
     ids = history.filter(of_the_rest).values("id").union(of_tasks.values("id"), all=True)

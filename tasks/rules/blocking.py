@@ -19,9 +19,9 @@ from tasks.rules.comments import ask_to_reply
 from tasks.rules.lifecycle import move
 from tasks.rules.waiting import (
     end_escalation,
+    escalate_block,
     give_new_context,
     mark_blocked_by,
-    raise_block,
     use_new_context,
     wait_on_assignee,
     wait_on_request,
@@ -55,7 +55,7 @@ def route_block(task: Task, actor: Actor, why: Why, descriptor: dict[str, Any] |
 
 
 def ask_for_help(task: Task, actor: Actor, why: Why, owner: Any = None) -> None:
-    raise_block(task, why, None if owner == "board" else first_owner(task, named_owner(task, owner)))
+    escalate_block(task, why, None if owner == "board" else first_owner(task, named_owner(task, owner)))
     count_block(task, by_person=actor.user is not None)
 
 

@@ -7,7 +7,7 @@ from tasks.models import STOPPABLE, Comment, Status, Task, WaitReason
 from tasks.queries.chain_of_command import first_owner, next_owner
 from tasks.rules.comments import add_comment, add_system_comment
 from tasks.rules.lifecycle import move, record_task_activity
-from tasks.rules.waiting import end_escalation, escalate_to, raise_block
+from tasks.rules.waiting import end_escalation, escalate_block, escalate_to
 
 
 def trip_breaker(task: Task, breaker: str, reason: str, *, to_board: bool = False) -> None:
@@ -35,9 +35,9 @@ def count_return(task: Task) -> None:
     task.returns += 1
     to_board = task.returns >= task.company.max_returns_before_board
     if task.status in STOPPABLE and (to_board or task.returns == task.company.max_returns):
-        last_word = f" It was last blocked with: {task.blocked_reason}" if task.blocked_reason else ""
+        last_reason = f" It was last blocked with: {task.blocked_reason}" if task.blocked_reason else ""
         end_escalation(task)  # `first_owner` already starts higher for a task that keeps coming back.
-        trip_breaker(task, "returns", f"This task has come back {task.returns} times.{last_word}", to_board=to_board)
+        trip_breaker(task, "returns", f"This task has come back {task.returns} times.{last_reason}", to_board=to_board)
 
 
 def count_block(task: Task, *, by_person: bool = False) -> None:
@@ -71,7 +71,7 @@ def check_run_count(task: Task) -> None:
 
 
 def stop_and_escalate(task: Task, reason: str, owner: Agent | None) -> None:
-    raise_block(task, block_with_system_comment(task, reason), owner)
+    escalate_block(task, block_with_system_comment(task, reason), owner)
 
 
 def block_with_system_comment(task: Task, reason: str) -> Comment:

@@ -10,7 +10,7 @@ from tasks.rules.review import ask_for_review
 from tasks.rules.waiting import wait_on_nobody
 
 
-def require_gates_passed(task: Task, actor: Actor) -> None:
+def require_may_finish(task: Task, actor: Actor) -> None:
     advice = " Comment and end your run: you will be woken when that is over." if actor.agent else ""
     if task.open_requests:
         raise Invalid(
@@ -28,7 +28,7 @@ def require_gates_passed(task: Task, actor: Actor) -> None:
 
 def finish(task: Task, actor: Actor, why: Why, *, wants_review: bool) -> None:
     """Finish the task for its holder. It goes to review if one is needed, and otherwise to `done`."""
-    require_gates_passed(task, actor)
+    require_may_finish(task, actor)
     was_sent_back = task.review_outcome == "changes_requested"
     if wants_review or was_sent_back or stages(task) or task.company.require_review:
         move(task, Status.IN_REVIEW, actor, why)
@@ -40,7 +40,7 @@ def finish(task: Task, actor: Actor, why: Why, *, wants_review: bool) -> None:
 
 
 def approve(task: Task, actor: Actor, why: Why) -> None:
-    require_gates_passed(task, actor)
+    require_may_finish(task, actor)
     task.review_outcome = "approved"
     # Every stage of a person's work would go to the Board, so one approval covers them.
     if task.review_stage + 1 < len(stages(task)) and not task.assignee_user_id:

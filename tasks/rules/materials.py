@@ -14,7 +14,7 @@ from tasks.rules.lifecycle import record_task_activity
 MAX_OF_A_KIND = 200
 
 
-def lock_to_add(actor: Actor, task_id: uuid.UUID, *, readers_may: bool = False) -> Task:
+def lock_task_for_materials(actor: Actor, task_id: uuid.UUID, *, readers_may: bool = False) -> Task:
     """Lock a task in order to change its materials, which have no locks of their own."""
     task = lock_task(actor, task_id)
     require_reader(actor, task)

@@ -119,8 +119,8 @@ def prepare_to_reopen(task: Task, actor: Actor) -> None:
     """Check the parent, and reassign the task if its assignee has left since it was closed."""
     require_open_parent(task)
     lock_company_shared(task.company_id)
-    if not task.changes().keys() & ASSIGNMENT_FIELDS and (heir := assignment_on_reopen(task, actor)):
-        heir.apply_to(task)
+    if not task.changes().keys() & ASSIGNMENT_FIELDS and (replacement := assignment_on_reopen(task, actor)):
+        replacement.apply_to(task)
         changes = task_changes(task, ASSIGNMENT_FIELDS)
         record_task_activity(
             task, actor, "updated", "It was reopened with nobody to go back to.", details={"changes": changes}

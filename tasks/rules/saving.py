@@ -22,6 +22,16 @@ OWNER_WAKE_REASONS: dict[str, str] = {
 }
 
 
+def save_task(task: Task, actor: Actor, comment: Comment | None = None, wake_reason: str = "") -> None:
+    """Save the task and tell the next party. `comment` came with the change, and wakes the assignee."""
+    notify_next_party(task, actor, comment, wake_reason)
+    queue_change_events(task, actor, comment)
+    if task._state.adding:
+        task.insert()
+    else:
+        task.save_changes()
+
+
 def notify_next_party(task: Task, actor: Actor, comment: Comment | None, wake_reason: str) -> None:
     comment_id = comment.id if comment else None
     if reason := assignee_wake_reason(task, commented=comment is not None):
@@ -30,14 +40,14 @@ def notify_next_party(task: Task, actor: Actor, comment: Comment | None, wake_re
     if task.is_escalated and task.waiting_since != task.stored("waiting_since"):
         if task.waiting_agent:
             wake(task.waiting_agent, OWNER_WAKE_REASONS[task.waiting_reason], by=actor, task_id=task.id)
-        elif is_news_to_board(task):
+        elif should_notify_board(task):
             why = task.blocked_reason or (comment.body if comment else "")
             notify_board(task, task.waiting_reason, f"{NOTICE_TITLES[task.waiting_reason]}: {task}", why)
     if actor.agent and task.assignee_user_id not in (None, task.stored("assignee_user_id")):
         notify_board(task, "assigned", f"{actor.name} assigned {task} to {task.assignee_user}")
 
 
-def is_news_to_board(task: Task) -> bool:
+def should_notify_board(task: Task) -> bool:
     if task.waits_on_request:
         return False  # the request has a notice of its own
     if task.waiting_reason == WaitReason.STALLED and any(
@@ -58,16 +68,6 @@ def assignee_wake_reason(task: Task, *, commented: bool) -> str | None:
         if task.status != task.stored("status") or not (task.stored("ready") or commented):
             return "issue_status_changed"
     return "issue_commented" if commented else None
-
-
-def save_task(task: Task, actor: Actor, comment: Comment | None = None, wake_reason: str = "") -> None:
-    """Save the task and tell the next party. `comment` came with the change, and wakes the assignee."""
-    notify_next_party(task, actor, comment, wake_reason)
-    queue_change_events(task, actor, comment)
-    if task._state.adding:
-        task.insert()
-    else:
-        task.save_changes()
 
 
 def index_brief(task: Task, *, new: bool) -> None:

@@ -58,8 +58,8 @@ def wait_on_tasks(task: Task, work: OpenWork) -> None:
     # A stalled wait keeps its place in the chain, unless its owner has just taken the task over.
     was_waiting = waits_on_tasks(task) and not (task.waiting_agent and task.waiting_agent in takers(task))
     task.ready = False
-    if not was_waiting or not work.parked or task.check_at is None:
-        wait(task, Party.TASKS, WaitReason.TASKS, deadline=task.company.escalate_after if work.parked else None)
+    if not was_waiting or not work.in_backlog or task.check_at is None:
+        wait(task, Party.TASKS, WaitReason.TASKS, deadline=task.company.escalate_after if work.in_backlog else None)
     if task.waiting_reason == WaitReason.TASKS:
         task.blocked_reason = f"Waiting on {work}."
 
@@ -94,7 +94,7 @@ def wait_on_reviewer(task: Task, reviewer: Agent | None) -> None:
 
 def wait_on_request(task: Task) -> None:
     """The blocked task waits for the Board to decide an approval or answer a question."""
-    raise_block(task, AWAITING_BOARD, None)
+    escalate_block(task, AWAITING_BOARD, None)
     task.waits_on_request = True
 
 
@@ -117,13 +117,13 @@ def end_escalation(task: Task) -> None:
     task.waiting_reason = WaitReason.WORK
 
 
-def raise_block(task: Task, why: Why, owner: Agent | None) -> None:
+def escalate_block(task: Task, why: Why, owner: Agent | None) -> None:
     """Escalate a blocked task to its owner, and take it out of its assignee's inbox."""
     task.set(ready=False, blocked_reason=excerpt(text_of(why)))
     escalate_to(task, owner, WaitReason.BLOCKED)
 
 
-def raise_stall(task: Task, reason: str, owner: Agent | None) -> None:
+def escalate_stall(task: Task, reason: str, owner: Agent | None) -> None:
     """Escalate a stalled task. It keeps its status, and its place in its assignee's inbox."""
     task.blocked_reason = reason
     escalate_to(task, owner, WaitReason.STALLED)

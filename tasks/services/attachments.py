@@ -16,7 +16,7 @@ from tasks.permissions import require_reader
 from tasks.queries.lookup import lock_task
 from tasks.queries.materials import read_attachment
 from tasks.rules.lifecycle import record_task_activity
-from tasks.rules.materials import lock_to_add, remove, require_room
+from tasks.rules.materials import lock_task_for_materials, remove, require_room
 
 SIZE_LIMIT = 25 * 2**20
 
@@ -63,7 +63,7 @@ def attach_file(*, actor: Actor, task: Task, file: File[Any]) -> Attachment:
 
 @service
 def add_attachment(*, actor: Actor, task_id: uuid.UUID, **columns: Any) -> Attachment:
-    task = lock_to_add(actor, task_id, readers_may=True)
+    task = lock_task_for_materials(actor, task_id, readers_may=True)
     require_room(Attachment, task)
     attachment = Attachment.objects.create(company_id=task.company_id, task=task, **actor.authorship, **columns)
     record_task_activity(task, actor, "attachment_added", attachment.filename)
@@ -88,7 +88,7 @@ def remove_attachment(*, actor: Actor, attachment_id: uuid.UUID) -> None:
 
 @service
 def add_work_product(*, actor: Actor, task_id: uuid.UUID, **fields: Any) -> WorkProduct:
-    task = lock_to_add(actor, task_id)
+    task = lock_task_for_materials(actor, task_id)
     require_room(WorkProduct, task)
     product = WorkProduct.objects.create(company_id=task.company_id, task=task, **actor.authorship, **fields)
     record_task_activity(task, actor, "work_product_added", product.title)

@@ -32,7 +32,7 @@ from tasks.rules.assignment import assign
 from tasks.rules.dependencies import lock_linked, raise_request_depth, require_open, set_blockers, update_waiters
 from tasks.rules.details import PLAIN_FIELDS, follow_parents_goal, set_details
 from tasks.rules.review import ask_for_review, set_policy
-from tasks.rules.waiting import raise_block, wait_in_backlog, wait_on_assignee, wait_on_nobody, wait_on_tasks
+from tasks.rules.waiting import escalate_block, wait_in_backlog, wait_on_assignee, wait_on_nobody, wait_on_tasks
 from tasks.services.creation import inherit_defaults
 
 ROWS_PER_INSERT = 250
@@ -191,7 +191,7 @@ class TaskBatchCreator:
             if not draft.blocked_reason and (work := open_work(task)):
                 wait_on_tasks(task, work)
             else:
-                raise_block(task, draft.blocked_reason or NO_REASON, None)
+                escalate_block(task, draft.blocked_reason or NO_REASON, None)
 
     def set_task_details(self, task: Task, details: dict[str, Any]) -> None:
         """Rows share a few goals, projects and labels, so each combination is looked up once."""

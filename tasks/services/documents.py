@@ -5,7 +5,7 @@ from paperclip.lib.errors import Conflict, Invalid, NotFound
 from tasks.models import Document, Revision
 from tasks.queries.materials import checked_key, find_document
 from tasks.rules.lifecycle import record_task_activity
-from tasks.rules.materials import lock_to_add, remove, require_room
+from tasks.rules.materials import lock_task_for_materials, remove, require_room
 
 
 @service
@@ -13,7 +13,7 @@ def put_document(
     *, actor: Actor, task_id: uuid.UUID, key: str, base_revision_id: uuid.UUID | None = None, **content: str
 ) -> tuple[Document, bool]:
     """Return the document, and whether it is new. `content` has `body`, and may have `title` and `change_summary`."""
-    task = lock_to_add(actor, task_id)
+    task = lock_task_for_materials(actor, task_id)
     if task.is_closed and actor.agent:
         raise Invalid("task_closed", f"{task.identifier} is {task.status}, so its documents are final.")
     document = task.documents.select_related("latest").filter(key=checked_key(key)).first()
@@ -42,7 +42,7 @@ def put_document(
 @service
 def restore_revision(*, actor: Actor, task_id: uuid.UUID, key: str, revision_id: uuid.UUID) -> Document:
     """Copy an old revision into a new one, so that nothing is lost."""
-    document = find_document(lock_to_add(actor, task_id), key)
+    document = find_document(lock_task_for_materials(actor, task_id), key)
     old = document.revisions.filter(id=revision_id).first()
     if old is None:
         raise NotFound("revision")
@@ -52,6 +52,6 @@ def restore_revision(*, actor: Actor, task_id: uuid.UUID, key: str, revision_id:
 
 @service
 def remove_document(*, actor: Actor, task_id: uuid.UUID, key: str) -> None:
-    task = lock_to_add(actor, task_id)
+    task = lock_task_for_materials(actor, task_id)
     actor.require_board("remove a document")
     remove(find_document(task, key), task, actor)

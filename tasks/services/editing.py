@@ -110,7 +110,7 @@ def apply_update(
     require_unchanged(task, expected or {})
     new_owner = assignment.requested_assignment(task, fields)
     to = planned_move(task, actor, Status.TODO if reopen and task.is_closed else status, new_owner)
-    hands_up = new_owner is not None and assignment.is_handed_to_manager(task, actor, new_owner)
+    goes_to_manager = new_owner is not None and assignment.is_handed_to_manager(task, actor, new_owner)
     came_back = new_owner is not None and assignment.counts_as_return(task, actor, new_owner)
     returns = task.returns
 
@@ -118,7 +118,7 @@ def apply_update(
         add_update_comment(task, actor, comment, leaving=bool(to or new_owner)) if comment.strip() else UpdateComment()
     )
     why: Why = posted.comment or ""
-    if to or hands_up:
+    if to or goes_to_manager:
         note = f"Moved to “{to.label}” by {actor.name}." if to else ""
         required = to is not None and permissions.person_must_explain(task, to)
         why = moves.explanation(task, actor, posted.comment, note, required=required)
@@ -129,7 +129,7 @@ def apply_update(
 
     if to:
         moves.make_move(task, actor, to, why, unblock_descriptor)
-        if hands_up and to == Status.BLOCKED and not (task.breaker or unblock_descriptor):
+        if goes_to_manager and to == Status.BLOCKED and not (task.breaker or unblock_descriptor):
             assignment.update_wait_after_reassignment(
                 task
             )  # the manager has it now, so there is no need to ask the next one up

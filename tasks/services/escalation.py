@@ -10,7 +10,7 @@ from agents.actor import SYSTEM, Actor, service
 from agents.models import Agent, AgentStatus, CompanyStatus, PauseReason
 from agents.models.budget import this_month
 from agents.services.activity import notify_board
-from goals.queries import spent_projects
+from goals.queries import exhausted_projects
 from paperclip.lib.db.compiled import compiled
 from paperclip.lib.db.locking import in_transaction
 from paperclip.lib.errors import Forbidden, Invalid
@@ -26,7 +26,7 @@ from tasks.rules.comments import add_comment, deliver_mentions
 from tasks.rules.lifecycle import record_task_activity
 from tasks.rules.moves import explanation
 from tasks.rules.saving import save_task
-from tasks.rules.waiting import REMIND_BOARD_EVERY, escalate_to, postpone, raise_stall, wait_on_assignee
+from tasks.rules.waiting import REMIND_BOARD_EVERY, escalate_stall, escalate_to, postpone, wait_on_assignee
 
 BATCH = 200
 
@@ -93,8 +93,8 @@ def check_deadline(task_id: uuid.UUID) -> None:
     elif task.is_escalated:
         escalate_one_level(task, SYSTEM, f"{task.waiting_agent} did not settle it in time.")
     elif task.waiting_reason == WaitReason.TASKS:
-        parked = join_identifiers(open_work(task).parked)
-        mark_stalled(task, f"It waits on {parked}, which nobody has been asked to start.", first_owner(task))
+        in_backlog = join_identifiers(open_work(task).in_backlog)
+        mark_stalled(task, f"It waits on {in_backlog}, which nobody has been asked to start.", first_owner(task))
     else:
         check_pickup_deadline(task, now)
     save_task(task, SYSTEM)
@@ -129,7 +129,7 @@ def funded_tasks(agent: Agent) -> QuerySet[Task]:
 
     All wait for the same busy agent, so one statement postpones them.
     """
-    return agent.tasks.exclude(project_id__in=spent_projects(agent.company_id, this_month()).values("id"))
+    return agent.tasks.exclude(project_id__in=exhausted_projects(agent.company_id, this_month()).values("id"))
 
 
 def stall_reason(task: Task, agent: Agent) -> str:
@@ -154,7 +154,7 @@ def pickup_due_at(agent: Agent, task: Task, now: datetime) -> datetime:
 
 
 def mark_stalled(task: Task, reason: str, owner: Agent | None) -> None:
-    raise_stall(task, reason, owner)
+    escalate_stall(task, reason, owner)
     log_escalation(task, SYSTEM, reason)
 
 

@@ -18,7 +18,7 @@ from tasks.rules.breakers import count_return
 from tasks.rules.lifecycle import move, record_task_activity
 from tasks.rules.moves import explanation
 from tasks.rules.saving import save_task
-from tasks.rules.waiting import raise_block, wait_on_assignee
+from tasks.rules.waiting import escalate_block, wait_on_assignee
 from tasks.serializers.changes import task_changes
 from tasks.services.checkout import checkout_task
 from tasks.services.editing import add_update_comment, update_task
@@ -53,7 +53,7 @@ def reassign_from(task: Task, actor: Actor, departing: Agent | None, why: Why) -
     if task.status in STOPPABLE and not task.is_assigned_or_offered:
         if task.status != Status.BLOCKED:
             move(task, Status.BLOCKED, actor, why)
-        raise_block(task, why, None)
+        escalate_block(task, why, None)
     elif task.status == Status.IN_PROGRESS:
         move(task, Status.TODO, actor, why)
         wait_on_assignee(task)

@@ -9,7 +9,7 @@ from tasks.rules.checkout import require_takeable
 from tasks.rules.moves import require_may_move
 
 
-def open_moves(task: Task, actor: Actor) -> list[Status]:
+def allowed_moves(task: Task, actor: Actor) -> list[Status]:
     """Return the statuses that this actor could give the task now. `in_progress` means checkout."""
 
     def allowed(to: Status) -> bool:
@@ -19,7 +19,7 @@ def open_moves(task: Task, actor: Actor) -> list[Status]:
             else:
                 require_may_move(task, actor, to)
             if to in (Status.DONE, Status.IN_REVIEW):
-                finishing.require_gates_passed(task, actor)
+                finishing.require_may_finish(task, actor)
         except Refusal:
             return False
         return to != Status.TODO or task.is_assigned_or_offered or task.is_closed

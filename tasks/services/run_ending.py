@@ -94,5 +94,5 @@ def return_to_blocked(task: Task, run: Run) -> None:
     if task.waiting_reason == WaitReason.BLOCKED:
         withdraw_new_context(task)  # The task is still escalated to its owner.
     else:
-        last_word = task.comments.filter(run_id=run.id).latest("number")
-        route_block(task, Actor(agent=run.agent, run=run), last_word)
+        last_comment = task.comments.filter(run_id=run.id).latest("number")
+        route_block(task, Actor(agent=run.agent, run=run), last_comment)

@@ -20,7 +20,7 @@ def window():
 def test_a_runaway_agent_is_slowed_and_nobody_else(world):
     task, run = world.task(world.backend), world.run(world.backend)
     for _ in range(AGENT_WRITES.limit - 1):
-        AGENT_WRITES.spend(world.backend.id)
+        AGENT_WRITES.count_call(world.backend.id)
     ok(run.say(task, "The last one."))
     assert refused(run.say(task, "One more.")) == (429, "rate_limited")
     ok(run.read(task))

@@ -160,7 +160,7 @@ def close_approval(approval: Approval, actor: Actor, status: ApprovalStatus, not
     tasks = list(approval.tasks.only("status", "assignee_agent_id").order_by("id"))
     context = {"approvalId": str(approval.id), "approvalStatus": status, "issueIds": [str(task.id) for task in tasks]}
     words = f"{status.label}: {quoted(approval.title)}\n\n{note}".strip()
-    tell_requester(approval, f"approval_{status}", context | {"decision": excerpt(words)}, tasks)
+    wake_requester(approval, f"approval_{status}", context | {"decision": excerpt(words)}, tasks)
     for task in tasks:
         if was_pending:
             drop_request(lock_another(approval.company_id, task.id), actor, decided=True)
@@ -181,7 +181,7 @@ def quoted(text: str) -> str:
     return f"`{' '.join(text.replace('`', ' ').split())}`"
 
 
-def tell_requester(request: Request, reason: str, context: dict[str, Any], tasks: list[Task]) -> None:
+def wake_requester(request: Request, reason: str, context: dict[str, Any], tasks: list[Task]) -> None:
     """Wake the agent that asked.
 
     If it has none of these tasks open, the wake must start a run even with an empty inbox.

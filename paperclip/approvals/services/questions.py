@@ -9,7 +9,7 @@ from django.utils import timezone
 from agents.actor import Actor, service
 from agents.services.activity import notify_board, record
 from paperclip.approvals.models import Question, QuestionKind, QuestionStatus
-from paperclip.approvals.services.approvals import quoted, tell_requester
+from paperclip.approvals.services.approvals import quoted, wake_requester
 from paperclip.lib.db.locking import lock_company
 from paperclip.lib.errors import Conflict, Forbidden, Invalid, NotFound
 from paperclip.lib.ordering import dependency_order
@@ -80,7 +80,7 @@ def answer(
     close(question, actor, status, result)
     context = {"interactionId": str(question.id), "interactionKind": question.kind, "interactionStatus": status}
     words = f"{status.label}: {quoted(question.title)}\n\n" + "\n".join(lines)
-    tell_requester(question, "issue_commented", context | {"decision": excerpt(words)}, [question.task])
+    wake_requester(question, "issue_commented", context | {"decision": excerpt(words)}, [question.task])
     post_comment(actor=actor, task_id=question.task_id, body=words.strip())
     return question
 

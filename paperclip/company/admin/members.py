@@ -77,16 +77,18 @@ class MemberAdmin(BoardAdmin):
 
 class AccountForm(UserChangeForm[User]):
     def clean_is_active(self) -> bool:
-        return self.keep_unless_free("is_active", self.instance.tasks.all())
+        return self.refuse_unticking_with_open_tasks("is_active", self.instance.tasks.all())
 
     def clean_is_superuser(self) -> bool:
         """A superuser is on every Board, with or without a membership."""
-        return self.keep_unless_free("is_superuser", self.instance.tasks.exclude(company__members__user=self.instance))
+        return self.refuse_unticking_with_open_tasks(
+            "is_superuser", self.instance.tasks.exclude(company__members__user=self.instance)
+        )
 
-    def keep_unless_free(self, name: str, out_of_reach: QuerySet[Task]) -> bool:
+    def refuse_unticking_with_open_tasks(self, name: str, inaccessible_tasks: QuerySet[Task]) -> bool:
         is_ticked: bool = self.cleaned_data[name]
         is_lost = getattr(self.instance, name) and not is_ticked
-        if is_lost and (tasks := list(out_of_reach.filter(status__in=OPEN).only("identifier", "assignee_user"))):
+        if is_lost and (tasks := list(inaccessible_tasks.filter(status__in=OPEN).only("identifier", "assignee_user"))):
             raise forms.ValidationError(f"This person still has {join_identifiers(tasks)}. Reassign that work first.")
         return is_ticked
 

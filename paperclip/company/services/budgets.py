@@ -11,9 +11,9 @@ from agents.models import LIVE_STATUSES, Agent, AgentStatus, PauseReason, Run
 from agents.models.budget import BUDGET_FIELDS, exhausted, this_month
 from agents.services.activity import save_and_record
 from agents.services.wakes import wake
-from goals import services as projects
 from goals.models import Project
 from goals.queries import Scope
+from goals.services import update_project
 from paperclip.company.services import companies
 from paperclip.company.services.agents import resume_agent, update_agent
 from paperclip.costs.budgets import enforce_budget
@@ -58,7 +58,7 @@ def update_company_and_budget(*, actor: Actor, company_id: uuid.UUID, **fields: 
 def update_project_and_budget(*, actor: Actor, project_id: uuid.UUID, **fields: Any) -> Scope:
     """Like `update_company_and_budget`, but for a project."""
     limits = take_limits(fields)
-    project = projects.update_project(actor=actor, project_id=project_id, **fields)
+    project = update_project(actor=actor, project_id=project_id, **fields)
     return set_budget(actor=actor, scope=project, **limits) if limits else project
 
 
@@ -82,10 +82,10 @@ def resolve_incident(*, actor: Actor, scope: Scope, action: str, amount: int = 0
 
 @compiled
 def overspent_runs(month: date) -> QuerySet[Run]:
-    in_spent_project = Task.objects.filter(
+    in_exhausted_project = Task.objects.filter(
         exhausted(month, "project__"), ready=True, assignee_agent=OuterRef("agent"), checkout_run=OuterRef("id")
     )
-    spent = exhausted(month, "agent__") | exhausted(month, "company__") | Exists(in_spent_project)
+    spent = exhausted(month, "agent__") | exhausted(month, "company__") | Exists(in_exhausted_project)
     return Run.objects.filter(spent, lease_expires_at__isnull=False, status__in=LIVE_STATUSES)
 
 

@@ -39,7 +39,7 @@ def free_prefix(name: str) -> str:
 
 @service
 def update_company(*, actor: Actor, company_id: uuid.UUID, **fields: Any) -> Company:
-    assert fields.keys().isdisjoint(BUDGET_FIELDS), "a budget changes through paperclip.costs, which enforces it"
+    assert fields.keys().isdisjoint(BUDGET_FIELDS), "a budget changes through set_budget, which enforces it"
     actor.get(Company, company_id)
     actor.require_board("change the company")
     company = actor.lock(Company, company_id)

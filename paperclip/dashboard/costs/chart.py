@@ -40,7 +40,7 @@ class Bar:
     total: Total
     billed: float
     estimated: float
-    is_to_come: bool
+    is_future: bool
 
     @property
     def billed_top(self) -> float:
@@ -82,6 +82,6 @@ def chart_of(days: dict[date, Total], span: Span) -> Chart | None:
 
     def bar(start: date, one: Total) -> Bar:
         label = dateformat.format(start, step.date_format)
-        return Bar(label, one, height(one.billed), height(one.estimated), is_to_come=start > latest)
+        return Bar(label, one, height(one.billed), height(one.estimated), is_future=start > latest)
 
     return Chart(step.name, [bar(step.start(number), one) for number, one in totals.items()], most)

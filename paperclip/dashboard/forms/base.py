@@ -14,9 +14,8 @@ from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from paperclip.dashboard.viewer import Choices, Viewer
-from paperclip.lib import forms as shared_forms
 from paperclip.lib.errors import Refusal
-from paperclip.lib.forms import comparable_value
+from paperclip.lib.forms import comparable_value, fingerprint
 from paperclip.lib.text import BODY_LIMIT, excerpt
 
 
@@ -104,8 +103,8 @@ class CompanyForm(ServiceForm):
         field.choices = [("", empty), *choices] if empty else choices
 
 
-def fingerprint(value: Any) -> str:
-    return shared_forms.fingerprint(comparable_value(value, multiline=True))
+def value_fingerprint(value: Any) -> str:
+    return fingerprint(comparable_value(value, multiline=True))
 
 
 class EditForm(CompanyForm):
@@ -124,7 +123,7 @@ class EditForm(CompanyForm):
         if row is not None:
             self.initial = {name: self.stored(name) for name in self.fields if name != "seen"}
             self.keep_stored_choices()
-            self.initial["seen"] = {name: fingerprint(value) for name, value in self.initial.items()}
+            self.initial["seen"] = {name: value_fingerprint(value) for name, value in self.initial.items()}
 
     def prepare(self) -> None:
         """Fill in choices, and add or drop fields."""
@@ -149,7 +148,7 @@ class EditForm(CompanyForm):
             return
         current = self.initial["seen"]
         seen = current | seen if isinstance(seen, dict) else dict(current)
-        typed = {name: fingerprint(value) for name, value in self.cleaned_data.items()}
+        typed = {name: value_fingerprint(value) for name, value in self.cleaned_data.items()}
         self.changes = {name: self.changes[name] for name in typed if typed[name] not in (seen[name], current[name])}
         for name in self.changes:
             if seen[name] != current[name]:

@@ -37,9 +37,9 @@ class DocumentForm(CompanyForm):
             if self.document is None:
                 self.add_error("key", "This task has a document with that key. Choose another.")
             else:
-                self.catch_up(self.document.key)
+                self.show_newer_revision(self.document.key)
 
-    def catch_up(self, key: str) -> None:
+    def show_newer_revision(self, key: str) -> None:
         current = documents_of(self.task).filter(key=key).first()
         self.newer = current.latest if current else None
         self.data["base_revision_id"] = str(current.latest_id) if current else ""  # type: ignore[index]

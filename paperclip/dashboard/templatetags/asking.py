@@ -36,7 +36,7 @@ def author(row: Any) -> str:
 
 
 @register.filter
-def gist(approval: Approval) -> str:
+def approval_summary(approval: Approval) -> str:
     """Return the first text under a `LEADING` key of the payload that differs from the title."""
     texts = (approval.payload.get(key) for key in LEADING)
     return next((text for text in texts if isinstance(text, str) and text and text != approval.title), "")

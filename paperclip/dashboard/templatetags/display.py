@@ -15,7 +15,7 @@ from django.utils.safestring import SafeString, mark_safe
 from agents.actor import person_name
 from agents.models import Agent, Company, Run
 from paperclip.dashboard import charts
-from paperclip.dashboard import markdown as markup
+from paperclip.dashboard.markdown import to_html, to_plain
 from paperclip.lib.text import excerpt
 from tasks.models import Priority, Status
 from tasks.queries.goal_progress import Progress
@@ -127,12 +127,12 @@ def number(count: int) -> str:
 
 @register.filter
 def markdown(source: str, company: Company) -> SafeString:
-    return mark_safe(markup.to_html(source, company.task_prefix))
+    return mark_safe(to_html(source, company.task_prefix))
 
 
 @register.filter
 def plain(source: str) -> str:
-    return markup.to_plain(excerpt(source))
+    return to_plain(excerpt(source))
 
 
 @register.filter

@@ -26,8 +26,8 @@ class LimitedSignIn(AuthenticationForm):
         """Count the attempt before the password is hashed, so that refused guesses cost the server no work."""
         assert self.request is not None
         try:
-            SIGN_INS_BY_ADDRESS.spend(self.request.META.get("REMOTE_ADDR"))
-            SIGN_INS_BY_NAME.spend(self.cleaned_data.get("username", "").casefold())
+            SIGN_INS_BY_ADDRESS.count_call(self.request.META.get("REMOTE_ADDR"))
+            SIGN_INS_BY_NAME.count_call(self.cleaned_data.get("username", "").casefold())
         except TooMany as refusal:
             raise ValidationError(f"{refusal.message} A sign-in link works at any time.") from None
         return super().clean()

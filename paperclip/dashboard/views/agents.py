@@ -62,7 +62,7 @@ def agent_page(viewer: Viewer, ref: str) -> HttpResponse:
         manager=viewer.agents.get(agent.reports_to_id) if agent.reports_to_id else None,
         reports=[one for one in colleagues if one.reports_to_id == agent.id and one.status != AgentStatus.TERMINATED],
         adapter=ADAPTERS.get(agent.adapter_type),
-        rest=cool_down_of(agent),
+        cool_down=cool_down_of(agent),
         fallback=fallback_in_use(agent, account_of(agent)),
         budget=budget_of(viewer, agent),
         work=task_preview(viewer, tasks),

@@ -19,7 +19,7 @@ from tasks.queries.chain_of_command import escalation_path
 from tasks.queries.links import blockers_of, open_work, waiters_of
 from tasks.queries.lookup import read_task
 from tasks.queries.warnings import task_warnings
-from tasks.services.moves import open_moves
+from tasks.services.moves import allowed_moves
 
 MAX_LINKED = 50
 MOVE_LABELS = {
@@ -56,7 +56,7 @@ def find_task(viewer: Viewer, ref: str) -> Task:
 
 
 def moves_of(viewer: Viewer, task: Task) -> list[Move]:
-    legal = open_moves(task, viewer.actor)
+    legal = allowed_moves(task, viewer.actor)
     return [
         Move(to.value, SPECIAL_LABELS.get((task.status, to), label), person_must_explain(task, to))
         for to, label in MOVE_LABELS.items()

@@ -27,7 +27,7 @@ def task_list(viewer: Viewer) -> HttpResponse:
     groups = grouping.count_groups(viewer, tasks, grouping.GROUPINGS[group_by])
     total = sum(group.count for group in groups)
     page = Paginator(range(total), PAGE_SIZE).get_page(asked.get("page"))
-    grouping.open_windows(groups, (page.number - 1) * PAGE_SIZE, PAGE_SIZE)
+    grouping.set_windows(groups, (page.number - 1) * PAGE_SIZE, PAGE_SIZE)
     return viewer.render(
         "tasks/list",
         filters=filters,

@@ -16,11 +16,11 @@ from django.db import connection, models, transaction
 from paperclip.lib.db.compiled import compiled
 from paperclip.lib.errors import NotFound
 
+M = TypeVar("M", bound=models.Model)
 P = ParamSpec("P")
 R = TypeVar("R")
 
 held_companies: ContextVar[set[uuid.UUID] | None] = ContextVar("held_companies", default=None)
-M = TypeVar("M", bound=models.Model)
 
 
 class CompanyLockBusy(Exception):
@@ -43,7 +43,7 @@ def lock_company(company_id: uuid.UUID) -> None:
     this one is rolled back and starts again with this lock first.
     """
     held = held_companies.get()
-    assert held is not None, "lock_company belongs inside an operation"
+    assert held is not None, "lock_company belongs inside in_transaction"
     if company_id not in held:
         if not advisory_lock(company_id, wait=False):
             raise CompanyLockBusy(company_id)

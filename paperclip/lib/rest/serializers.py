@@ -153,6 +153,13 @@ def parse(serializer: type[ApiSerializer], data: Any, partial: bool = False) -> 
     return values
 
 
+def refuse_unsupported(data: Any, names: tuple[str, ...]) -> None:
+    """Refuse these fields. If they were ignored, the caller would believe that they had an effect."""
+    for name in names:
+        if isinstance(data, dict) and data.get(name):
+            raise Invalid("unsupported_field", f"{name} is not supported. Leave it out.")
+
+
 class Ok(ApiSerializer):
     ok = serializers.BooleanField()
 
@@ -162,10 +169,3 @@ class Error(ApiSerializer):
     code = serializers.CharField()
     details = serializers.JSONField()
     retry = serializers.BooleanField(required=False, help_text="False when asking again cannot help.")
-
-
-def refuse_unsupported(data: Any, names: tuple[str, ...]) -> None:
-    """Refuse these fields. If they were ignored, the caller would believe that they had an effect."""
-    for name in names:
-        if isinstance(data, dict) and data.get(name):
-            raise Invalid("unsupported_field", f"{name} is not supported. Leave it out.")
