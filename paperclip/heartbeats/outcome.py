@@ -1,14 +1,27 @@
-"""Separates Paperclip's outages from an agent's own failures, so that breakers count only the agent's failures."""
+"""Deciding a run's outcome. An outage of ours is told from an agent's failure, since breakers count only that.
+
+Adapters in other packages import `Outcome`, `SUCCESS` and `failure` from here.
+"""
 
 import dataclasses
 
 from agents.models import Run, RunStatus
-from agents.outcome import LEASE_LOST, Outcome
+from agents.outcome import LEASE_LOST, SUCCESS, Outcome, failure
 from paperclip.heartbeats.api_monitor import api_monitor
 
 OUR_FAULTS = (LEASE_LOST.error_code, "outage")
 # After this many in a row, the agent is probably the cause, as when it uses up the machine's memory.
 MAX_EXCUSES = 10
+# This is treated like a shutdown: no breaker counts it, and the agent does not back off.
+EXCUSED = Outcome(RunStatus.INTERRUPTED)
+NEVER_STARTED = Outcome(RunStatus.INTERRUPTED, "never_started", "No worker picked the run up.")
+
+
+def reported_outcome(status: str, error: str) -> Outcome:
+    """Return the outcome of a run that its agent has finished itself."""
+    if status == RunStatus.SUCCEEDED:
+        return SUCCESS
+    return failure("agent_failed", error or "The agent reported a failure.")
 
 
 def mark_if_outage(outcome: Outcome, started: float) -> Outcome:

@@ -9,11 +9,12 @@ from django.db.models import Exists, F, Max, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from agents.models import Agent, Run, RunStatus, Wake, WakeSource
-from agents.outcome import LEASE_LOST, Outcome
+from agents.outcome import LEASE_LOST
 from agents.queries import LAUNCHABLE
 from agents.services.runs import lock_run
 from agents.services.wakes import request_heartbeat
 from paperclip.heartbeats.admission import EMPTY_INBOX, count_skip, launched_runs
+from paperclip.heartbeats.outcome import NEVER_STARTED
 from paperclip.heartbeats.settling import settle
 from paperclip.lib.db.compiled import compiled
 from paperclip.lib.db.locking import in_transaction
@@ -24,7 +25,6 @@ BATCH = 1000
 SPARE_JOBS = 32  # Extra jobs to send, because admission will skip or postpone some wakes.
 RESEND_AFTER = timedelta(seconds=2)
 LAST_TICK_KEY, LAST_TICK_LIFE_SEC = "paperclip:pulse", 10
-NEVER_STARTED = Outcome(RunStatus.INTERRUPTED, "never_started", "No worker picked the run up.")
 
 
 @compiled

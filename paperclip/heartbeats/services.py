@@ -4,11 +4,12 @@ import uuid
 
 from agents.actor import Actor, require_live_run, service
 from agents.models import LIVE_STATUSES, Agent, Run, RunStatus, Wake, WakeSource
-from agents.outcome import SUCCESS, Outcome, failure
+from agents.outcome import Outcome
 from agents.services.activity import record
 from agents.services.runs import lock_run
 from paperclip.adapters.run_log import append_log
 from paperclip.heartbeats.admission import Admitted, Refused, admit
+from paperclip.heartbeats.outcome import reported_outcome
 from paperclip.heartbeats.settling import settle
 from paperclip.lib.db.locking import in_transaction, lock_row
 from paperclip.lib.errors import Conflict, Forbidden, Invalid
@@ -84,10 +85,7 @@ def finish_run(
     # An HTTP agent may finish before its 202 has made the run remote. Any other worker is writing the log itself.
     if summary and (run.remote or run.agent.adapter_type == "http"):
         append_log(run, "stdout", summary)
-    outcome = (
-        SUCCESS if status == RunStatus.SUCCEEDED else failure("agent_failed", error or "The agent reported a failure.")
-    )
-    return settle(run, outcome, process_gone=False)
+    return settle(run, reported_outcome(status, error), process_gone=False)
 
 
 @service

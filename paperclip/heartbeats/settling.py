@@ -8,15 +8,12 @@ from agents.models import Run, RunStatus
 from agents.outcome import Outcome
 from agents.services.runs import lock_run
 from paperclip.costs.ledger import book_meter
-from paperclip.heartbeats.outcome import is_excused
+from paperclip.heartbeats.outcome import EXCUSED, is_excused
 from paperclip.heartbeats.pacing import (
     plan_next_run,
 )
 from paperclip.lib.db.locking import in_transaction
 from tasks.services.run_ending import RunEnding, free_tasks
-
-# This is treated like a shutdown: no breaker counts it, and the agent does not back off.
-EXCUSED = Outcome(RunStatus.INTERRUPTED)
 
 
 @in_transaction
