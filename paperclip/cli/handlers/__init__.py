@@ -9,11 +9,11 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from paperclip.cli.handlers import access, backup, database, doctor, doctor_checks, mcp, start, transfer
+    from paperclip.cli.handlers import access, backup, database, demo, doctor, doctor_checks, mcp, start, transfer
 else:
 
     def __getattr__(name: str) -> ModuleType:
         return import_module(f"{__name__}.{name}")
 
 
-__all__ = ["access", "backup", "database", "doctor", "doctor_checks", "mcp", "start", "transfer"]
+__all__ = ["access", "backup", "database", "demo", "doctor", "doctor_checks", "mcp", "start", "transfer"]

@@ -1,7 +1,7 @@
 """The steps of a start that need the models."""
 
 from agents.services.credentials import create_sign_in_link, ensure_owner
-from paperclip.demo.seed import seed_demo
+from paperclip.cli import handlers
 from paperclip.sandbox import bubblewrap
 from paperclip.stack.processes import print_status
 
@@ -12,6 +12,6 @@ def run_steps(steps: list[str]) -> None:
         for level, message in bubblewrap.examine():
             print_status(message, "INFO" if level == "ok" else "WARNING")
     if "seed" in steps:
-        seed_demo()
+        handlers.demo.seed_demo()
     if "link" in steps:
         print(create_sign_in_link(owner))

@@ -22,7 +22,7 @@ def main(host: str, port: str) -> None:
     import_module("paperclip.urls")
     if sys.platform == "linux":
         # Forked workers share the loaded application, and frozen objects keep the collector off its pages.
-        # Granian has no public switch for this.
+        # Granian has no public switch for this. It saves a third of the idle memory: see docs/performance.md.
         WorkerProcess._spawn_method = "fork"
         gc.freeze()
     workers, threads = web_size()
