@@ -21,12 +21,12 @@ from agents.queries import LAUNCHABLE
 from paperclip.costs.models import Cost
 from paperclip.costs.usage import Basis
 from paperclip.lib import disk
+from paperclip.lib.money import MICROS_PER_DOLLAR
 from paperclip.maintenance import automatic_backups, dumps
 from paperclip.maintenance.health import check_health
 from paperclip.notifications.models import Delivery
 from tasks.models import OPEN, WITH_BOARD, Status, Task
 
-MICROS = 1_000_000
 ENDINGS = [status for status in RunStatus.values if status not in LIVE_STATUSES]
 
 
@@ -72,8 +72,10 @@ class Companies:
         yield self.count("notifications_pending", "Notifications not yet delivered.", unsent)
 
     def money(self) -> Iterator[Metric]:
-        spent = {(one.task_prefix,): one.month_micros / MICROS for one in self.rows}
-        budgets = {(one.task_prefix,): limit / MICROS for one in self.rows if (limit := one.budget_monthly_micros)}
+        spent = {(one.task_prefix,): one.month_micros / MICROS_PER_DOLLAR for one in self.rows}
+        budgets = {
+            (one.task_prefix,): limit / MICROS_PER_DOLLAR for one in self.rows if (limit := one.budget_monthly_micros)
+        }
         unknown = Cost.objects.filter(basis=Basis.UNKNOWN, occurred_at__gte=month_start())
         yield gauge("month_spend_dollars", "Known spending this month.", spent, "company")
         yield gauge("month_budget_dollars", "The monthly budget, where there is one.", budgets, "company")

@@ -1,6 +1,7 @@
 """The abstract base models, and the triggers that protect rows from changes."""
 
 import functools
+import pickle
 from collections.abc import Collection, Iterable
 from typing import Any, ClassVar, Self
 
@@ -28,17 +29,24 @@ def column_names(model: type[models.Model]) -> frozenset[str]:
 
 
 @functools.cache
-def mutable_columns(model: type[models.Model]) -> tuple[str, ...]:
-    """Return the columns whose values can be changed in place."""
-    fields = model._meta.concrete_fields
-    return tuple(field.attname for field in fields if isinstance(field, models.JSONField | ArrayField))
+def columns_of_kind(model: type[models.Model], kind: type[Any]) -> tuple[str, ...]:
+    return tuple(field.attname for field in model._meta.concrete_fields if isinstance(field, kind))
 
 
-def copy_of(value: Any) -> Any:
-    """Copies JSON data or an array. Every loaded row needs this, and `copy.deepcopy` is several times slower."""
-    if isinstance(value, dict):
-        return {key: copy_of(item) for key, item in value.items()}
-    return [copy_of(item) for item in value] if isinstance(value, list) else value
+@functools.cache
+def attribute_names(model: type[models.Model]) -> frozenset[str]:
+    return frozenset(dir(model))
+
+
+def detach(model: type[models.Model], values: dict[str, Any]) -> None:
+    """Replace the arrays and the JSON among these values with copies, so that a change in place can be seen."""
+    for name in columns_of_kind(model, ArrayField):
+        if type(items := values.get(name)) is list:
+            values[name] = items.copy()
+    for name in columns_of_kind(model, models.JSONField):
+        if (data := values.get(name)) is not None:
+            # Every loaded row pays for this, and `copy.deepcopy` takes several times as long.
+            values[name] = {} if data == {} else pickle.loads(pickle.dumps(data))
 
 
 def differs(old: Any, new: Any) -> bool:
@@ -82,9 +90,7 @@ class Entity(Record):
         vars(state).update(kwargs, db=db, adding=False)
         stored = dict(zip(field_names, values, strict=True))
         vars(row).update(stored, _stored=stored, _state=state)
-        for name in mutable_columns(cls):
-            if stored.get(name) is not None:
-                stored[name] = copy_of(stored[name])
+        detach(cls, stored)
         return row
 
     def insert(self) -> None:
@@ -102,9 +108,9 @@ class Entity(Record):
         return own if fields is None else own & {name for field in fields for name in (field, f"{field}_id")}
 
     def _remember(self, columns: Iterable[str]) -> None:
-        current, mutable = vars(self), mutable_columns(type(self))
+        current = vars(self)
         saved = {name: current[name] for name in columns if name in current}
-        saved |= {name: copy_of(saved[name]) for name in mutable if name in saved}
+        detach(type(self), saved)
         current["_stored"] = self._stored | saved
 
     def _fetch_stored(self, columns: Collection[str]) -> None:
@@ -120,7 +126,7 @@ class Entity(Record):
             self._fetch_stored(unknown)
         stored = self._stored
         changed = {name: (old, current[name]) for name, old in stored.items() if current.get(name, old) != old}
-        for name in mutable_columns(model):
+        for name in columns_of_kind(model, models.JSONField):
             if current.get(name) is not None and differs(stored[name], current[name]):
                 changed[name] = (stored[name], current[name])
         return changed
@@ -132,8 +138,9 @@ class Entity(Record):
         return self._stored.get(name)
 
     def set(self, **values: Any) -> None:
+        known = attribute_names(type(self))
         for name, value in values.items():
-            if not hasattr(type(self), name):
+            if name not in known:
                 raise AttributeError(f"{type(self).__name__} has no field “{name}”, so its value would not be saved.")
             setattr(self, name, value)
 

@@ -1,4 +1,4 @@
-"""Django reads each timestamp with a regular expression, several times slower than the standard library does."""
+"""Reads timestamps with the standard library. Django's regular expression costs a heartbeat 6% more Python time."""
 
 from datetime import UTC, datetime
 from typing import Any
@@ -8,7 +8,7 @@ from psycopg.adapt import Loader
 
 
 class UtcLoader(Loader):
-    timezone = UTC  # Django keeps a loader that agrees with its connection
+    timezone = UTC  # Django replaces a loader whose zone differs from its connection's.
 
     def load(self, data: Buffer) -> datetime:
         return datetime.fromisoformat(str(data, "ascii"))
