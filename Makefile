@@ -42,13 +42,9 @@ test-install: $(INSTALLED)
 test-upgrade: $(INSTALLED)
 	$(BIN)/pytest tests/upgrade $(ARGS)
 
-# The newest of everything, Django past its upper bound included: make test-newest PYTHON=python3.15
-# CI leaves it out, since the versions change under it.
-test-newest:
-	scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && $(PYTHON) -m venv "$$scratch" && \
-		"$$scratch/bin/pip" install --quiet -e '.[dev]' && "$$scratch/bin/pip" install --quiet --upgrade django && \
-		"$$scratch/bin/pytest" $(PARALLEL) -m "$(QUICK)" $(ARGS) && \
-		"$$scratch/bin/pytest" $(PARALLEL) -m slow tests/stack tests/end_to_end $(ARGS)
+# The quick tests on the newest Python and Django that we allow, at the pins in tests/newest. It downloads them once.
+test-newest: $(INSTALLED)
+	newest=$$($(BIN)/python -m tests.newest.install) && "$$newest/bin/pytest" $(PARALLEL) -m "$(QUICK)" $(ARGS)
 
 # Timings need a quiet machine, so CI leaves these out.
 bench: $(INSTALLED)
@@ -73,7 +69,9 @@ $(INSTALLED): requirements.txt
 	@test -x $(BIN)/paperclip || $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps -e .
 	@touch $@
 
-# Needs uv. Django is held at its long-term release; ARGS=--upgrade moves the other pins.
+# Needs uv. In requirements.txt, Django is held at its long-term release. ARGS=--upgrade moves the other pins.
 lock:
 	echo 'django==5.2.*' | uv pip compile pyproject.toml --extra dev --constraints - --universal \
 		--python-version 3.11 --no-annotate --custom-compile-command "make lock" --quiet -o requirements.txt $(ARGS)
+	uv pip compile pyproject.toml --extra dev --universal --python-version 3.15 \
+		--no-annotate --custom-compile-command "make lock" --quiet -o tests/newest/requirements.txt $(ARGS)

@@ -15,6 +15,8 @@ from django.db import connections
 from django.test import Client
 from playwright.sync_api import sync_playwright
 
+from tests.skipping import skip_outside_ci
+
 NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
 QUIET = [
     "--disable-background-networking",
@@ -30,8 +32,7 @@ WIDE, PHONE = {"width": 1440, "height": 900}, {"width": 390, "height": 844}
 def chromium_path():
     found = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, NAMES)), None)
     if not found:
-        message = "No browser was found. Install Chromium, or set CHROMIUM to its path."
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(message)
+        skip_outside_ci("No browser was found. Install Chromium, or set CHROMIUM to its path.")
     return found
 
 

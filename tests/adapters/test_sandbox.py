@@ -19,6 +19,7 @@ from paperclip.sandbox import bubblewrap, mounts
 from paperclip.stack.processes import wait_until
 from paperclip.workspaces.directories import Workspace, access_of, own_directory
 from tests.end_to_end.stubborn import alive, processes_in
+from tests.skipping import skip_outside_ci
 
 CONNECT = "import socket, sys; socket.socket(socket.AF_UNIX).connect(sys.argv[1])"
 
@@ -77,14 +78,14 @@ def either(request, launcher, set_mode):
     set_mode(request.param)
     launcher.is_sandboxed = request.param == "auto"
     if launcher.is_sandboxed and (obstacle := bubblewrap.support().obstacle):
-        pytest.skip(obstacle)
+        skip_outside_ci(obstacle)
     return launcher
 
 
 @pytest.fixture
 def boxed(launcher):
     if obstacle := bubblewrap.support().obstacle:
-        pytest.skip(obstacle)
+        skip_outside_ci(obstacle)
     return launcher
 
 

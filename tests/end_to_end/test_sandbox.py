@@ -5,12 +5,13 @@ import pytest
 
 from tests.end_to_end.company import eventually, founded, moment, python
 from tests.end_to_end.stubborn import alive, start_stubborn_agent
+from tests.skipping import skip_outside_ci
 from tests.stack.instance import serving
 
 
 def test_an_agent_reaches_the_api_and_nothing_behind_it(paperclip, company):
     if "Agents are sandboxed" not in paperclip.output:
-        pytest.skip("Bubblewrap does not work here.")
+        skip_outside_ci("Bubblewrap does not work here.")
     worker, data = paperclip.find("roles.worker"), paperclip.data_dir
     sockets = [worker.environ()["DATABASE_URL"].partition("host=")[2] + "/.s.PGSQL.5432"]
     sockets += [worker.environ()["REDIS_URL"].removeprefix("unix://")]
