@@ -2,8 +2,8 @@
 
 import functools
 import uuid
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field, replace
 from typing import Any, ParamSpec, TypeVar
 
 from django.contrib.auth.models import User
@@ -11,7 +11,7 @@ from django.db import models
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
-from agents.models import Agent, Member, Run
+from agents.models import Agent, Member, MemberRole, Run
 from paperclip.lib.db.compiled import by_id, compiled
 from paperclip.lib.db.locking import in_transaction, lock_row
 from paperclip.lib.errors import Conflict, Forbidden, Invalid, NotFound, Unauthenticated
@@ -23,7 +23,7 @@ R = TypeVar("R")
 
 @compiled
 def memberships(user_id: int) -> QuerySet[Member]:
-    return Member.objects.filter(user_id=user_id).only("company")
+    return Member.objects.filter(user_id=user_id).only("company", "role")
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,8 @@ class Actor:
     user: User | None = None
     agent: Agent | None = None
     run: Run | None = None
+    # The role that a person needs in the company of each row that this actor finds. See `needing`.
+    needs: MemberRole = field(default=MemberRole.VIEWER, compare=False)
 
     @property
     def name(self) -> str:
@@ -62,22 +64,44 @@ class Actor:
         return self.agent is None or self.agent.is_ceo
 
     @functools.cached_property
-    def company_ids(self) -> frozenset[uuid.UUID] | None:
+    def roles(self) -> dict[uuid.UUID, str] | None:
+        """A person's role in each of their companies. None means that no role limits the actor."""
+        if self.user is None or self.user.is_superuser:
+            return None
+        return {member.company_id: member.role for member in memberships(self.user.id)}
+
+    @property
+    def company_ids(self) -> Collection[uuid.UUID] | None:
         """The ids of the actor's companies. None means all companies, for the system and for superusers."""
-        if self.agent:
-            return frozenset([self.agent.company_id])
-        if self.user and not self.user.is_superuser:
-            return frozenset(member.company_id for member in memberships(self.user.id))
-        return None
+        return (self.agent.company_id,) if self.agent else self.roles
+
+    def needing(self, role: MemberRole) -> "Actor":
+        """Return the same actor, who is refused any row of a company in which they lack this role."""
+        if self.roles is None or self.needs in role.and_above():
+            return self
+        limited = replace(self, needs=role)
+        vars(limited)["roles"] = self.roles
+        return limited
+
+    def has_role(self, company_id: uuid.UUID, role: MemberRole) -> bool:
+        return self.roles is None or self.roles.get(company_id) in role.and_above()
+
+    def has_role_anywhere(self, role: MemberRole) -> bool:
+        return self.roles is None or any(self.has_role(company_id, role) for company_id in self.roles)
 
     def scope(self, rows: QuerySet[M], company: str = "company_id") -> QuerySet[M]:
         """Keep only the rows of the actor's companies."""
-        return rows if self.company_ids is None else rows.filter(**{f"{company}__in": self.company_ids})
+        if self.company_ids is None:
+            return rows
+        return rows.filter(**{f"{company}__in": [pk for pk in self.company_ids if self.has_role(pk, self.needs)]})
 
     def require_in_scope(self, row: M | None, what: str) -> M:
         """Return the row if it is in one of the actor's companies. Any other row is reported as missing."""
-        if row is None or (self.company_ids is not None and row.company_id not in self.company_ids):  # type: ignore[attr-defined]
+        company_ids = self.company_ids
+        if row is None or (company_ids is not None and row.company_id not in company_ids):  # type: ignore[attr-defined]
             raise NotFound(what)
+        if self.roles is not None:
+            self.require_role(row.company_id, self.needs, "do that")  # type: ignore[attr-defined]
         return row
 
     def get(self, model: type[M], pk: uuid.UUID) -> M:
@@ -90,6 +114,18 @@ class Actor:
         if self.agent:
             raise Forbidden("board_only", f"Only the Board can {to_do}. Ask for it in a comment.")
 
+    def require_role(self, company_id: uuid.UUID, role: MemberRole, to_do: str) -> None:
+        if not self.has_role(company_id, role):
+            raise role_required(role, to_do)
+
+    def require_admin(self, company_id: uuid.UUID | None, to_do: str) -> None:
+        """Without a company, being an admin of any is enough, because every admin is trusted with the server."""
+        self.require_board(to_do)
+        if company_id:
+            self.require_role(company_id, MemberRole.ADMIN, to_do)
+        elif not self.has_role_anywhere(MemberRole.ADMIN):
+            raise role_required(MemberRole.ADMIN, to_do)
+
     def require_agent(self) -> Agent:
         if self.agent is None:
             raise Unauthenticated("agent_required", "This call is for agents. Use a run token or an agent's key.")
@@ -101,6 +137,10 @@ SYSTEM = Actor()
 
 def person_name(user: User) -> str:
     return (user.get_full_name() or user.username)[:200]
+
+
+def role_required(role: MemberRole, to_do: str) -> Forbidden:
+    return Forbidden("role_required", f"You need the role “{role}” to {to_do}. Ask an admin.", requiredRole=role.value)
 
 
 def unknown_reference(model: type[models.Model], ref: object) -> Invalid:
@@ -127,10 +167,10 @@ def require_live_run(actor: Actor) -> None:
         raise Conflict("run_ended", "Your run has ended, so nothing was changed. Stop now.", retry=False)
 
 
-def service(function: Callable[P, R]) -> Callable[P, R]:
+def service(function: Callable[P, R], role: MemberRole = MemberRole.MEMBER) -> Callable[P, R]:
     """Decorate a service that writes. It runs in one transaction, which first checks that an agent's run is live.
 
-    The service takes its `Actor` as the keyword `actor`.
+    The service takes its `Actor` as the keyword `actor`. A person needs `role` for every row that it finds.
     """
 
     @in_transaction
@@ -140,13 +180,19 @@ def service(function: Callable[P, R]) -> Callable[P, R]:
         assert isinstance(actor, Actor)
         if actor.agent:
             require_live_run(actor)
+        elif actor.user:
+            kwargs["actor"] = actor.needing(role)
         return function(*args, **kwargs)
 
     return run
 
 
+def commenter_service(function: Callable[P, R]) -> Callable[P, R]:
+    return service(function, MemberRole.COMMENTER)
+
+
 def actor_of(request: HttpRequest) -> Actor:
-    """Return the request's actor. It is created only once, because it caches its company ids."""
+    """Return the request's actor. It is created only once, because it caches its roles."""
     assert isinstance(request.user, User)
     actor: Actor = vars(request).setdefault("board_actor", Actor(user=request.user))
     return actor

@@ -9,7 +9,7 @@ from django.db import models
 from django.db.models import Q, QuerySet
 
 from agents.actor import Actor, referenced, unknown_reference
-from agents.models import UNEMPLOYED, Agent, AgentStatus, CompanyStatus, Member
+from agents.models import UNEMPLOYED, Agent, AgentStatus, CompanyStatus, Member, MemberRole
 from paperclip.lib.errors import Conflict, Invalid, NotFound
 from paperclip.lib.text import as_uuid, slug
 
@@ -58,8 +58,9 @@ def set_unique_name(row: Any, name: str) -> None:
     row.name = f"{name[:room]} {number}" if clashes else name
 
 
-def board_of(company_id: uuid.UUID) -> QuerySet[User]:
-    members = Member.objects.filter(company_id=company_id).values("user_id")
+def board_of(company_id: uuid.UUID, role: MemberRole = MemberRole.MEMBER) -> QuerySet[User]:
+    """Return the people with at least this role. By default, they are those who can be given work."""
+    members = Member.objects.filter(company_id=company_id, role__in=role.and_above()).values("user_id")
     return User.objects.filter(Q(id__in=members) | Q(is_superuser=True), is_active=True).order_by("id")
 
 

@@ -38,7 +38,7 @@ def update_goal(*, actor: Actor, goal_id: uuid.UUID, **fields: Any) -> Goal:
 
 def edit_project(actor: Actor, project: Project, fields: dict[str, Any]) -> None:
     if any(fields[name] != getattr(project, name) for name in fields.keys() & {"workspace_path", "workspace_ref"}):
-        actor.require_board("set a project's workspace")
+        actor.require_admin(project.company_id, "set a project's workspace")
     referenced(Agent, project.company_id, fields.get("lead_agent_id"))
     for goal_id in fields.get("goal_ids", []):
         referenced(Goal, project.company_id, goal_id)

@@ -6,7 +6,7 @@ from django.utils.text import camel_case_to_spaces
 
 from agents.admin.base import BoardAdmin
 from agents.admin.filters import BY_AGENT, BY_COMPANY
-from agents.models import Activity
+from agents.models import Activity, MemberRole
 from paperclip.lib.admin.cells import link, time_column
 from paperclip.lib.admin.paginators import LogPaginator
 from paperclip.lib.text import excerpt
@@ -23,6 +23,7 @@ def describe_activity(entry: Activity) -> str:
 @admin.register(Activity)
 class ActivityAdmin(BoardAdmin):
     summary = "Who did what, when, and in which run."
+    least_role = MemberRole.MEMBER
     paginator = LogPaginator
     ordering = ["-id"]
     sortable_by = ()

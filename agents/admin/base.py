@@ -2,28 +2,37 @@
 
 from typing import Any
 
-from django.contrib import admin
+from django.contrib import admin, messages
+from django.contrib.admin.helpers import AdminReadonlyField
+from django.contrib.admin.templatetags.admin_urls import add_preserved_filters
 from django.contrib.admin.utils import unquote
-from django.contrib.admin.widgets import AdminTextareaWidget, RelatedFieldWidgetWrapper
-from django.db import models
+from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
+from django.forms import modelform_factory
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.urls import reverse
 from django.utils.text import capfirst
 
 from agents.actor import actor_of
-from agents.admin.actions import RowActionAdmin
-from agents.admin.forms import ServiceForm
-from agents.models import Company
+from agents.admin.actions import ButtonAdmin
+from agents.forms.base import EditForm
+from agents.forms.viewer import BaseViewer
+from agents.models import Company, MemberRole
 from paperclip.lib.admin.cells import badge, list_url, time_column
 from paperclip.lib.admin.paginators import IdsFirstPaginator
 from paperclip.lib.text import fold
 
 
-class BoardAdmin(RowActionAdmin):
-    """Shows only a member's companies, and writes only through a `ServiceForm` or a `RowAction`. It deletes nothing."""
+class BoardAdmin(ButtonAdmin):
+    """Shows the companies in which a person has `least_role`. It writes only through an `EditForm` or an `Action`."""
 
     summary = ""
+    least_role = MemberRole.ADMIN
+    # A row is added or edited with these forms, or else on the dashboard's page with this route's name.
+    add_with: type[EditForm] | str | None = None
+    edit_with: type[EditForm] | str | None = None
+    row_template = "admin/row.html"
     company_column = "company_id"
     # Lookups that the URL may use besides the filters. Others are refused, because they could reveal a secret.
     linked_lookups: tuple[str, ...] = ()
@@ -33,7 +42,6 @@ class BoardAdmin(RowActionAdmin):
     show_full_result_count = False
     view_on_site = False  # see `links`
     show_facets = admin.ShowFacets.NEVER
-    formfield_overrides = {models.TextField: {"widget": AdminTextareaWidget({"rows": 5})}}
 
     created = time_column("created_at", "created")
 
@@ -42,7 +50,7 @@ class BoardAdmin(RowActionAdmin):
         return badge(row.status, row.get_status_display())
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
-        rows = actor_of(request).scope(super().get_queryset(request), self.company_column)
+        rows = actor_of(request).needing(self.least_role).scope(super().get_queryset(request), self.company_column)
         related = self.list_select_related
         return rows.select_related(*related) if isinstance(related, list) else rows
 
@@ -65,57 +73,65 @@ class BoardAdmin(RowActionAdmin):
         return queryset.filter(pk__in=[pk for pk, text in texts.items() if all(word in text for word in words)]), False
 
     def has_module_permission(self, request: HttpRequest) -> bool:
-        return self.admin_site.has_permission(request)
+        return request.user.is_active and actor_of(request).has_role_anywhere(self.least_role)
 
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return self.has_module_permission(request)
 
     def has_add_permission(self, request: HttpRequest) -> bool:
-        return hasattr(self.form, "create_service") and self.has_module_permission(request)
+        return self.add_with is not None and self.has_module_permission(request)
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return hasattr(self.form, "update_service") and self.has_module_permission(request)
+        """Django itself changes nothing. See `change_view`."""
+        return False
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
 
-    def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
-        """Leave the read-only fields out of the form for a new row, because they have no values yet."""
-        absent = () if obj else self.readonly_fields
-        trimmed = [
-            (title, {**options, "fields": [name for name in options["fields"] if name not in absent]})
-            for title, options in super().get_fieldsets(request, obj)
-        ]
-        return [(title, options) for title, options in trimmed if options["fields"]]
+    def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> HttpResponse:
+        """The company is chosen first, so that the form can offer only what is in it."""
+        if self.add_with is None or not self.has_add_permission(request):
+            raise PermissionDenied
+        companies = list(actor_of(request).needing(self.least_role).scope(Company.objects.order_by("name"), "id"))
+        chosen = [company for company in companies if str(company.id) == request.GET.get("company")] or companies
+        if len(chosen) != 1:
+            return self.page(request, "admin/choose_company.html", f"Add {self.opts.verbose_name}", companies=companies)
+        viewer = BaseViewer(request, chosen[0])
+        if isinstance(self.add_with, str):
+            return redirect(viewer.url(self.add_with))
+        return self.form_page(request, f"Add {self.opts.verbose_name}", self.add_with(viewer))
 
-    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> Any:
-        return [*self.readonly_fields, "company"] if obj else self.readonly_fields
+    def change_view(
+        self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None
+    ) -> HttpResponse:
+        if not self.has_view_permission(request):
+            raise PermissionDenied
+        if (row := self.get_object(request, unquote(object_id))) is None:
+            raise Http404
+        viewer, kinds = self.viewer(request, row), (*self.page_buttons, *self.buttons)
+        holder: Any = modelform_factory(self.model, fields=[])(instance=row)
+        names: Any = self.fields or ()
+        return self.form_page(
+            request,
+            str(row),
+            self.edit_with(viewer, row) if isinstance(self.edit_with, type) else None,
+            original=row,
+            facts=[AdminReadonlyField(holder, name, False, self) for name in names],
+            buttons=[(kind.name, kind.label, kind.is_drastic) for kind in kinds if kind.is_offered(viewer, row)],
+            links=self.links(row),
+            **self.more_context(row),
+        )
 
-    def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
-        form = super().get_form(request, obj, change, **kwargs)  # a new class for each request
-        if issubclass(form, ServiceForm):
-            form.actor = actor_of(request)
-        return form
+    def more_context(self, row: Any) -> dict[str, Any]:
+        return {}
 
-    def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
-        field = super().formfield_for_dbfield(db_field, request, **kwargs)
-        if field and isinstance(field.widget, RelatedFieldWidgetWrapper):
-            field.widget = field.widget.widget  # without the buttons that open pop-ups
-        return field
-
-    def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
-        rows = self.admin_site.get_model_admin(db_field.related_model).get_queryset(request)
-        if db_field.related_model is Company and len(companies := rows[:2]) == 1:
-            kwargs["initial"] = companies[0].pk
-        return super().formfield_for_foreignkey(db_field, request, queryset=rows.all(), **kwargs)
-
-    def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
-        """The form has already saved, through its service."""
-
-    def log_addition(self, request: HttpRequest, obj: Any, message: Any) -> Any:
-        """Do nothing, because services record the history."""
-
-    log_change = log_addition
+    def form_page(self, request: HttpRequest, title: str, form: EditForm | None, **context: Any) -> HttpResponse:
+        filters: Any = {"opts": self.opts, "preserved_filters": self.get_preserved_filters(request)}
+        listing = add_preserved_filters(filters, self.url("changelist"))
+        if form is not None and form.submit():
+            messages.success(request, form.outcome)
+            return redirect(request.get_full_path() if "_continue" in request.POST else listing)
+        return self.page(request, self.row_template, title, form=form, listing=listing, **context)
 
     def history_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
         if (row := self.get_object(request, unquote(object_id))) is None:
@@ -124,17 +140,11 @@ class BoardAdmin(RowActionAdmin):
 
     def links(self, row: Any) -> dict[str, str]:
         """Return the labels and URLs of the links at the top of a row's page."""
-        dashboard = {"Open in dashboard": row.get_absolute_url()} if hasattr(row, "get_absolute_url") else {}
-        return dashboard | ({"History": history_url(row)} if hasattr(self.form, "update_service") else {})
-
-    def render_change_form(self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
-        if row := context["original"]:
-            row_actions = [
-                row_action for row_action in self.row_actions if row_action.on_page and row_action.applies(row)
-            ]
-            context |= {"title": str(row), "subtitle": None, "links": self.links(row), "row_actions": row_actions}
-        context["show_save_and_add_another"] = row is None
-        return super().render_change_form(request, context, *args, **kwargs)
+        links = {"Open in dashboard": row.get_absolute_url()} if hasattr(row, "get_absolute_url") else {}
+        if isinstance(self.edit_with, str):
+            arguments = [row.task_prefix] if isinstance(row, Company) else [row.company.task_prefix, row.pk]
+            links["Edit"] = reverse(self.edit_with, args=arguments)
+        return links | ({"History": history_url(row)} if self.edit_with else {})
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         title = {"title": capfirst(self.opts.verbose_name_plural)}

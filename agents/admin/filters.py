@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 
 from agents.actor import actor_of
@@ -16,7 +16,9 @@ def in_visible_companies(request: HttpRequest, rows: QuerySet[Any]) -> QuerySet[
     """Keep the rows of the viewer's companies, or of the one company that the list is filtered by."""
     rows = actor_of(request).scope(rows).select_related("company")
     company_id = as_uuid(request.GET.get("company", ""))
-    return rows.filter(company_id=company_id) if company_id else rows
+    # A row that another filter has chosen stays on offer. Otherwise Django would clear every filter.
+    chosen = Q(id__in=[pk for pk in map(as_uuid, request.GET.dict().values()) if pk])
+    return rows.filter(Q(company_id=company_id) | chosen) if company_id else rows
 
 
 def as_options(rows: Iterable[Any], label: Callable[[Any], str] = str) -> Options:

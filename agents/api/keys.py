@@ -15,7 +15,7 @@ from paperclip.lib.rest.serializers import Ok, render
 @api.get("agents/<str:ref>/keys", reply=KeySerializer, page=500)
 def list_agent_keys(call: Call, ref: str) -> QuerySet[AgentKey]:
     agent = find(call.actor, Agent, ref)
-    call.actor.require_board("list keys")
+    call.actor.require_admin(agent.company_id, "list keys")
     return agent.keys.order_by("-id")
 
 

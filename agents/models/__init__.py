@@ -2,7 +2,7 @@
 
 from agents.models.activity import Activity, Notice
 from agents.models.agent import UNEMPLOYED, Agent, AgentStatus, PauseReason, Role
-from agents.models.company import Company, CompanyStatus, Member
+from agents.models.company import Company, CompanyStatus, Member, MemberRole
 from agents.models.credentials import AgentKey, BoardToken, IdempotentReply, SignInLink
 from agents.models.run import LIVE_STATUSES, Run, RunLogChunk, RunStatus, Wake, WakeSource
 
@@ -18,6 +18,7 @@ __all__ = [
     "CompanyStatus",
     "IdempotentReply",
     "Member",
+    "MemberRole",
     "Notice",
     "PauseReason",
     "Role",

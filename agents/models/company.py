@@ -81,11 +81,27 @@ class Company(Entity, Budgeted):
 BREAKER_LIMITS = [field.name for field in Company._meta.fields if field.name.startswith("max_")]
 
 
+class MemberRole(models.TextChoices):
+    """Each role may do all that the ones before it may."""
+
+    VIEWER = "viewer"
+    COMMENTER = "commenter"
+    MEMBER = "member"
+    ADMIN = "admin"
+
+    def and_above(self) -> list[str]:
+        return ROLE_ORDER[ROLE_ORDER.index(self) :]
+
+
+ROLE_ORDER: list[str] = MemberRole.values
+
+
 class Member(Record):
     """A person on a company's Board."""
 
     company = models.ForeignKey(Company, models.PROTECT, related_name="members", db_index=False)
     user = models.ForeignKey(User, models.PROTECT, related_name="memberships")
+    role = models.CharField(max_length=10, choices=MemberRole, default=MemberRole.MEMBER)
 
     class Meta:
         verbose_name = "Board member"

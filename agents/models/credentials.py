@@ -1,3 +1,5 @@
+import uuid
+
 from django.contrib.auth.models import User
 from django.db import models
 from django.utils import timezone
@@ -24,6 +26,10 @@ class AgentKey(Credential):
     def __str__(self) -> str:
         return self.name
 
+    @property
+    def company_id(self) -> uuid.UUID:
+        return self.agent.company_id
+
 
 class BoardToken(Credential):
     user = models.ForeignKey(User, models.CASCADE, related_name="board_tokens")
@@ -37,9 +43,13 @@ class SignInLink(Credential):
     user = models.ForeignKey(User, models.CASCADE, related_name="+")
     expires_at = models.DateTimeField()
 
+    @property
+    def works(self) -> bool:
+        return self.revoked_at is None and self.expires_at > timezone.now()
+
 
 class IdempotentReply(models.Model):
-    """The first reply to a create, kept so that a repeat of its key gets the same one."""
+    """The first reply to a create or to a form, kept so that a repeat gets the same one."""
 
     key_hash = models.CharField(max_length=64, primary_key=True)
     body = models.BinaryField()

@@ -49,6 +49,26 @@ def create_sign_in_link(user: User) -> str:
     return f"{settings.PUBLIC_URL}/login/{token}"
 
 
+def revoke_sign_in_links(user: User) -> None:
+    SignInLink.objects.filter(user=user, revoked_at=None).update(revoked_at=timezone.now())
+
+
+def revoke_tokens_and_links(user: User) -> None:
+    user.board_tokens.filter(revoked_at=None).update(revoked_at=timezone.now())
+    revoke_sign_in_links(user)
+
+
+def revoke_credentials(user: User) -> None:
+    """End every way in. A session holds a hash of the password, so changing that ends the sessions too."""
+    revoke_tokens_and_links(user)
+    user.set_unusable_password()
+    user.save(update_fields=["password"])
+
+
+def find_sign_in_link(token: str) -> SignInLink | None:
+    return SignInLink.objects.filter(token_hash=hash_token(token), user__is_active=True).select_related("user").first()
+
+
 def redeem_sign_in_link(token: str) -> User | None:
     """Use up the link and return its user. Return None if the link is unknown, used or expired."""
     now = timezone.now()
@@ -60,7 +80,7 @@ def redeem_sign_in_link(token: str) -> User | None:
 @service
 def create_agent_key(*, actor: Actor, agent_id: uuid.UUID, name: str = "default") -> tuple[AgentKey, str]:
     agent = actor.get(Agent, agent_id)
-    actor.require_board("make keys")
+    actor.require_admin(agent.company_id, "make keys")
     if agent.status in UNEMPLOYED:
         raise Conflict("agent_inactive", f"{agent} is {agent.get_status_display().lower()} and can have no key.")
     token, token_hash = new_token(AGENT_PREFIX)
@@ -72,7 +92,7 @@ def create_agent_key(*, actor: Actor, agent_id: uuid.UUID, name: str = "default"
 @service
 def revoke_agent_key(*, actor: Actor, agent_id: uuid.UUID, key_id: uuid.UUID) -> None:
     agent = actor.get(Agent, agent_id)
-    actor.require_board("revoke keys")
+    actor.require_admin(agent.company_id, "revoke keys")
     key = agent.keys.filter(id=key_id).first()
     if key is None:
         raise NotFound("key")

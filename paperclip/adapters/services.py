@@ -29,7 +29,7 @@ class Diagnosis:
 def diagnose_agent(*, actor: Actor, agent_id: uuid.UUID) -> Diagnosis:
     """Test an agent's setup. Call it outside any transaction: it runs programs and calls the provider for seconds."""
     agent = actor.get(Agent, agent_id)
-    actor.require_board("test an agent")
+    actor.require_admin(agent.company_id, "test an agent")
     mask = Keyring(agent).mask("")
     return Diagnosis([dataclasses.replace(found, message=mask.apply(found.message)) for found in examine(agent)])
 

@@ -8,6 +8,7 @@ from django.urls import URLPattern, URLResolver, reverse
 from django.utils.module_loading import autodiscover_modules
 
 from agents.actor import actor_of
+from agents.models import MemberRole
 
 # Models are listed by subject, whichever app they are in. Any other comes last.
 SECTIONS = {
@@ -29,13 +30,13 @@ class BoardSite(admin.AdminSite):
         self.empty_value_display = "\N{EN DASH}"
 
     def has_permission(self, request: HttpRequest) -> bool:
-        """Being on a Board is enough: Django's staff flag and permissions play no part."""
-        return request.user.is_active and actor_of(request).company_ids != frozenset()
+        """The role on a Board decides: Django's staff flag and permissions play no part."""
+        return request.user.is_active and actor_of(request).has_role_anywhere(MemberRole.MEMBER)
 
     def get_urls(self) -> list[URLResolver | URLPattern]:
         autodiscover_modules("admin")
-        # That shortcut would reveal the address of another company's row.
-        return [url for url in super().get_urls() if getattr(url, "name", "") != "view_on_site"]
+        # The first would reveal the address of another company's row, and no form uses the second.
+        return [url for url in super().get_urls() if getattr(url, "name", "") not in ("view_on_site", "autocomplete")]
 
     def login(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         if request.user.is_authenticated:

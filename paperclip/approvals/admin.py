@@ -1,18 +1,16 @@
 from typing import Any
 
-from django import forms
 from django.contrib import admin
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 from django.utils.html import format_html_join
 
 from agents.actor import person_name
-from agents.admin.actions import Confirmation, RowAction
 from agents.admin.base import BoardAdmin
 from agents.admin.filters import BY_COMPANY
+from paperclip.approvals.actions import Decline
 from paperclip.approvals.facts import Fact, flattened
 from paperclip.approvals.models import Question, QuestionKind, QuestionStatus, Request
-from paperclip.approvals.services import questions
 from paperclip.lib.admin.cells import NOTHING, badge
 from paperclip.lib.admin.filters import Filter, Options, filter_by
 from tasks.models import CLOSED
@@ -48,37 +46,10 @@ class ByCurrentStatus(Filter):
         return rows.filter(lapsed) if value == QuestionStatus.EXPIRED else rows.filter(status=value).exclude(lapsed)
 
 
-class Reason(Confirmation):
-    reason = forms.CharField(required=False, max_length=4000, widget=forms.Textarea({"rows": 3}))
-
-
-def is_open(question: Question) -> bool:
-    return question.current_status == QuestionStatus.PENDING
-
-
 @admin.register(Question)
 class QuestionAdmin(RequestAdmin):
-    summary = "What agents have asked in tasks' threads. Those with options are answered there."
-    row_actions = [
-        RowAction(
-            "confirm",
-            "Confirm",
-            "confirmed",
-            lambda actor, row: questions.accept(actor=actor, task_id=row.task_id, question_id=row.id),
-            applies=lambda row: is_open(row) and row.kind == QuestionKind.CONFIRMATION,
-            form=Confirmation,
-        ),
-        RowAction(
-            "decline",
-            "Decline",
-            "declined",
-            lambda actor, row, reason: questions.reject(
-                actor=actor, task_id=row.task_id, question_id=row.id, reason=reason
-            ),
-            applies=is_open,
-            form=Reason,
-        ),
-    ]
+    summary = "What agents have asked in tasks' threads. They are answered there."
+    buttons = [Decline]
     list_display = ["title", "task", "kind", "state", "asked_by", "created", "company"]
     list_select_related = ["company", "task", "requested_by_agent", "requested_by_user"]
     list_filter = [BY_COMPANY, ByCurrentStatus, filter_by("kind", QuestionKind.choices)]

@@ -4,7 +4,7 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from agents.actor import Actor
-from agents.models import Agent
+from agents.models import Agent, MemberRole
 from agents.serializers import AgentSummary
 from paperclip.adapters.environment import redacted
 from paperclip.approvals.serializers import ApprovalSerializer
@@ -93,9 +93,9 @@ class AgentSerializer(AgentBody):
 
 
 def render_agent(actor: Actor, agent: Agent, serializer: type[AgentSerializer] = AgentSerializer) -> dict[str, Any]:
-    """The Board sees every agent's settings, and an agent sees only its own."""
+    """An admin sees every agent's settings, and an agent sees only its own."""
     shown = render(serializer, agent)
-    if actor.agent_id in (None, agent.id):
+    if actor.agent_id in (None, agent.id) and actor.has_role(agent.company_id, MemberRole.ADMIN):
         shown["adapterConfig"] = redacted(agent.adapter_config)
         shown["runtimeConfig"] = render(RuntimeConfig, agent)
         shown["instructions"] = agent.instructions or None

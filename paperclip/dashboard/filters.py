@@ -11,8 +11,9 @@ from django.utils import timezone
 
 from agents.models import Activity
 from goals.queries import serving_goal
-from paperclip.dashboard.viewer import Choices, Viewer
+from paperclip.dashboard.viewer import Viewer
 from paperclip.lib.db.compiled import AnyOf
+from paperclip.lib.forms import Choices
 from paperclip.lib.rest.lists import OneOf
 from tasks.filters import Priorities
 from tasks.models import Priority, Status, Task, WaitReason

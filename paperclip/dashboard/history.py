@@ -55,6 +55,7 @@ PHRASES = {
     "company.tasks_imported": "imported tasks into {}",
     "company.member_added": "added a Board member to {}",
     "company.member_removed": "removed a Board member from {}",
+    "company.member_role_changed": "changed a Board member's role in {}",
     "company.member_invited_again": "made a new invitation to {}",
 }
 MOVES = {

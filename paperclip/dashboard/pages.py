@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from django.contrib import messages
+from django.contrib.auth.decorators import login_required
 from django.contrib.auth.views import redirect_to_login
-from django.core.exceptions import BadRequest
+from django.core.exceptions import PermissionDenied
 from django.http import (
     Http404,
     HttpRequest,
@@ -23,8 +24,10 @@ from django.utils.http import content_disposition_header
 from django.views.decorators.cache import cache_control
 from django.views.decorators.http import require_http_methods
 
+from agents.actor import actor_of
+from agents.models import MemberRole
 from paperclip.dashboard import live
-from paperclip.dashboard.actions.registry import ACTIONS
+from paperclip.dashboard.actions import action_named
 from paperclip.dashboard.filters import PageFilter
 from paperclip.dashboard.viewer import Viewer
 from paperclip.lib.db.compiled import without_prepared_statements
@@ -33,10 +36,13 @@ from paperclip.lib.errors import NotFound
 View = Callable[..., HttpResponseBase]
 
 
-def company_page(*, is_live: bool = True, timers: bool = False) -> Callable[[View], View]:
-    """The view gets a `Viewer`. A live page follows changes (with `timers`, agents' next heartbeats too).
+def company_page(
+    role: MemberRole = MemberRole.VIEWER, *, is_live: bool = True, timers: bool = False
+) -> Callable[[View], View]:
+    """The view gets a `Viewer`, who has at least `role`.
 
-    It also takes actions, posted to its own address, so that a refusal is shown where it was typed.
+    A live page follows changes (with `timers`, agents' next heartbeats too). It also takes actions,
+    posted to its own address, so that a refusal is shown where it was typed.
     """
 
     def decorate(view: View) -> View:
@@ -50,6 +56,8 @@ def company_page(*, is_live: bool = True, timers: bool = False) -> Callable[[Vie
                 return HttpResponse(status=401) if in_background else redirect_to_login(request.get_full_path())
             try:
                 viewer = Viewer(request, prefix)
+                if not viewer.actor.has_role(viewer.company.id, role):
+                    raise PermissionDenied
                 if is_live and request.method == "POST" and act(viewer):
                     return HttpResponseRedirect(request.get_full_path(), status=303)
                 if is_live:
@@ -59,17 +67,27 @@ def company_page(*, is_live: bool = True, timers: bool = False) -> Callable[[Vie
             except NotFound as missing:
                 raise Http404(missing.message) from None
 
+        vars(respond)["role"] = role
         return respond
 
     return decorate
 
 
+def server_admin_page(view: View) -> View:
+    """For a page that makes a company. Its maker becomes its admin, and so can run commands on the server."""
+
+    @functools.wraps(view)
+    def respond(request: HttpRequest, **path: Any) -> HttpResponseBase:
+        if not actor_of(request).has_role_anywhere(MemberRole.ADMIN):
+            raise PermissionDenied
+        return view(request, **path)
+
+    return login_required(respond)
+
+
 def act(viewer: Viewer) -> bool:
     """Run the posted action, and return whether to redirect. If not, the page shows its error, secret or result."""
-    kind = ACTIONS.get(viewer.request.POST.get("do", ""))
-    if kind is None:
-        raise BadRequest("There is no such action.")
-    action = kind(viewer, viewer.request.POST)
+    action = action_named(viewer.request.POST.get("do", ""))(viewer)
     if action.submit() and not (action.secret or action.shows_result):
         return True
     viewer.submitted = action

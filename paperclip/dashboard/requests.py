@@ -1,13 +1,12 @@
 """Approvals and questions, as the pages list them and as a question's form offers them."""
 
-import json
 from dataclasses import dataclass
 from typing import Any
 
 from django.db.models import Prefetch, QuerySet
 
+from paperclip.approvals.actions import answer_field
 from paperclip.approvals.models import Approval, Question, QuestionKind
-from paperclip.dashboard.forms.base import value_fingerprint
 from paperclip.dashboard.viewer import Viewer
 from tasks.models import Task
 
@@ -48,11 +47,6 @@ def for_rows(approvals: QuerySet[Approval]) -> QuerySet[Approval]:
     return approvals.select_related("company", "requested_by_agent", "requested_by_user").prefetch_related(tasks)
 
 
-def terms_of(approval: Approval) -> str:
-    """Return a fingerprint of the payload, which changes when the agent resubmits something different."""
-    return value_fingerprint(json.dumps(approval.payload, sort_keys=True))
-
-
 @dataclass
 class Option:
     value: str
@@ -85,7 +79,7 @@ def option_groups(viewer: Viewer, question: Question) -> list[OptionGroup]:
         return [OptionGroup("selected", "Subtasks to create", None, drafts, [draft.value for draft in drafts])]
     return [
         OptionGroup(
-            f"answer-{position}",
+            answer_field(position),
             asked["prompt"] + ("" if asked["required"] else " (optional)"),
             asked["helpText"],
             options_of(asked),

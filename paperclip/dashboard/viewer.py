@@ -1,108 +1,53 @@
-"""A Board member looking at one company, with the small lists that most pages need, each read once."""
+"""A Board member looking at a page of one company, with what needs them."""
 
 import uuid
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
-from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet, prefetch_related_objects
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.urls import reverse
 
-from agents.actor import Actor, person_name
-from agents.models import UNEMPLOYED, Agent, AgentStatus, Company
-from agents.queries import board_of
-from goals.models import Goal, Project
+from agents.actor import Actor, actor_of
+from agents.forms.viewer import BaseViewer
+from agents.models import Agent, AgentStatus, Company
 from paperclip.approvals.models import Approval, ApprovalStatus, ApprovalType, Question
 from paperclip.approvals.queries import pending_questions
 from paperclip.lib.errors import NotFound
 from paperclip.routines.models import Routine, RoutineStatus
-from tasks.models import WITH_BOARD, Label, Party, Status, Task
+from tasks.models import WITH_BOARD, Party, Status, Task
 
 ACTIVE = (Status.TODO, Status.IN_PROGRESS, Status.IN_REVIEW, Status.BLOCKED)
 NEED_THE_BOARD = (AgentStatus.ERROR, AgentStatus.PENDING_APPROVAL)
 # A task that waits on a request is left out, because the request is shown and counted instead.
 WAITS_ON_A_REQUEST = Q(waits_on_request=True)
 ROW_FIELDS = (
+    *("project", "changes_requested_count", "review_stage", "open_requests", "has_links"),
     *("company", "identifier", "title", "status", "priority", "goal", "parent", "updated_at", "comment_count"),
     *("assignee_agent", "assignee_user", "offered_to_ids", "checkout_run", "blocked_at", "blocked_reason"),
     *("priority_rank", "waiting_on", "waiting_agent", "waiting_reason", "waiting_since", "check_at", "label_ids"),
 )
-Choices = list[tuple[str, str]]
-
-
-def signed_in_user(request: HttpRequest) -> User:
-    assert isinstance(request.user, User)
-    return request.user
 
 
 def companies_of(actor: Actor) -> list[Company]:
     return list(actor.scope(Company.objects.order_by("name"), "id"))
 
 
-class Viewer:
+class Viewer(BaseViewer):
     def __init__(self, request: HttpRequest, prefix: str) -> None:
-        self.request, self.user = request, signed_in_user(request)
-        self.actor = Actor(user=self.user)
-        self.companies = companies_of(self.actor)
+        self.companies = companies_of(actor_of(request))
         company = next((company for company in self.companies if company.task_prefix == prefix), None)
         if company is None:
             raise NotFound("company")
-        self.company = company
+        super().__init__(request, company)
         self.version = ""
-        self.submitted: Any = None  # an action that was refused, or that has a secret to show
-
-    def url(self, route: str, /, *args: object, **query: Any) -> str:
-        """The address of one of this company's pages."""
-        return reverse(route, args=[self.company.task_prefix, *args], query=query)
+        self.submitted: Any = None  # This is an action that was refused, or that has a secret to show.
 
     def render(self, template: str, **context: Any) -> HttpResponse:
         refused = any(form is not None and form.errors for form in (self.submitted, context.get("form")))
         context |= {"viewer": self, "company": self.company, "prefix": self.company.task_prefix}
         return render(self.request, f"dashboard/{template}.html", context, status=422 if refused else 200)
-
-    @cached_property
-    def agents(self) -> dict[uuid.UUID, Agent]:
-        """The company's agents by id, in the order of the org chart."""
-        found = self.company.agents.defer("instructions", "metadata", "adapter_config")
-        return {agent.id: agent for agent in sorted(found, key=lambda agent: agent.path)}
-
-    @cached_property
-    def goals(self) -> dict[uuid.UUID, Goal]:
-        """The company's goals by id, in tree order."""
-        return {goal.id: goal for goal in sorted(self.company.goals.defer("description"), key=lambda goal: goal.path)}
-
-    @cached_property
-    def projects(self) -> dict[uuid.UUID, Project]:
-        return {project.id: project for project in self.company.projects.defer("description").order_by("name")}
-
-    @cached_property
-    def labels(self) -> dict[uuid.UUID, Label]:
-        return {label.id: label for label in self.company.labels.order_by("name")}
-
-    @cached_property
-    def people(self) -> dict[int, User]:
-        return {user.id: user for user in board_of(self.company.id)}
-
-    @cached_property
-    def agent_choices(self) -> Choices:
-        employed = (agent for agent in self.agents.values() if agent.status not in UNEMPLOYED)
-        return [(str(agent.id), agent.name) for agent in employed]
-
-    @cached_property
-    def assignee_choices(self) -> Choices:
-        people = [(str(pk), person_name(user) + " (you)" * (user == self.user)) for pk, user in self.people.items()]
-        return [*self.agent_choices, *people]
-
-    @cached_property
-    def goal_choices(self) -> Choices:
-        return [(str(pk), "\N{EM SPACE}" * len(goal.ancestor_ids) + goal.title) for pk, goal in self.goals.items()]
-
-    @cached_property
-    def project_choices(self) -> Choices:
-        return [(str(pk), project.name) for pk, project in self.projects.items()]
 
     @property
     def waits_on_me(self) -> Q:

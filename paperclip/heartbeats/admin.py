@@ -1,29 +1,20 @@
 from django.contrib import admin
 from django.utils.html import format_html
 
-from agents.admin.actions import RowAction
 from agents.admin.base import BoardAdmin
 from agents.admin.filters import BY_AGENT, BY_COMPANY
 from agents.models import Run, RunStatus, WakeSource
-from paperclip.heartbeats.services import cancel_run
+from paperclip.heartbeats.actions import CancelRun
 from paperclip.lib.admin.cells import NOTHING, list_url, time_column
 from paperclip.lib.admin.filters import filter_by
 from paperclip.lib.admin.paginators import LogPaginator
 from paperclip.lib.text import excerpt
 
-CANCEL = RowAction(
-    "cancel",
-    "Cancel run",
-    "cancelled",
-    lambda actor, run: cancel_run(actor=actor, run_id=run.id),
-    applies=lambda run: not run.has_ended,
-)
-
 
 @admin.register(Run)
 class RunAdmin(BoardAdmin):
     summary = "Each heartbeat, and how it ended."
-    row_actions = [CANCEL]
+    buttons = [CancelRun]
     paginator = LogPaginator
     ordering = ["-id"]
     sortable_by = ()

@@ -3,7 +3,7 @@ import uuid
 from django.db.models import QuerySet
 
 from agents.actor import Actor
-from agents.models import Run
+from agents.models import MemberRole, Run
 from paperclip.lib.errors import Forbidden
 
 
@@ -15,6 +15,7 @@ def visible_runs(actor: Actor) -> QuerySet[Run]:
 
 def inspectable_run(actor: Actor, run_id: uuid.UUID) -> Run:
     run = actor.get(Run, run_id)
+    actor.require_role(run.company_id, MemberRole.MEMBER, "read a run's output")
     if not actor.has_full_access and not visible_runs(actor).filter(id=run_id).exists():
         raise Forbidden("not_visible", "You can look into your own runs and your reports' runs only.")
     return run

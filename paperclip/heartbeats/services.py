@@ -3,7 +3,7 @@
 import uuid
 
 from agents.actor import Actor, require_live_run, service
-from agents.models import LIVE_STATUSES, Agent, Run, RunStatus, Wake, WakeSource
+from agents.models import LIVE_STATUSES, Agent, MemberRole, Run, RunStatus, Wake, WakeSource
 from agents.outcome import Outcome
 from agents.services.activity import record
 from agents.services.runs import lock_run
@@ -25,7 +25,7 @@ FINAL_REFUSALS = ("agent_not_runnable", "company_not_active")
 @in_transaction
 def wake_now(*, actor: Actor, agent_id: uuid.UUID, reason: str = "", task_ref: str = "") -> Run | Refused:
     """The Board's wake runs even with an empty inbox. An agent's own, sent from outside a run, does not."""
-    agent = actor.get(Agent, agent_id)
+    agent = actor.needing(MemberRole.MEMBER).get(Agent, agent_id)
     if actor.agent and actor.agent.id != agent.id:
         raise Forbidden("not_you", "You can wake only yourself. Mention an agent in a comment to reach it.")
     if actor.run:

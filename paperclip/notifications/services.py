@@ -22,13 +22,13 @@ C = TypeVar("C", bound=Channel)
 def channels_of(actor: Actor, company_id: uuid.UUID, model: type[C]) -> QuerySet[C]:
     """`model`, here and below, is `Channel` or `Webhook`."""
     company = actor.get(Company, company_id)
-    actor.require_board(MANAGE)
+    actor.require_admin(company_id, MANAGE)
     return QuerySet(model).filter(model.in_use(), company=company).order_by("id")
 
 
 def find_channel(actor: Actor, channel_id: uuid.UUID, model: type[C], *, lock: bool = False) -> C:
     channel = actor.lock(model, channel_id) if lock else actor.get(model, channel_id)
-    actor.require_board(MANAGE)
+    actor.require_admin(channel.company_id, MANAGE)
     if channel.removed_at or channel.is_webhook != (model is Webhook):
         raise NotFound(str(model._meta.verbose_name))
     return channel
@@ -130,7 +130,7 @@ def log_test(*, actor: Actor, delivery: Delivery) -> None:
 def retry_delivery(*, actor: Actor, delivery_id: uuid.UUID) -> Delivery:
     """Make the delivery due now, and reset its count of attempts."""
     channel = actor.lock(Channel, actor.get(Delivery, delivery_id).channel_id)
-    actor.require_board(MANAGE)
+    actor.require_admin(channel.company_id, MANAGE)
     delivery = actor.lock(Delivery, delivery_id)  # the lock keeps the expiry job from deleting it meanwhile
     if delivery.status == DeliveryStatus.SENT:
         raise Conflict("already_sent", "This message has been sent already.")

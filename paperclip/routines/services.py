@@ -97,7 +97,7 @@ def webhook_url(trigger: Trigger) -> str:
 
 def review_trigger_change(trigger: Trigger, routine: Routine, actor: Actor) -> None:
     if trigger.kind == TriggerKind.WEBHOOK:
-        actor.require_board("add, change or remove a routine's webhook")
+        actor.require_admin(routine.company_id, "add, change or remove a routine's webhook")
     hold_for_board(routine, actor)
     routine.save_changes()
 
@@ -151,7 +151,7 @@ def update_trigger(*, actor: Actor, trigger_id: uuid.UUID, **fields: Any) -> Tri
 @service
 def rotate_secret(*, actor: Actor, trigger_id: uuid.UUID) -> Trigger:
     trigger = lock_trigger(actor, trigger_id)
-    actor.require_board("make secrets")
+    actor.require_admin(trigger.company_id, "make secrets")
     if trigger.kind != TriggerKind.WEBHOOK:
         raise Invalid("not_a_webhook", "Only a webhook has a secret.")
     set_new_secret(trigger)

@@ -24,13 +24,13 @@ LONGEST_SECRET = 32_000
 
 def secrets_of(actor: Actor, company_id: uuid.UUID) -> QuerySet[Secret]:
     company = actor.get(Company, company_id)
-    actor.require_board(MANAGE)
+    actor.require_admin(company_id, MANAGE)
     return company.secrets.order_by("key")
 
 
 def find_secret(actor: Actor, secret_id: uuid.UUID) -> Secret:
     secret = actor.get(Secret, secret_id)
-    actor.require_board(MANAGE)
+    actor.require_admin(secret.company_id, MANAGE)
     return secret
 
 
@@ -145,7 +145,7 @@ def read_own_secret(*, actor: Actor, key: str) -> tuple[str, int]:
 def read_signing_secret(*, actor: Actor, agent_id: uuid.UUID) -> str:
     """Return the generated signing secret. A secret that the Board has typed in is never shown again."""
     agent = actor.get(Agent, agent_id)
-    actor.require_board("read a signing secret")
+    actor.require_admin(agent.company_id, "read a signing secret")
     if agent.adapter_type != "http":
         raise Invalid("not_signed", f"{agent} is not an HTTP agent, so nothing is signed for it.")
     if agent.adapter_config.get(SIGNING_SECRET):

@@ -30,7 +30,7 @@ def create_skill(
 ) -> Skill:
     """The paths of `files` are relative, and the caller has checked that none leads upwards."""
     skill = Skill(company=actor.get(Company, company_id), **fields)
-    actor.require_board(MANAGE)
+    actor.require_admin(company_id, MANAGE)
     lock_company(company_id)
     set_unique_name(skill, name)
     skill.save()
@@ -45,7 +45,7 @@ def create_skill(
 @service
 def update_skill(*, actor: Actor, skill_id: uuid.UUID, agents: Iterable[Agent] | None = None, **fields: Any) -> Skill:
     company_id = actor.get(Skill, skill_id).company_id
-    actor.require_board(MANAGE)
+    actor.require_admin(company_id, MANAGE)
     lock_company(company_id)
     skill = actor.lock(Skill, skill_id)
     if (name := fields.pop("name", skill.name)) != skill.name:

@@ -26,7 +26,7 @@ class PackageParser(JSONParser):
         request = (parser_context or {})["request"]
         # The header is tested first, because the CSRF check for a cookie reads the body before `request.auth` is set.
         if request.META.get("HTTP_AUTHORIZATION"):
-            request.auth.require_board(company_import.IMPORT)
+            request.auth.require_admin(None, company_import.IMPORT)
         return read_json(stream)
 
 

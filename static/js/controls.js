@@ -94,7 +94,7 @@
 
   function countSelection() {
     const output = document.getElementById("selected");
-    const count = document.querySelector("[name=matching]:checked")?.value ?? boxes().filter((box) => box.checked).length;
+    const count = document.querySelector("[data-count]:checked")?.dataset.count ?? boxes().filter((box) => box.checked).length;
     if (output) output.textContent = `${count} selected`;
   }
   on("change", "[data-select-all]", (box) => {

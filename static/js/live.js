@@ -15,7 +15,7 @@
   function isInUse(form) {
     const hasText = (field) => field.matches("textarea") && field.value;
     const hasCursor = (field) => field === document.activeElement && field.matches("textarea, select, input");
-    const isOpen = form.closest("details[open]") || form.querySelector("details[open]");
+    const isOpen = form.ariaBusy || form.closest("details[open]") || form.querySelector("details[open]");
     return Boolean(isOpen) || [...form.elements].some((field) => isEdited(field) || hasText(field) || hasCursor(field));
   }
 
@@ -30,16 +30,21 @@
     const held = formsInUse();
     const keepsSelection = held.some((form) => form.id === "bulk");
     const isKept = (node) => isPoll(source) && (node.id === "toasts" || node.dataset?.keep !== undefined);
+    // A ticked row keeps the version that it had when it was ticked.
+    const isTickKept = (name, node) => keepsSelection && (name === "checked" || (name === "value" && node.checked));
     heldBack = held.length > 0;
+    document.dispatchEvent(new Event("morphing"));
     Idiomorph.morph(page, fresh, {
       ignoreActiveValue: source.id === "filters",
       callbacks: {
         beforeNodeMorphed: (node) => !held.includes(node) && !isKept(node),
         beforeNodeRemoved: (node) => !held.some((form) => node.contains(form)) && !isKept(node),
-        beforeAttributeUpdated: (name, node) => name !== "open" && !(name === "checked" && keepsSelection),
+        beforeAttributeUpdated: (name, node) => !["open", "aria-disabled"].includes(name) && !isTickKept(name, node),
       },
     });
+    if (!isPoll(source)) page.querySelector(".menu .error")?.closest("details").setAttribute("open", "");
     document.dispatchEvent(new Event("morphed"));
+    if (!isPoll(source)) page.querySelector("form .error")?.scrollIntoView({ block: "nearest" });
   }
 
   htmx.defineExtension("morph", {
@@ -51,43 +56,64 @@
     },
   });
 
-  function showConnection(state) {
+  let trouble = null; // This is the state of the connection, as the last poll found it.
+  let isUnsent = false;
+  let posts = 0;
+
+  function showConnection() {
+    const state = isUnsent && trouble !== "signed-out" ? "unsent" : trouble;
     for (const line of document.querySelectorAll("#connection p")) line.hidden = line.dataset.state !== state;
   }
 
-  htmx.on("htmx:confirm", (event) => isPoll(event.target) && document.hidden && event.preventDefault());
+  const isPost = (element) => element.matches("form[method=post]");
+
+  htmx.on("htmx:confirm", (event) => isPoll(event.target) && (document.hidden || posts) && event.preventDefault());
 
   htmx.on("htmx:configRequest", ({ detail }) => {
+    // With a fragment in the address, htmx would scroll to it after every update.
+    detail.path = detail.path.split("#")[0];
     if (isPoll(detail.elt)) {
       // A form in use misses updates. Once none is in use, a version that never matches fetches the page again.
       source = detail.elt;
       detail.headers["X-Page-Version"] = heldBack && !formsInUse().length ? "behind" : page.dataset.version;
     } else if (detail.verb === "get") {
       for (const [name, value] of [...detail.formData]) if (value === "") detail.formData.delete(name);
-    } else {
-      // A form that missed updates may hold a CSRF token from before the last sign-in, so send the cookie's token.
-      const token = document.cookie.match(/(?:^|; )csrftoken=([^;]+)/);
-      if (token) detail.formData.set("csrfmiddlewaretoken", token[1]);
     }
+  });
+
+  htmx.on("htmx:beforeSend", ({ detail }) => {
+    const form = detail.requestConfig.elt;
+    if (!isPost(form)) return;
+    // The reply to a poll that is under way would be older than this form's.
+    htmx.trigger(document.body, "htmx:abort");
+    posts += 1;
+    detail.xhr.addEventListener("loadend", () => {
+      posts -= 1;
+      form.ariaBusy = null;
+      isUnsent = ![200, 422].includes(detail.xhr.status);
+      showConnection();
+    });
   });
 
   htmx.on("htmx:beforeSwap", ({ detail }) => {
     source = detail.requestConfig.elt;
     if (detail.xhr.status === 422) Object.assign(detail, { shouldSwap: true, isError: false });
-    if (detail.xhr.status === 200 && source.matches("form[method=post]")) {
+    if (detail.xhr.status === 200 && isPost(source)) {
+      document.dispatchEvent(new CustomEvent("saved", { detail: source.elements.once.value }));
       source.reset();
       for (const menu of [source.closest("details"), ...source.querySelectorAll("details")]) if (menu) menu.open = false;
     }
   });
 
   function report({ detail }) {
-    const state = detail.xhr.status === 401 ? "signed-out" : isPoll(detail.elt) ? "offline" : "unsent";
-    showConnection(state);
+    trouble = { 401: "signed-out", 403: "gone", 404: "gone" }[detail.xhr.status] ?? "offline";
+    showConnection();
   }
   for (const failure of ["htmx:sendError", "htmx:timeout", "htmx:responseError"]) htmx.on(failure, report);
 
   htmx.on("htmx:afterRequest", ({ detail }) => {
-    const isUnsent = !document.querySelector("[data-state=unsent]").hidden;
-    if (detail.successful && !(isUnsent && isPoll(detail.elt))) showConnection(null);
+    if (!detail.successful) return;
+    trouble = null;
+    showConnection();
   });
 })();

@@ -4,42 +4,41 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
-from django.contrib.admin.widgets import AdminTextareaWidget
 from django.core.validators import URLValidator
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.template.defaultfilters import filesizeformat
+from django.urls import reverse
 
-from agents.admin.actions import Confirmation, RowAction
 from agents.admin.base import BoardAdmin, history_url
 from agents.admin.filters import BY_COMPANY
-from agents.admin.forms import ServiceForm
+from agents.forms.base import EditForm
 from paperclip.lib.admin.cells import time_column
-from paperclip.lib.errors import Conflict
-from paperclip.lib.text import BODY_LIMIT, TITLE_LIMIT
+from paperclip.lib.forms import Prose, model_field
+from tasks.forms.materials import RemoveAttachment, RemoveDocument
 from tasks.models import Attachment, Document, Label, WorkProduct
-from tasks.services import attachments, documents, labels
+from tasks.queries.lookup import task_id_of
+from tasks.services import attachments, labels
 
 
-class LabelForm(ServiceForm):
-    create_service = labels.create_label
-    update_service = labels.update_label
+class LabelForm(EditForm):
+    name = model_field(Label, "name")
+    color = model_field(Label, "color", label="Colour", widget=forms.ColorInput)
 
-    class Meta:
-        widgets = {"color": forms.ColorInput}
-        labels = {"color": "Colour"}
+    def perform(self) -> None:
+        self.save(labels.create_label, labels.update_label, self.changes)
 
 
 @admin.register(Label)
 class LabelAdmin(BoardAdmin):
     summary = "Tags for tasks."
-    form = LabelForm
+    add_with = edit_with = LabelForm
     ordering = ["name"]
     list_display = ["name", "color", "company"]
     list_select_related = ["company"]
     list_filter = [BY_COMPANY]
     search_fields = ["name"]
-    fields = ["company", "name", "color"]
+    fields = ["company"]
 
     def links(self, row: Label) -> dict[str, str]:
         return {"Its tasks": f"{row.company.get_absolute_url()}issues?label={row.id}"} | super().links(row)
@@ -49,105 +48,42 @@ class MaterialAdmin(BoardAdmin):
     ordering = ["-id"]
     list_select_related = ["company", "task"]
     list_filter = [BY_COMPANY]
-    autocomplete_fields = ["task"]
-    fields_when_adding: list[str]
-    fixed_fields: list[str] = []
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
         return super().get_queryset(request).filter(removed_at=None)
-
-    def get_fields(self, request: HttpRequest, obj: Any = None) -> Any:
-        return self.fields if obj else self.fields_when_adding
-
-    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> Any:
-        return self.fixed_fields if obj else []
 
     def links(self, row: Any) -> dict[str, str]:
         return {"Open its task": row.task.get_absolute_url(), "History": history_url(row.task)}
 
 
-def removal(run: Any, explanation: str) -> RowAction:
-    return RowAction(
-        "remove", "Remove", "removed", run, form=Confirmation, explanation=explanation, on_page=False, is_drastic=True
-    )
-
-
-class DocumentForm(ServiceForm):
-    create_service = update_service = documents.put_document
-    COLUMNS = {"title": ("latest_id",), "body": ("latest_id",)}
-
-    title = forms.CharField(required=False, max_length=TITLE_LIMIT)
-    body = forms.CharField(
-        label="Text", required=False, strip=False, max_length=BODY_LIMIT, widget=AdminTextareaWidget({"rows": 16})
-    )
-
-    def prepare(self) -> None:
-        if not self.adding:
-            self.initial.update(title=self.instance.latest.title, body=self.instance.latest.body)
-
-    def clean_body(self) -> str:
-        return str(self.cleaned_data["body"]).replace("\r\n", "\n")
-
-    def create(self, fields: dict[str, Any]) -> Document:
-        return documents.put_document(actor=self.actor, **fields)[0]
-
-    def update(self, fields: dict[str, Any], expected: dict[str, Any]) -> Document:
-        row = self.instance
-        place = {"task_id": row.task_id, "key": row.key, "base_revision_id": row.latest_id}
-        try:
-            return self.create({"body": row.latest.body, **place, **fields})
-        except Conflict:
-            raise Conflict("stale", f"{row} changed while you were saving. Look again.") from None
-
-
 @admin.register(Document)
 class DocumentAdmin(MaterialAdmin):
-    summary = "Plans and other texts of tasks. Each save is a revision."
-    form = DocumentForm
-    row_actions = [
-        removal(
-            lambda actor, row: documents.remove_document(actor=actor, task_id=row.task_id, key=row.key),
-            "Agents no longer see it. Its revisions are kept.",
-        )
-    ]
+    summary = "Plans and other texts of tasks. They are written on the task's page."
+    buttons = [RemoveDocument]
     list_display = ["__str__", "task", "key", "revision", "changed", "company"]
     list_select_related = ["company", "task", "latest"]
     search_fields = ["key", "latest__title", "task__identifier"]
-    fields_when_adding = ["task", "key", "title", "body"]
-    fields = [*fields_when_adding, "revision"]
-    fixed_fields = ["task", "key", "revision"]
+    fields = ["task", "key", "revision", "text"]
 
     changed = time_column("updated_at", "changed")
+
+    def text(self, document: Document) -> str:
+        return document.latest.body
 
     def revision(self, document: Document) -> int:
         return document.latest.number
 
     def links(self, row: Document) -> dict[str, str]:
-        return {"Revisions": row.get_absolute_url()} | super().links(row)
-
-
-class AttachmentForm(ServiceForm):
-    create_service = attachments.attach_file
-
-    upload = forms.FileField(label="File")
-
-    def create(self, fields: dict[str, Any]) -> Attachment:
-        return attachments.attach_file(actor=self.actor, task=self.cleaned_data["task"], file=fields["upload"])
+        edit = reverse("edit-task-document", args=[row.company.task_prefix, row.task.identifier, row.key])
+        return {"Edit": edit, "Revisions": row.get_absolute_url()} | super().links(row)
 
 
 @admin.register(Attachment)
 class AttachmentAdmin(MaterialAdmin):
-    summary = "Files that are kept with tasks."
-    form = AttachmentForm
-    row_actions = [
-        removal(
-            lambda actor, row: attachments.remove_attachment(actor=actor, attachment_id=row.id),
-            "Nobody can open it afterwards.",
-        )
-    ]
+    summary = "Files that are kept with tasks. They are attached on the task's page."
+    buttons = [RemoveAttachment]
     list_display = ["filename", "task", "size", "created", "company"]
     search_fields = ["filename", "task__identifier"]
-    fields_when_adding = ["task", "upload"]
     fields = ["task", "content_type", "size", "sha256", "created"]
 
     @admin.display(ordering="byte_size")
@@ -158,17 +94,24 @@ class AttachmentAdmin(MaterialAdmin):
         return {"Open the file": row.get_absolute_url()} | super().links(row)
 
 
-class WorkProductForm(ServiceForm):
-    create_service = attachments.add_work_product
+class WorkProductForm(EditForm):
+    task = forms.CharField(max_length=40, help_text="A task's identifier.")
+    type = model_field(WorkProduct, "type")
+    provider = model_field(WorkProduct, "provider")
+    title = model_field(WorkProduct, "title")
+    url = forms.CharField(required=False, max_length=2000, validators=[URLValidator(["http", "https"])], label="URL")
+    summary = Prose(max_length=2000)
 
-    url = forms.CharField(required=False, max_length=2000, validators=[URLValidator(["http", "https"])])
+    def perform(self) -> None:
+        fields = dict(self.changes)
+        task_id = task_id_of(self.actor, fields.pop("task"))
+        self.row = attachments.add_work_product(actor=self.actor, task_id=task_id, **fields)
 
 
 @admin.register(WorkProduct)
 class WorkProductAdmin(MaterialAdmin):
     summary = "What the work made elsewhere, such as pull requests."
-    form = WorkProductForm
+    add_with = WorkProductForm
     list_display = ["title", "task", "type", "provider", "created", "company"]
     search_fields = ["title", "task__identifier"]
-    fields_when_adding = ["task", "type", "provider", "title", "url", "summary"]
-    fields = [*fields_when_adding, "created"]
+    fields = ["task", "type", "provider", "url", "summary", "created"]

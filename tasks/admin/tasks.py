@@ -6,18 +6,18 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.utils.html import format_html, format_html_join
 
-from agents.actor import Actor, actor_of
+from agents.actor import Actor
 from agents.admin.activity import describe_activity
 from agents.admin.base import BoardAdmin
 from agents.admin.filters import BY_COMPANY
-from agents.models import Activity, Agent
+from agents.models import Activity, MemberRole
 from paperclip.lib.admin.cells import NOTHING, link, time_column, when
 from paperclip.lib.admin.paginators import LogPaginator
-from paperclip.lib.db.compiled import by_ids
-from tasks.admin.actions import ROW_ACTIONS
 from tasks.admin.filters import BY_PROJECT, AgentFilter, GoalFilter, PriorityFilter, StatusFilter
-from tasks.admin.forms import TaskForm, assignee_and_status, current_assignee
 from tasks.admin.list_editing import TaskList, Unsaved, edited_tasks, save_rows
+from tasks.forms.actions import Cancel, Move, Reassign, Reply, SetGoal, SetPriority, TakeOver
+from tasks.forms.assignees import current_assignee
+from tasks.forms.editing import EditTask, NewTask
 from tasks.models import Party, Task
 from tasks.queries.links import blockers_of
 from tasks.queries.search import newest_matches
@@ -28,21 +28,16 @@ RECENT = 30
 @admin.register(Task)
 class TaskAdmin(BoardAdmin):
     summary = "Reassign and prioritise in place, or many at once."
-    form = TaskForm
-    row_actions = ROW_ACTIONS
+    least_role, add_with, edit_with = MemberRole.MEMBER, NewTask, EditTask
+    row_template = "admin/tasks/task/row.html"
+    buttons, page_buttons = [Reassign, SetPriority, SetGoal, Move, Cancel], [Reply, TakeOver]
     paginator = LogPaginator
     ordering = ["-id"]
     list_display = ["name", "state", "assignee_editor", "priority_editor", "goal_title", "updated"]
     list_select_related = ["assignee_agent", "assignee_user", "goal"]
     list_filter = [BY_COMPANY, StatusFilter, AgentFilter, GoalFilter, PriorityFilter, BY_PROJECT]
     search_fields = ["title"]  # This only makes the search box appear. See `get_search_results`.
-    autocomplete_fields = ["goal", "project", "parent"]
-    readonly_fields = ["state", "waits", "offered_to", "checkout_run", "subtask_list", "blockers", "created"]
-    fieldsets = [
-        (None, {"fields": ["title", "state", "waits", "assignee", "priority", "goal", "description"]}),
-        ("Links", {"fields": ["company", "project", "parent", "billing_code", "subtask_list", "blockers"]}),
-        ("Checkout", {"fields": ["offered_to", "checkout_run", "created"]}),
-    ]
+    fields = ["state", "waits", "checkout_run", "subtask_list", "blockers"]
 
     updated = time_column("updated_at", "updated")
 
@@ -64,17 +59,14 @@ class TaskAdmin(BoardAdmin):
         if request.method == "POST" and "_save" in request.POST:
             tasks = edited_tasks(self.get_queryset(request), request.POST)
             try:
-                save_rows(actor_of(request), tasks, request.POST)
+                count = save_rows(request, tasks)
             except Unsaved as unsaved:
                 vars(request)["unsaved_rows"] = unsaved.forms
                 extra_context = {"unsaved": True}
             else:
-                messages.success(request, f"Saved {self.counted(len(tasks))}." if tasks else "Nothing was changed.")
+                messages.success(request, f"Saved {self.counted(count)}." if count else "Nothing was changed.")
                 return HttpResponseRedirect(request.get_full_path())
         return super().changelist_view(request, extra_context)
-
-    def describe(self, row: Task) -> str:
-        return f"{assignee_and_status(row)}, {row.priority} priority"
 
     @admin.display(description="task", ordering="id")
     def name(self, task: Any) -> str:
@@ -109,9 +101,6 @@ class TaskAdmin(BoardAdmin):
         )
         return format_html("{} (since {}{}). {}", party, when(task.waiting_since), escalates, task.blocked_reason)
 
-    def offered_to(self, task: Task) -> str:
-        return ", ".join(agent.name for agent in by_ids(Agent, task.offered_to_ids)) or NOTHING
-
     @admin.display(description="subtasks")
     def subtask_list(self, task: Task) -> str:
         return self.listed(Task.objects.filter(parent=task).order_by("number"))
@@ -126,10 +115,10 @@ class TaskAdmin(BoardAdmin):
         more = [("", "…and more, in the dashboard.")] * (len(found) > RECENT)
         return format_html_join("", "<div>{} {}</div>", lines + more) or NOTHING
 
-    def render_change_form(self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
-        if task := context["original"]:
-            comments = task.comments.select_related("agent", "user").order_by("-number")[:RECENT]
-            history = Activity.objects.filter(entity_id=task.id).order_by("-id")[:RECENT]
-            context["comments"] = [(Actor(c.user, c.agent).name, when(c.created_at), c) for c in comments]
-            context["history"] = [(when(entry.created_at), describe_activity(entry), entry) for entry in history]
-        return super().render_change_form(request, context, *args, **kwargs)
+    def more_context(self, row: Task) -> dict[str, Any]:
+        comments = row.comments.select_related("agent", "user").order_by("-number")[:RECENT]
+        history = Activity.objects.filter(entity_id=row.id).order_by("-id")[:RECENT]
+        return {
+            "comments": [(Actor(one.user, one.agent).name, when(one.created_at), one) for one in comments],
+            "history": [(when(entry.created_at), describe_activity(entry), entry) for entry in history],
+        }

@@ -1,15 +1,13 @@
 """Finds and locks tasks for an actor."""
 
 import uuid
-from collections.abc import Mapping
-from typing import Any
 
 from django.db.models import QuerySet
 
 from agents.actor import SYSTEM, Actor
 from paperclip.lib.db.compiled import compiled
 from paperclip.lib.db.locking import lock_company
-from paperclip.lib.errors import Conflict, NotFound
+from paperclip.lib.errors import NotFound
 from paperclip.lib.text import as_uuid
 from tasks.models import Task
 from tasks.permissions import require_reader
@@ -57,10 +55,3 @@ def lock_task(actor: Actor, task_id: uuid.UUID) -> Task:
 def lock_another(company_id: uuid.UUID, task_id: uuid.UUID) -> Task:
     lock_company(company_id)
     return lock_task(SYSTEM, task_id)
-
-
-def require_unchanged(task: Task, expected: Mapping[str, Any]) -> None:
-    for name, value in expected.items():
-        if getattr(task, name) != value:
-            what = Task._meta.get_field(name).verbose_name  # type: ignore[union-attr]
-            raise Conflict("stale", f"The {what} of {task.identifier} has changed since you loaded it. Look again.")

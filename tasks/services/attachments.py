@@ -10,6 +10,7 @@ from django.core.files import File
 from django.core.files.storage import default_storage
 
 from agents.actor import Actor, service, unknown_reference
+from agents.models import MemberRole
 from paperclip.lib.errors import Forbidden, Invalid, TooLarge
 from tasks.models import Attachment, Comment, Task, WorkProduct
 from tasks.permissions import require_reader
@@ -53,6 +54,7 @@ def store_file(company_id: uuid.UUID, file: File[Any]) -> dict[str, Any]:
 
 def attach_file(*, actor: Actor, task: Task, file: File[Any]) -> Attachment:
     require_reader(actor, task)
+    actor.require_role(task.company_id, MemberRole.MEMBER, "attach a file")
     columns = store_file(task.company_id, file)
     try:
         return add_attachment(actor=actor, task_id=task.id, **columns)

@@ -35,16 +35,17 @@ def create_task(
     company_id: uuid.UUID,
     status: str | None = None,
     blocks_parent: bool = False,
+    has_no_goal: bool = False,
     **fields: Any,
 ) -> Task:
-    """`fields` are those of `update_task`, and `origin_id`."""
+    """`fields` are those of `update_task`, and `origin_id`. With `has_no_goal`, no default goal is given."""
     task = Task(company=actor.get(Company, company_id))
     task.set(created_by_agent_id=actor.agent_id, created_by_user_id=actor.user_id, created_by_run_id=actor.run_id)
     fields = {name: value for name, value in fields.items() if value}
     task.origin_id = fields.get("origin_id")
     set_details(task, actor, fields)
     require_open_parent(task)
-    inherit_defaults(task)
+    inherit_defaults(task, (lambda *_: None) if has_no_goal else default_goal_id)
     limit_delegation(task, actor)
     if "blocker_ids" in fields:
         set_blockers(task, actor, fields["blocker_ids"])

@@ -1,18 +1,18 @@
 """Updating a task: one request may edit, reassign, comment and move, all or nothing."""
 
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from agents.actor import Actor, service
-from agents.models import Agent
+from agents.actor import Actor, commenter_service, service
+from agents.models import Agent, MemberRole
 from paperclip.lib.db.locking import in_transaction
 from paperclip.lib.errors import Invalid
 from tasks import permissions
 from tasks.models import ASSIGNMENT_FIELDS, CLOSED, STOPPABLE, Assignment, Comment, Status, Task
 from tasks.models.comments import Why
-from tasks.queries.lookup import lock_another, lock_task, require_unchanged
+from tasks.queries.lookup import lock_another, lock_task
 from tasks.rules import assignment, moves
 from tasks.rules.blocking import apply_comment_to_wait, refuse_repeated_block_comment
 from tasks.rules.breakers import count_agent_wake, count_return, reset_breakers
@@ -59,25 +59,32 @@ def update_task(*, actor: Actor, task_id: uuid.UUID, **request: Any) -> UpdateRe
         raise
 
 
-def update_task_if_changed(*, actor: Actor, task_id: uuid.UUID, comment: str = "", **fields: Any) -> None:
-    """Update one task of a batch.
-
-    Skip it, without a comment, if it is already as asked, perhaps through an earlier task.
-    """
-    task = actor.get(Task, task_id)
-    if not fields or any(str(getattr(task, name)) != str(value) for name, value in fields.items()):
-        update_task(actor=actor, task_id=task_id, comment=comment, **fields)
-
-
 @in_transaction
 def post_comment(
     *, actor: Actor, task_id: uuid.UUID, body: str, reopen: bool = False, attachment_ids: Sequence[uuid.UUID] = ()
 ) -> Comment:
-    comment = update_task(actor=actor, task_id=task_id, comment=body, reopen=reopen).comment
+    if not reopen and only_comments(actor, task_id):
+        comment = add_remark(actor=actor, task_id=task_id, body=body) if body.strip() else None
+    else:
+        comment = update_task(actor=actor, task_id=task_id, comment=body, reopen=reopen).comment
     if comment is None:
         raise Invalid("comment_required", "A comment cannot be empty.")
     if attachment_ids:
         attach_to_comment(comment, attachment_ids)
+    return comment
+
+
+def only_comments(actor: Actor, task_id: uuid.UUID) -> bool:
+    return actor.roles is not None and not actor.has_role(actor.get(Task, task_id).company_id, MemberRole.MEMBER)
+
+
+@commenter_service
+def add_remark(*, actor: Actor, task_id: uuid.UUID, body: str) -> Comment:
+    """Add a commenter's comment, which wakes nobody and answers nothing."""
+    task = lock_task(actor, task_id)
+    comment = add_comment(task, actor, body)
+    record_task_activity(task, actor, "comment_added", comment)
+    task.save_changes()
     return comment
 
 
@@ -98,16 +105,11 @@ def apply_update(
     comment: str = "",
     reopen: bool = False,
     unblock_descriptor: dict[str, Any] | None = None,
-    expected: Mapping[str, Any] | None = None,
     **fields: Any,
 ) -> UpdateResult:
-    """`fields` are EDITABLE_FIELDS, ASSIGNMENT_FIELDS and `blocker_ids`.
-
-    `expected` holds the values that a form was filled from: if the task has moved on, nothing changes.
-    """
+    """`fields` are EDITABLE_FIELDS, ASSIGNMENT_FIELDS and `blocker_ids`."""
     task = lock_task(actor, task_id)
     permissions.require_reader(actor, task)
-    require_unchanged(task, expected or {})
     new_owner = assignment.requested_assignment(task, fields)
     to = planned_move(task, actor, Status.TODO if reopen and task.is_closed else status, new_owner)
     goes_to_manager = new_owner is not None and assignment.is_handed_to_manager(task, actor, new_owner)

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.utils import timezone
 
-from agents.actor import SYSTEM, Actor, referenced, service
+from agents.actor import SYSTEM, Actor, commenter_service, referenced, service
 from agents.models import Agent, Company, Wake, WakeSource
 from agents.services.activity import notify_board, record
 from agents.services.wakes import request_heartbeat
@@ -99,7 +99,7 @@ def resubmit_approval(*, actor: Actor, approval_id: uuid.UUID, payload: dict[str
     return approval
 
 
-@service
+@commenter_service
 def comment_on_approval(*, actor: Actor, approval_id: uuid.UUID, body: str) -> ApprovalComment:
     approval = read_approval(actor, approval_id)
     record(actor, "approval.comment_added", approval, note=body)

@@ -7,18 +7,11 @@ from django.utils.html import format_html
 
 from agents.admin.base import BoardAdmin
 from agents.admin.filters import BY_COMPANY
-from agents.admin.forms import ServiceForm
-from goals import services
+from agents.models import MemberRole
 from goals.models import Goal, GoalLevel, GoalStatus
 from paperclip.lib.admin.cells import list_url
 from paperclip.lib.admin.filters import filter_by
 from tasks.queries.goal_progress import progress_of
-from tasks.services.goal_moves import update_and_move_goal
-
-
-class GoalForm(ServiceForm):
-    create_service = services.create_goal
-    update_service = update_and_move_goal
 
 
 class GoalList(ChangeList):
@@ -34,14 +27,13 @@ class GoalList(ChangeList):
 @admin.register(Goal)
 class GoalAdmin(BoardAdmin):
     summary = "What the work is for, and how far it has come."
-    form = GoalForm
+    least_role, add_with, edit_with = MemberRole.MEMBER, "new-goal", "edit-goal"
     ordering = ["ancestor_ids__len", "title"]
     list_display = ["title", "state", "progress", "parent", "owner_agent", "company"]
     list_select_related = ["company", "parent", "owner_agent"]
     list_filter = [BY_COMPANY, filter_by("status", GoalStatus.choices), filter_by("level", GoalLevel.choices)]
     search_fields = ["title"]
-    fields = ["company", "title", "description", "status", "level", "parent", "owner_agent"]
-    autocomplete_fields = ["parent", "owner_agent"]
+    fields = ["company", "description", "state", "level", "parent", "owner_agent"]
 
     def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[ChangeList]:
         return GoalList

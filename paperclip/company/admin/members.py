@@ -9,63 +9,30 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
 from agents.actor import actor_of, person_name
-from agents.admin.actions import Confirmation, RowAction
 from agents.admin.base import BoardAdmin
 from agents.admin.filters import BY_COMPANY
-from agents.admin.forms import ServiceForm
 from agents.models import Member
-from paperclip.company.services.members import add_member, remove_member
+from paperclip.company.actions.members import RemoveMember, SetRole
+from paperclip.company.services.members import set_account_active
 from paperclip.lib.admin.cells import badge, time_column
 from tasks.models import OPEN, Task
 from tasks.queries.links import join_identifiers
 
 
-class MemberForm(ServiceForm):
-    create_service = add_member
-
-    # The name is typed, because a list would show a member every user of the instance.
-    username = forms.CharField(
-        help_text="A colleague from another of your companies. To invite a new person, use the dashboard."
-    )
-
-    def clean_username(self) -> User:
-        user = User.objects.filter(username=self.cleaned_data["username"], is_active=True).first()
-        if user is None:
-            raise forms.ValidationError("No active account has this username.")
-        return user
-
-    def arguments(self, values: dict[str, Any]) -> dict[str, Any]:
-        return {"company_id": values["company"].id, "user": values["username"]}
-
-
-REMOVE = RowAction(
-    "remove",
-    "Remove from the Board",
-    "removed",
-    lambda actor, member: remove_member(actor=actor, company_id=member.company_id, user_id=member.user_id),
-    form=Confirmation,
-    explanation="They lose access to the company. What they did stays in its history.",
-    on_page=False,
-    is_drastic=True,
-)
-
-
 @admin.register(Member)
 class MemberAdmin(BoardAdmin):
     summary = "The people who run each company."
-    form = MemberForm
-    row_actions = [REMOVE]
+    add_with = "members"
+    buttons = [SetRole, RemoveMember]
     ordering = ["user__username"]
-    list_display = ["person", "user", "state", "joined", "company"]
+    list_display = ["person", "user", "role", "state", "joined", "company"]
     list_display_links = None
+    fields = ["company", "person", "role", "joined"]
     list_select_related = ["company", "user"]
     list_filter = [BY_COMPANY]
     search_fields = ["user__username", "user__first_name", "user__last_name"]
 
     joined = time_column("created_at", "joined")
-
-    def get_fields(self, request: HttpRequest, obj: Any = None) -> Any:
-        return ["company", "person", "joined"] if obj else ["company", "username"]
 
     def person(self, member: Member) -> str:
         return person_name(member.user)
@@ -114,6 +81,11 @@ class AccountAdmin(auth_admin.UserAdmin[User]):
     def get_readonly_fields(self, request: HttpRequest, obj: User | None = None) -> list[str]:
         """Make a person's own access read-only, so that nobody locks themselves out."""
         return ["is_active", "is_superuser"] if obj == request.user else []
+
+    def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
+        super().save_model(request, obj, form, change)
+        if change and "is_active" in form.changed_data:
+            set_account_active(obj, obj.is_active)
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         return super().changelist_view(request, {"title": "Users"})

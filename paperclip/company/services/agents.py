@@ -7,7 +7,7 @@ from typing import Any
 from django.utils import timezone
 
 from agents.actor import Actor, service
-from agents.models import Agent, AgentStatus, Company, PauseReason, Role
+from agents.models import Agent, AgentStatus, Company, MemberRole, PauseReason, Role
 from agents.queries import employed_agent, set_unique_name
 from agents.services.activity import record, save_and_record
 from agents.services.wakes import wake
@@ -42,6 +42,8 @@ def hire_agent(
         require_only(fields.get("adapter_config", {}), PROPOSABLE_CONFIG)
         fields.setdefault("reports_to_id", actor.agent.id)
         agent.status = AgentStatus.PENDING_APPROVAL
+    else:
+        actor.require_admin(company_id, "hire an agent")
     lock_company(company_id)
     edit_agent(agent, {"adapter_config": {}} | fields)
     agent.save()
@@ -73,6 +75,8 @@ def update_agent(*, actor: Actor, agent_id: uuid.UUID, **fields: Any) -> Agent:
             or not fields.get("reports_to_id", True)
         ):
             raise Forbidden("board_only", "The CEO can change profiles and reporting lines below itself, and no more.")
+    else:
+        actor.require_admin(agent.company_id, "change an agent")
     lock_company(agent.company_id)
     agent = lock_employed(actor, agent_id)
     edit_agent(agent, fields)
@@ -109,9 +113,10 @@ def lock_employed(actor: Actor, agent_id: uuid.UUID) -> Agent:
     return agent
 
 
-def lock_for_board(actor: Actor, agent_id: uuid.UUID, to_do: str) -> Agent:
+def lock_for_board(actor: Actor, agent_id: uuid.UUID, to_do: str, role: MemberRole = MemberRole.MEMBER) -> Agent:
     company_id = actor.get(Agent, agent_id).company_id
     actor.require_board(to_do)
+    actor.require_role(company_id, role, to_do)
     lock_company(company_id)
     return lock_employed(actor, agent_id)
 
@@ -146,7 +151,7 @@ def resume_agent(*, actor: Actor, agent_id: uuid.UUID) -> Agent:
 
 @service
 def approve_hire(*, actor: Actor, agent_id: uuid.UUID, note: str = "") -> Agent:
-    agent = lock_for_board(actor, agent_id, "approve a hire")
+    agent = lock_for_board(actor, agent_id, "approve a hire", MemberRole.ADMIN)
     if agent.status == AgentStatus.PENDING_APPROVAL:
         activate(agent, actor, "agent.approved")
         close_approvals_about(agent, actor, ApprovalType.HIRE, ApprovalStatus.APPROVED, note)
@@ -165,7 +170,7 @@ def activate(agent: Agent, actor: Actor, action: str) -> None:
 @service
 def terminate_agent(*, actor: Actor, agent_id: uuid.UUID, note: str = "") -> Agent:
     """Terminate the agent. Its tasks, reviews and reports go to its manager, and its history stays."""
-    agent = lock_for_board(actor, agent_id, "terminate an agent")
+    agent = lock_for_board(actor, agent_id, "terminate an agent", MemberRole.ADMIN)
     reason = f"Terminated by {actor.name}."
     agent.set(status=AgentStatus.TERMINATED, status_note=reason, paused_at=timezone.now(), next_timer_at=None)
     agent.save_changes()

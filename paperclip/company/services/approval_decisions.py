@@ -17,6 +17,8 @@ def decide_approval(*, actor: Actor, approval_id: uuid.UUID, status: ApprovalSta
     """Repeating a decision changes nothing, and reversing one is refused."""
     approval = lock_approval(actor, approval_id)
     actor.require_board("decide on an approval")
+    if approval.subject_id:
+        actor.require_admin(approval.company_id, "decide on a hire or a budget")
     if approval.status == status:
         return approval
     require_undecided(approval)

@@ -31,7 +31,7 @@ from tasks.permissions import takers
 def set_budget(*, actor: Actor, scope: Scope, **limits: int) -> Scope:
     """`limits` are `budget_monthly_micros`, `budget_monthly_tokens` and, for an agent, `run_cap_micros`."""
     actor.require_in_scope(scope, "budget")
-    actor.require_board("set budgets")
+    actor.require_admin(scope.company_id, "set budgets")
     if isinstance(scope, Agent):
         return update_agent(actor=actor, agent_id=scope.id, **limits)
     locked: Scope = lock_row(type(scope), scope.id)
@@ -69,7 +69,7 @@ def take_limits(fields: dict[str, Any]) -> dict[str, int]:
 @service
 def resolve_incident(*, actor: Actor, scope: Scope, action: str, amount: int = 0) -> Scope:
     """Raise a budget, or keep the pause. A raise that is too small to end the pause is refused and rolled back."""
-    actor.require_board("set budgets")
+    actor.require_admin(scope.company_id, "set budgets")
     if action == "keep_paused":
         return scope
     scope = set_budget(actor=actor, scope=scope, budget_monthly_micros=amount)

@@ -7,7 +7,7 @@ import uuid
 from typing import Any
 
 from agents.actor import Actor, service
-from agents.models import Company, Member
+from agents.models import Company, Member, MemberRole
 from agents.models.budget import BUDGET_FIELDS
 from agents.services.activity import record, save_and_record
 from paperclip.lib.db.locking import advisory_lock
@@ -17,14 +17,15 @@ from paperclip.lib.text import fold
 
 @service
 def create_company(*, actor: Actor, name: str, task_prefix: str = "", **fields: Any) -> Company:
-    actor.require_board("create a company")
+    actor.require_admin(None, "create a company")
     advisory_lock("task prefixes")
     if Company.objects.filter(task_prefix=task_prefix).exists():
         raise Conflict("prefix_taken", f"The prefix {task_prefix} is taken. Choose another.")
     company = Company.objects.create(name=name, task_prefix=task_prefix or free_prefix(name), **fields)
     if actor.user:
-        Member.objects.create(company=company, user=actor.user)
-        vars(actor).pop("company_ids", None)
+        Member.objects.create(company=company, user=actor.user, role=MemberRole.ADMIN)
+    if actor.roles is not None:
+        actor.roles[company.id] = MemberRole.ADMIN
     record(actor, "company.created", company)
     return company
 
@@ -41,7 +42,7 @@ def free_prefix(name: str) -> str:
 def update_company(*, actor: Actor, company_id: uuid.UUID, **fields: Any) -> Company:
     assert fields.keys().isdisjoint(BUDGET_FIELDS), "a budget changes through set_budget, which enforces it"
     actor.get(Company, company_id)
-    actor.require_board("change the company")
+    actor.require_admin(company_id, "change the company")
     company = actor.lock(Company, company_id)
     if fields.pop("task_prefix", company.task_prefix) != company.task_prefix:
         raise Invalid("prefix_fixed", "The prefix is part of every task's identifier, so it cannot change.")

@@ -11,6 +11,7 @@ from agents.models.budget import this_month
 from paperclip.costs.models import Cost
 from paperclip.dashboard.filters import NONE, GoalFilter
 from paperclip.dashboard.viewer import Choices
+from paperclip.lib.forms import Choices
 
 Span = tuple[date | None, date | None]
 PERIODS = [("last-month", "Last month"), ("7d", "Last 7 days"), ("30d", "Last 30 days"), ("all", "All time")]

@@ -12,7 +12,7 @@ from django.utils.text import camel_case_to_spaces, capfirst
 from rest_framework import serializers
 
 from paperclip.adapters.environment import Environment, entry_text
-from paperclip.dashboard.forms.base import Prose
+from paperclip.lib.forms import PRIVATE, Prose
 
 LONGEST_LINE = 4096
 
@@ -75,7 +75,7 @@ def setting_for(key: str, source: serializers.Field[Any, Any, Any, Any]) -> Sett
 
     if isinstance(source, Environment):
         hint = "One NAME=value a line. Saved values are hidden; leave them as they are to keep them."
-        return Setting(Prose(**helped(hint)), show_environment, read_environment)
+        return Setting(Prose(is_private=True, **helped(hint)), show_environment, read_environment)
     if isinstance(source, serializers.ListField) and isinstance(source.child, serializers.CharField):
         hint = "Separated by spaces. Put quotes around one that has spaces."
         return Setting(Prose(rows=1, **helped(hint)), shlex.join, shlex.split)
@@ -88,6 +88,7 @@ def setting_for(key: str, source: serializers.Field[Any, Any, Any, Any]) -> Sett
         return Setting(forms.IntegerField(**helped()))
     if isinstance(source, serializers.CharField):
         is_long = (source.max_length or 0) > LONGEST_LINE
+        line = forms.TextInput(PRIVATE if key == "url" or "secret" in key.lower() else None)
         read = read_command if key == "command" else same
-        return Setting(Prose(**helped()) if is_long else forms.CharField(**helped()), read=read)
+        return Setting(Prose(**helped()) if is_long else forms.CharField(widget=line, **helped()), read=read)
     return Setting(Prose(rows=2, **helped("JSON.")), json.dumps, json.loads)

@@ -3,13 +3,17 @@ from typing import Any
 from django import forms
 from rest_framework.exceptions import ValidationError
 
+from agents.forms.base import EditForm
 from agents.models import Agent
 from paperclip.adapters.environment import redacted
 from paperclip.adapters.registry import ADAPTERS
 from paperclip.company.services.agents import SCHEDULE_FIELDS, hire_agent, update_agent
 from paperclip.dashboard.forms.adapters import Setting, SettingsGroup, setting_for
-from paperclip.dashboard.forms.base import EditForm, Prose, Reference, TimeZone, model_field
+from paperclip.lib.forms import Prose, Reference, TimeZone, model_field
 from paperclip.lib.schedule import LONGEST_INTERVAL_SEC
+
+# The API lets these wait until later, but a person who leaves one empty has overlooked it.
+NEEDED = {"process": "process.command", "http": "http.url"}
 
 
 class AgentForm(EditForm):
@@ -20,7 +24,7 @@ class AgentForm(EditForm):
     title = model_field(Agent, "title", label="Job title")
     reports_to_id = Reference(label="Reports to")
     capabilities = Prose(rows=2, label="What it is good at", help_text="Its colleagues read this when they delegate.")
-    instructions = Prose(rows=4, help_text="Only this agent and the Board see these.")
+    instructions = Prose(rows=4, help_text="Only this agent and admins see these.")
     adapter_type = forms.ChoiceField(label="Runs as", initial="process")
     worker_queue = model_field(
         Agent, "worker_queue", help_text="Only for several machines. Empty: any worker launches it."
@@ -60,7 +64,12 @@ class AgentForm(EditForm):
 
     def clean(self) -> None:
         super().clean()
+        self.require_free_name(self.viewer.company.agents.all())
         chosen = self.cleaned_data.get("adapter_type")
+        needed = NEEDED.get(chosen or "", "")
+        is_new = needed and {"adapter_type", needed} & self.changes.keys()
+        if is_new and not (self.cleaned_data.get(needed) or self.has_error(needed)):
+            self.add_error(needed, "The agent cannot run without this.")
         # The service merges by key, so a new adapter gets all its fields.
         # Otherwise it would inherit the old one's values.
         given = self.cleaned_data if "adapter_type" in self.changes else self.changes
@@ -105,7 +114,4 @@ class AgentForm(EditForm):
         return SettingsGroup(self.some(main), self.some(name for name in names if name not in main))
 
     def perform(self) -> None:
-        if self.row:
-            self.row = update_agent(actor=self.actor, agent_id=self.row.id, **self.changes)
-        else:
-            self.row = hire_agent(actor=self.actor, company_id=self.viewer.company.id, **self.changes)
+        self.save(hire_agent, update_agent, self.changes)

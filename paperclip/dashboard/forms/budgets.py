@@ -1,9 +1,9 @@
 from typing import Any
 
+from agents.forms.base import EditForm
 from agents.models import Agent
 from paperclip.company.services.budgets import set_budget
-from paperclip.dashboard.forms.base import EditForm, model_field
-from paperclip.lib.forms import Dollars
+from paperclip.lib.forms import Dollars, model_field
 from paperclip.lib.money import in_dollars, in_micros
 
 

@@ -3,11 +3,11 @@ from typing import Any
 from django import forms
 from django.contrib.auth.models import User
 
-from agents.actor import Actor
+from agents.forms.base import EditForm, ServiceForm
 from agents.models import Company
 from agents.models.company import BREAKER_LIMITS
 from paperclip.company.services.companies import create_company, update_company
-from paperclip.dashboard.forms.base import EditForm, Prose, ServiceForm, TimeZone, TimeZoneSelect, model_field
+from paperclip.lib.forms import Prose, TimeZone, TimeZoneSelect, model_field
 
 LIMIT_LABELS = {
     "max_idle_runs": "Idle runs",
@@ -36,10 +36,6 @@ class NewCompany(ServiceForm):
         help_text="ACME gives ACME-1, ACME-2 and so on. It cannot change later. Left empty, it comes from the name.",
     )
     timezone = TimeZone(initial="UTC", label="Time zone", widget=TimeZoneSelect({"data-local-zone": True}))
-
-    def __init__(self, actor: Actor, data: Any) -> None:
-        super().__init__(data, label_suffix="")
-        self.actor = actor
 
     def perform(self) -> None:
         self.company = create_company(actor=self.actor, **self.cleaned_data)
@@ -78,3 +74,12 @@ class Profile(forms.ModelForm[User]):
         model = User
         fields = ["first_name", "last_name"]
         labels = {"first_name": "Given name", "last_name": "Family name"}
+
+
+def in_plain_words(form: Any) -> Any:
+    """Shorten the texts of one of Django's forms for a new password."""
+    form.fields["new_password1"].help_text = "At least 8 characters, and not a common one."
+    form.fields["new_password2"].label, form.fields["new_password2"].help_text = "The same again", ""
+    for field in form.fields.values():
+        field.widget.attrs.pop("autofocus", None)
+    return form

@@ -1,6 +1,7 @@
+from agents.forms.base import EditForm
 from goals.models import Goal, GoalLevel, GoalStatus
 from goals.services import create_goal
-from paperclip.dashboard.forms.base import EditForm, Prose, Reference, model_field
+from paperclip.lib.forms import Prose, Reference, model_field
 from tasks.services.goal_moves import update_and_move_goal
 
 
@@ -18,13 +19,8 @@ class GoalForm(EditForm):
         self.offer(
             "parent_id", [choice for choice in viewer.goal_choices if choice[0] not in below], empty="No other goal"
         )
-        owner = self.row and self.row.owner_agent
-        owners = dict(viewer.agent_choices) | ({str(owner.id): owner.name} if owner else {})
-        self.offer("owner_agent_id", list(owners.items()), empty="The Board")
+        self.offer("owner_agent_id", viewer.agent_choices, empty="The Board")
         self.initial = {"parent_id": parent, "level": GoalLevel.TEAM if parent else GoalLevel.COMPANY}
 
     def perform(self) -> None:
-        if self.row:
-            self.row = update_and_move_goal(actor=self.actor, goal_id=self.row.id, **self.changes)
-        else:
-            self.row = create_goal(actor=self.actor, company_id=self.viewer.company.id, **self.changes)
+        self.save(create_goal, update_and_move_goal, self.changes)

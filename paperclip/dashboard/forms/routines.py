@@ -2,7 +2,8 @@ from typing import Any
 
 from django import forms
 
-from paperclip.dashboard.forms.base import EditForm, Prose, Reference, model_field
+from agents.forms.base import EditForm
+from paperclip.lib.forms import Prose, Reference, model_field
 from paperclip.routines.forms import VariableLines, as_lines, from_lines
 from paperclip.routines.models import Routine
 from paperclip.routines.services import create_routine, update_routine
@@ -22,9 +23,7 @@ class RoutineForm(EditForm):
     variables = VariableLines()
 
     def prepare(self) -> None:
-        assignee = self.row and self.row.assignee_agent
-        agents = dict(self.viewer.agent_choices) | ({str(assignee.id): assignee.name} if assignee else {})
-        self.offer("assignee_agent_id", list(agents.items()), empty="Nobody yet")
+        self.offer("assignee_agent_id", self.viewer.agent_choices, empty="Nobody yet")
         self.offer("goal_id", self.viewer.goal_choices, empty="No goal")
         self.offer("project_id", self.viewer.project_choices, empty="No project")
 
@@ -40,8 +39,6 @@ class RoutineForm(EditForm):
             fields["parent_task_id"] = task_id_of(self.actor, identifier) if identifier else None
         if "variables" in fields:
             fields["variables"] = from_lines(fields["variables"], self.row.variables if self.row else [])
-        if self.row:
-            self.row = update_routine(actor=self.actor, routine_id=self.row.id, **fields)
-        else:
+        if self.row is None:
             fields["status"] = "active" if fields["assignee_agent_id"] else "paused"
-            self.row = create_routine(actor=self.actor, company_id=self.viewer.company.id, **fields)
+        self.save(create_routine, update_routine, fields)

@@ -1,9 +1,8 @@
 from django import forms
 from django.http import HttpRequest
 
-from agents.actor import Actor
+from agents.forms.base import ServiceForm
 from agents.models import Company
-from paperclip.dashboard.forms.base import ServiceForm
 from paperclip.lib.progress import Progress, no_progress
 from paperclip.transfer.csv.importing import import_tasks
 from paperclip.transfer.csv.reading import MAX_ROWS, SHEET_LIMIT
@@ -28,9 +27,10 @@ class Upload(ServiceForm):
 
     ticket = forms.SlugField(required=False, max_length=64, widget=forms.HiddenInput)
 
-    def __init__(self, request: HttpRequest, actor: Actor) -> None:
-        super().__init__(request.POST or None, request.FILES or None, label_suffix="")
-        self.request, self.actor = request, actor
+    is_slow = True
+
+    def __init__(self, request: HttpRequest) -> None:
+        super().__init__(request)
         self.is_preview = "import" not in request.POST
         self.report: Report | None = None
 
@@ -55,8 +55,8 @@ class PackageUpload(Upload):
 class SheetUpload(Upload):
     file = upload("CSV file", f"At most {MAX_ROWS:,} tasks and {SHEET_LIMIT // MB} MB.", ".csv,.tsv,.txt", SHEET_LIMIT)
 
-    def __init__(self, request: HttpRequest, actor: Actor, company: Company) -> None:
-        super().__init__(request, actor)
+    def __init__(self, request: HttpRequest, company: Company) -> None:
+        super().__init__(request)
         self.company = company
 
     def perform(self) -> None:

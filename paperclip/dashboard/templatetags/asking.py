@@ -7,9 +7,9 @@ from django.template import Context
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
+from agents.forms.action import Action
 from paperclip.approvals.facts import LEADING, in_words
 from paperclip.approvals.models import Approval, Question, Request
-from paperclip.dashboard.actions.base import Action
 from paperclip.dashboard.requests import OptionGroup, option_groups
 from paperclip.dashboard.templatetags.display import icon, name
 from tasks.models import Label, Task

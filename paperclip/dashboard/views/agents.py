@@ -1,10 +1,12 @@
 import uuid
 from dataclasses import dataclass, field
 
+from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpResponse
+from django.shortcuts import redirect
 
-from agents.models import Agent, AgentStatus
+from agents.models import Agent, AgentStatus, MemberRole
 from agents.queries import find
 from paperclip.adapters.cooldowns import fallback_in_use
 from paperclip.adapters.registry import ADAPTERS, account_of
@@ -72,13 +74,16 @@ def agent_page(viewer: Viewer, ref: str) -> HttpResponse:
     )
 
 
-@company_page(is_live=False)
+@company_page(MemberRole.ADMIN, is_live=False)
 def edit_agent(viewer: Viewer, ref: str = "") -> HttpResponse:
     agent = find_agent(viewer, ref) if ref else None
+    if agent and agent.status == AgentStatus.TERMINATED:
+        messages.warning(viewer.request, f"{agent} was terminated, so it cannot be changed.")
+        return redirect(agent)
     form = AgentForm(viewer, agent)
     if form.submit():
         message, first_task = (
-            f"{'Saved' if agent else 'Hired'} {form.row}.",
+            form.outcome if agent else f"Hired {form.row}.",
             viewer.url("new-task", setup=1, assignee=form.row.id),
         )
         return saved(viewer, message, form.row.get_absolute_url(), next_step=first_task)

@@ -4,6 +4,7 @@ from django.contrib import messages
 from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 
+from agents.models import MemberRole
 from goals.queries import budget_scope
 from paperclip.costs.queries import avoided_launches
 from paperclip.dashboard.costs import spend
@@ -49,7 +50,7 @@ def export(viewer: Viewer) -> HttpResponseBase:
     return download(filters, f"costs-by-{report.key}", report.csv_chunks(viewer, filters.rows))
 
 
-@company_page(is_live=False)
+@company_page(MemberRole.ADMIN, is_live=False)
 def edit_budget(viewer: Viewer, scope_id: uuid.UUID) -> HttpResponse:
     scope = budget_scope(viewer.company.id, scope_id)
     form = BudgetForm(viewer, scope)

@@ -2,6 +2,7 @@ from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
+from agents.models import MemberRole
 from paperclip.dashboard.forms.documents import DocumentForm
 from paperclip.dashboard.pages import company_page
 from paperclip.dashboard.viewer import Viewer
@@ -31,10 +32,10 @@ def document_page(viewer: Viewer, ref: str, key: str) -> HttpResponse:
     )
 
 
-@company_page(is_live=False)
+@company_page(MemberRole.MEMBER, is_live=False)
 def edit_document(viewer: Viewer, ref: str, key: str = "") -> HttpResponse:
     task = find_task(viewer, ref)
     form = DocumentForm(viewer, task, get_object_or_404(task.documents, key=key) if key else None)
-    if form.submit() and form.document:
-        return redirect(form.document)
-    return viewer.render("materials/edit_document", form=form, task=task, document=form.document)
+    if form.submit():
+        return redirect(form.row)
+    return viewer.render("materials/edit_document", form=form, task=task, document=form.row)

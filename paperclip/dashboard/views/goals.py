@@ -3,6 +3,7 @@ import uuid
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 
+from agents.models import MemberRole
 from goals.queries import serving_goal, with_sub_goals
 from paperclip.costs.queries import total
 from paperclip.dashboard import charts
@@ -44,7 +45,7 @@ def goal_page(viewer: Viewer, goal_id: uuid.UUID) -> HttpResponse:
     )
 
 
-@company_page(is_live=False)
+@company_page(MemberRole.MEMBER, is_live=False)
 def edit_goal(viewer: Viewer, goal_id: uuid.UUID | None = None) -> HttpResponse:
     goal = get_object_or_404(viewer.company.goals, id=goal_id) if goal_id else None
     form = GoalForm(viewer, goal)

@@ -6,10 +6,11 @@ from django.db.models import Min, Prefetch
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
-from paperclip.dashboard.forms.base import options_html, time_zones
+from agents.models import MemberRole
 from paperclip.dashboard.forms.routines import RoutineForm
 from paperclip.dashboard.pages import company_page
 from paperclip.dashboard.viewer import Viewer
+from paperclip.lib.forms import options_html, time_zones
 from paperclip.routines.models import RoutineStatus, Signing, Trigger
 
 PAGE_SIZE, FIRINGS_PER_PAGE = 50, 20
@@ -44,7 +45,7 @@ def routine_page(viewer: Viewer, routine_id: uuid.UUID) -> HttpResponse:
     )
 
 
-@company_page(is_live=False)
+@company_page(MemberRole.MEMBER, is_live=False)
 def edit_routine(viewer: Viewer, routine_id: uuid.UUID | None = None) -> HttpResponse:
     routine = get_object_or_404(viewer.company.routines, id=routine_id) if routine_id else None
     form = RoutineForm(viewer, routine)

@@ -7,7 +7,7 @@ from operator import itemgetter
 from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
-from agents.models import Activity, Run
+from agents.models import Activity, MemberRole, Run
 from paperclip.adapters.run_log import log_entries, log_size
 from paperclip.dashboard import history
 from paperclip.dashboard.costs.spend import spent_by
@@ -45,7 +45,7 @@ def run_page(viewer: Viewer, ref: str, run_id: uuid.UUID) -> HttpResponse:
     run.agent = viewer.agents[run.agent_id]
     rows = list(Activity.objects.filter(run=run).order_by("id")[:MAX_EVENTS])
     touched = viewer.company.tasks.filter(id__in={row.entity_id for row in rows}).order_by("number")
-    log, is_cut = log_tail(run)
+    log, is_cut = log_tail(run) if viewer.is_member else ([], False)
     events = [history.describe(viewer, row) for row in rows]
     return viewer.render(
         "agents/run",
@@ -63,7 +63,7 @@ def run_link(viewer: Viewer, run_id: uuid.UUID) -> HttpResponse:
     return redirect(get_object_or_404(viewer.company.runs, id=run_id))
 
 
-@company_page(is_live=False)
+@company_page(MemberRole.MEMBER, is_live=False)
 def run_log(viewer: Viewer, run_id: uuid.UUID) -> StreamingHttpResponse:
     run = get_object_or_404(viewer.company.runs, id=run_id)
     if run.log_expired_at:

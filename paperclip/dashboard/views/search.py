@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from django.http import HttpResponse
-from django.urls import reverse
+from django.urls import resolve, reverse
 
 from paperclip.dashboard.pages import company_page
 from paperclip.dashboard.viewer import Viewer
@@ -40,11 +40,16 @@ class Place:
     kind: str = ""
 
 
+def may_open(viewer: Viewer, route: str) -> bool:
+    return viewer.actor.has_role(viewer.company.id, vars(resolve(viewer.url(route)).func)["role"])
+
+
 def places(viewer: Viewer) -> list[Place]:
+    pages = (page for page in PAGES if may_open(viewer, page[2]))
     others = (company for company in viewer.companies if company != viewer.company)
     return [
-        *(Place(icon, name, viewer.url(route, **query)) for icon, name, route, query in PAGES),
-        Place("admin", "Admin", reverse("admin:index")),
+        *(Place(icon, name, viewer.url(route, **query)) for icon, name, route, query in pages),
+        *[Place("admin", "Admin", reverse("admin:index"))] * viewer.is_member,
         *(Place("person", agent.name, agent.get_absolute_url(), "Agent") for agent in viewer.agents.values()),
         *(Place("goal", goal.title, goal.get_absolute_url(), "Goal") for goal in viewer.goals.values()),
         *(Place("overview", company.name, company.get_absolute_url(), "Company") for company in others),

@@ -4,14 +4,14 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
-from agents.models import AgentStatus
+from agents.models import AgentStatus, MemberRole
 from paperclip.dashboard.forms.secrets import SecretForm
 from paperclip.dashboard.pages import company_page
 from paperclip.dashboard.viewer import Viewer
 from paperclip.secrets.services import secrets_of, users_by_secret
 
 
-@company_page()
+@company_page(MemberRole.ADMIN)
 def secret_list(viewer: Viewer) -> HttpResponse:
     company, users = viewer.company, users_by_secret(viewer.company.id)
     return viewer.render(
@@ -21,7 +21,7 @@ def secret_list(viewer: Viewer) -> HttpResponse:
     )
 
 
-@company_page(is_live=False)
+@company_page(MemberRole.ADMIN, is_live=False)
 def edit_secret(viewer: Viewer, secret_id: uuid.UUID | None = None) -> HttpResponse:
     secret = get_object_or_404(secrets_of(viewer.actor, viewer.company.id), id=secret_id) if secret_id else None
     form = SecretForm(viewer, secret)

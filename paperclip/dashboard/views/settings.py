@@ -6,13 +6,15 @@ from django.contrib.auth.forms import PasswordChangeForm, SetPasswordForm
 from django.http import HttpResponse
 from django.shortcuts import redirect
 
-from paperclip.dashboard.forms.company import CompanySettings, Profile
+from agents.models import MemberRole
+from paperclip.dashboard.forms.company import CompanySettings, Profile, in_plain_words
 from paperclip.dashboard.pages import company_page
 from paperclip.dashboard.viewer import Viewer
 from paperclip.dashboard.views.access import CAME_BY_LINK
+from paperclip.lib.forms import options_html
 
 
-@company_page(is_live=False)
+@company_page(MemberRole.ADMIN, is_live=False)
 def company_settings(viewer: Viewer) -> HttpResponse:
     form = CompanySettings(viewer, viewer.company)
     if form.submit():
@@ -21,9 +23,15 @@ def company_settings(viewer: Viewer) -> HttpResponse:
     return viewer.render("settings/company", form=form)
 
 
-@company_page()
+@company_page(MemberRole.ADMIN)
 def members(viewer: Viewer) -> HttpResponse:
-    return viewer.render("settings/members")
+    rows = viewer.company.members.filter(user__is_superuser=False).select_related("user").order_by("created_at")
+    return viewer.render(
+        "settings/members",
+        owners=[user for user in viewer.people.values() if user.is_superuser],
+        members=rows.prefetch_related("user__memberships"),
+        roles=options_html(list(MemberRole.choices), viewer.request.POST.get("member_role", MemberRole.MEMBER)),
+    )
 
 
 @company_page()
@@ -39,11 +47,8 @@ def account(viewer: Viewer) -> HttpResponse:
     request, user = viewer.request, viewer.user
     posted: dict[str | None, Any] = {request.POST.get("save"): request.POST}
     knows_old = user.has_usable_password() and not request.session.get(CAME_BY_LINK)
-    password = (PasswordChangeForm if knows_old else SetPasswordForm)(user, posted.get("password"), label_suffix="")
-    password.fields["new_password1"].help_text = "At least 8 characters, and not a common one."
-    password.fields["new_password2"].label, password.fields["new_password2"].help_text = "The same again", ""
-    for field in password.fields.values():
-        field.widget.attrs.pop("autofocus", None)
+    kind = PasswordChangeForm if knows_old else SetPasswordForm
+    password = in_plain_words(kind(user, posted.get("password"), label_suffix=""))
     profile = Profile(posted.get("name"), instance=user, label_suffix="")
     if password.is_valid():
         update_session_auth_hash(request, password.save())

@@ -2,21 +2,23 @@
 
 from dataclasses import dataclass
 
+from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect
 
+from agents.models import MemberRole
 from paperclip.costs.queries import total
 from paperclip.dashboard import history
-from paperclip.dashboard.forms.tasks import EditTask, NewTask
 from paperclip.dashboard.grouping import BY_URGENCY
 from paperclip.dashboard.materials import materials_context
 from paperclip.dashboard.pages import company_page, saved
 from paperclip.dashboard.viewer import Viewer
 from paperclip.lib.errors import NotFound
-from tasks.models import Priority, Status, Task
+from tasks.forms.editing import EditTask, NewTask, reviewer_of
+from tasks.models import Status, Task
 from tasks.permissions import person_must_explain
 from tasks.queries.chain_of_command import escalation_path
-from tasks.queries.links import blockers_of, open_work, waiters_of
+from tasks.queries.links import blockers_of, waiters_of
 from tasks.queries.lookup import read_task
 from tasks.queries.warnings import task_warnings
 from tasks.services.moves import allowed_moves
@@ -29,7 +31,6 @@ MOVE_LABELS = {
     Status.TODO: "Move to To do",
     Status.BLOCKED: "Block",
     Status.BACKLOG: "Move to backlog",
-    Status.CANCELLED: "Cancel",
 }
 SPECIAL_LABELS: dict[tuple[str, str], str] = {
     (Status.IN_REVIEW, Status.DONE): "Approve",
@@ -42,6 +43,7 @@ SPECIAL_LABELS: dict[tuple[str, str], str] = {
 
 @dataclass
 class Move:
+    do: str
     to: str
     label: str
     needs_reason: bool
@@ -58,7 +60,7 @@ def find_task(viewer: Viewer, ref: str) -> Task:
 def moves_of(viewer: Viewer, task: Task) -> list[Move]:
     legal = allowed_moves(task, viewer.actor)
     return [
-        Move(to.value, SPECIAL_LABELS.get((task.status, to), label), person_must_explain(task, to))
+        Move(f"move:{to}", to.value, SPECIAL_LABELS.get((task.status, to), label), person_must_explain(task, to))
         for to, label in MOVE_LABELS.items()
         if to in legal
     ]
@@ -80,7 +82,7 @@ def task_page(viewer: Viewer, ref: str) -> HttpResponse:
         entries=entries,
         has_earlier=has_earlier,
         moves=moves,
-        can_take_over=not (task.is_closed or open_work(task) or any(move.to == Status.DONE for move in moves)),
+        can_take_over=not any(move.to == Status.DONE for move in moves),
         linked={title: viewer.rows(tasks, MAX_LINKED) for title, tasks in linked.items()} if task.has_links else {},
         most_linked=MAX_LINKED,
         parents=task.ancestors()[::-1],
@@ -88,20 +90,23 @@ def task_page(viewer: Viewer, ref: str) -> HttpResponse:
         offered_to=[viewer.agents[pk] for pk in task.offered_to_ids if not task.is_assigned],
         project=viewer.projects.get(task.project_id) if task.project_id else None,
         warnings=task_warnings(task, priority_set=False),
-        priorities=Priority.choices,
+        reviewer=dict(viewer.assignee_choices).get(reviewer_of(task)),
         **materials_context(task),
         spent=total(task.costs.all()),
     )
 
 
-@company_page(is_live=False)
+@company_page(MemberRole.MEMBER, is_live=False)
 def edit_task(viewer: Viewer, ref: str) -> HttpResponse:
     task = find_task(viewer, ref)
     form = EditTask(viewer, task)
-    return redirect(task) if form.submit() else viewer.render("tasks/edit", form=form, task=task)
+    if form.submit():
+        messages.success(viewer.request, form.outcome)
+        return redirect(task)
+    return viewer.render("tasks/edit", form=form, task=task)
 
 
-@company_page(is_live=False)
+@company_page(MemberRole.MEMBER, is_live=False)
 def new_task(viewer: Viewer) -> HttpResponse:
     """Warnings never refuse a task, but each is shown before it is saved: as you type, or else on the first try."""
     form, request = NewTask(viewer), viewer.request

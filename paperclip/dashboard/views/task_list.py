@@ -3,12 +3,13 @@
 from django.core.paginator import Paginator
 from django.http import HttpResponse, HttpResponseBase
 
+from agents.forms.action import MAX_ROWS
 from paperclip.dashboard import grouping
-from paperclip.dashboard.actions.tasks import MAX_AT_ONCE
 from paperclip.dashboard.filters import TaskFilter
 from paperclip.dashboard.pages import company_page, download
 from paperclip.dashboard.viewer import Viewer
 from paperclip.transfer.csv.exporting import csv_chunks
+from tasks.forms.actions import TaskAction
 from tasks.models import Priority, Status
 
 PAGE_SIZE, CARDS_PER_COLUMN = 50, 15
@@ -28,6 +29,7 @@ def task_list(viewer: Viewer) -> HttpResponse:
     total = sum(group.count for group in groups)
     page = Paginator(range(total), PAGE_SIZE).get_page(asked.get("page"))
     grouping.set_windows(groups, (page.number - 1) * PAGE_SIZE, PAGE_SIZE)
+    can_select_all = viewer.is_member and PAGE_SIZE < total <= MAX_ROWS and not filters.is_cut
     return viewer.render(
         "tasks/list",
         filters=filters,
@@ -36,9 +38,9 @@ def task_list(viewer: Viewer) -> HttpResponse:
         groupings=list(grouping.GROUPINGS),
         page=page,
         total=total,
-        can_select_all=PAGE_SIZE < total <= MAX_AT_ONCE and not filters.is_cut,
+        all_targets=" ".join(map(TaskAction.target, viewer.rows(tasks, MAX_ROWS) if can_select_all else [])),
         priorities=Priority.choices,
-        selected=viewer.request.POST.getlist("target"),
+        selected=viewer.submitted.seen if viewer.submitted else (),
     )
 
 

@@ -7,18 +7,18 @@ from django.contrib.auth.decorators import login_required
 from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
 from django.shortcuts import render
 
-from agents.actor import Actor
+from agents.models import MemberRole
 from paperclip.dashboard.forms.transfer import PackageUpload, SheetUpload, progress_key
-from paperclip.dashboard.pages import company_page
-from paperclip.dashboard.viewer import Viewer, signed_in_user
+from paperclip.dashboard.pages import company_page, server_admin_page
+from paperclip.dashboard.viewer import Viewer
 from paperclip.lib.errors import Refusal
 from paperclip.transfer.exporting.company import export_company
 from paperclip.transfer.progress import latest
 
 
-@login_required
+@server_admin_page
 def import_company(request: HttpRequest) -> HttpResponse:
-    form = PackageUpload(request, Actor(user=signed_in_user(request)))
+    form = PackageUpload(request)
     form.submit()
     context = {"form": form, "report": form.report}
     return render(request, "dashboard/transfer/company.html", context, status=422 if form.errors else 200)
@@ -29,14 +29,14 @@ def import_progress(request: HttpRequest, ticket: str) -> JsonResponse:
     return JsonResponse(latest(progress_key(request, ticket)), headers={"Cache-Control": "no-store"})
 
 
-@company_page(is_live=False)
+@company_page(MemberRole.ADMIN, is_live=False)
 def import_tasks(viewer: Viewer) -> HttpResponse:
-    form = SheetUpload(viewer.request, viewer.actor, viewer.company)
+    form = SheetUpload(viewer.request, viewer.company)
     form.submit()
     return viewer.render("transfer/tasks", form=form, report=form.report)
 
 
-@company_page(is_live=False)
+@company_page(MemberRole.ADMIN, is_live=False)
 def export(viewer: Viewer) -> HttpResponseBase:
     if viewer.request.method == "POST":
         file = tempfile.TemporaryFile()  # noqa: SIM115  (the response closes it)

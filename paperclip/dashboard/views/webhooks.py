@@ -4,16 +4,17 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
-from paperclip.dashboard.forms.webhooks import WebhookForm
+from agents.models import MemberRole
 from paperclip.dashboard.pages import company_page
 from paperclip.dashboard.viewer import Viewer
+from paperclip.notifications.forms import WebhookForm
 from paperclip.notifications.models import Delivery
 from paperclip.notifications.webhooks.services import webhooks_of
 
 RECENT_DELIVERIES = 20
 
 
-@company_page()
+@company_page(MemberRole.ADMIN)
 def webhook_list(viewer: Viewer) -> HttpResponse:
     webhooks = list(webhooks_of(viewer.actor, viewer.company.id))
     deliveries = Delivery.objects.filter(company=viewer.company, channel__in=webhooks).order_by("-id")
@@ -21,7 +22,7 @@ def webhook_list(viewer: Viewer) -> HttpResponse:
     return viewer.render("settings/webhooks", webhooks=webhooks, deliveries=recent)
 
 
-@company_page(is_live=False)
+@company_page(MemberRole.ADMIN, is_live=False)
 def edit_webhook(viewer: Viewer, webhook_id: uuid.UUID | None = None) -> HttpResponse:
     webhook = get_object_or_404(webhooks_of(viewer.actor, viewer.company.id), id=webhook_id) if webhook_id else None
     form = WebhookForm(viewer, webhook)

@@ -7,7 +7,8 @@ company that does, and no two transactions can wait for each other.
 
 import functools
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import ParamSpec, TypeVar
 
@@ -34,6 +35,18 @@ def advisory_lock(name: object, *, wait: bool = True, shared: bool = False) -> b
     with connection.cursor() as cursor:
         cursor.execute(f"SELECT {function}(hashtextextended(%s, 0))", [str(name)])
         return wait or cursor.fetchone() == (True,)
+
+
+@contextmanager
+def session_lock(name: object) -> Iterator[None]:
+    """Hold a lock across transactions. PostgreSQL releases it if the process dies."""
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_lock(hashtextextended(%s, 0))", [str(name)])
+    try:
+        yield
+    finally:
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_unlock(hashtextextended(%s, 0))", [str(name)])
 
 
 def lock_company(company_id: uuid.UUID) -> None:

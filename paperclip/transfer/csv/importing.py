@@ -41,7 +41,7 @@ def import_tasks(
 ) -> SheetReport:
     """If the report has mistakes, nothing was changed."""
     company = actor.get(Company, company_id)
-    actor.require_board("import tasks")
+    actor.require_admin(company_id, "import tasks")
     notes = Notes()
     rows = read_sheet(file, notes)
     report = add_rows(actor=actor, company=company, rows=rows, numbers=None, progress=progress)

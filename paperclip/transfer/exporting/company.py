@@ -38,7 +38,7 @@ from paperclip.transfer.report import Notes
 
 def export_company(*, actor: Actor, company_id: uuid.UUID, parts: frozenset[str] = frozenset(PARTS)) -> "Export":
     company = actor.get(Company, company_id)
-    actor.require_board("export the company")
+    actor.require_admin(company_id, "export the company")
     return Export(actor, company, parts)
 
 

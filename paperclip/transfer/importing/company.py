@@ -27,7 +27,7 @@ KINDS_IN = {"agents": ("agent", "team"), "projects": ("project",), "issues": ("t
 
 def import_company(*, actor: Actor, members: Members, options: ImportOptions) -> ImportContext:
     """A preview is the same import, rolled back, so its report is exact."""
-    actor.require_board(IMPORT)
+    actor.require_admin(None, IMPORT)
     options.progress("Reading the package", 0, 1)
     package = Package(members)
     package.entries["goal"] = goal_entries(package)
