@@ -40,7 +40,8 @@ ALLOWED_HOSTS = [
 ALLOWED_HOSTS += env.list("PAPERCLIP_ALLOWED_HOSTS", default=[])
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https:")
-if env.bool("PAPERCLIP_BEHIND_TLS_PROXY", False):
+BEHIND_TLS_PROXY = env.bool("PAPERCLIP_BEHIND_TLS_PROXY", False)
+if BEHIND_TLS_PROXY:
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_SSL_REDIRECT, SECURE_SSL_HOST = True, urlsplit(PUBLIC_URL).netloc
     # Launched agents and health checks call the API directly, past the proxy.

@@ -2,6 +2,7 @@ from django.contrib.auth.views import LoginView, LogoutView
 from django.urls import include, path, re_path
 
 from agents.models.company import PREFIX_PATTERN
+from paperclip.dashboard.sign_in import LimitedSignIn
 from paperclip.dashboard.views import (
     access,
     activity,
@@ -73,7 +74,7 @@ urlpatterns = [
     path("", access.home, name="home"),
     path(
         "login",
-        LoginView.as_view(template_name="dashboard/access/login.html", form_class=access.LimitedSignIn),
+        LoginView.as_view(template_name="dashboard/access/login.html", form_class=LimitedSignIn),
         name="login",
     ),
     path("login/<str:token>", access.sign_in_by_link, name="sign-in-link"),

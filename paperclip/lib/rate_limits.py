@@ -5,6 +5,7 @@ Each web process keeps its own counts. This needs no round trip, and works while
 
 import hashlib
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 
 from django.core.cache import cache
@@ -18,12 +19,19 @@ class RateLimit:
     limit: int
     window_sec: int
 
-    def count_call(self, who: object) -> None:
+    def count_call(self, who: object) -> str:
+        """Count a call, or refuse it. Return the key of its counter."""
         window, elapsed = divmod(int(time.time()), self.window_sec)
         key = hashlib.sha256(f"{self.what} {window} {who}".encode()).hexdigest()
         if not cache.add(key, 1, 2 * self.window_sec) and cache.incr(key) > self.limit:
             wait = self.window_sec - elapsed
             raise TooMany("rate_limited", f"Too many {self.what}. Try again in {wait} seconds.", retryAfterSec=wait)
+        return key
+
+
+def uncount_call(key: str) -> None:
+    with suppress(ValueError):  # The counter may have left the cache.
+        cache.decr(key)
 
 
 AGENT_WRITES = RateLimit("writes", 1200, 60)

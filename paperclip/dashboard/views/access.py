@@ -1,11 +1,7 @@
 """Signing in, and finding a person's first page."""
 
-from typing import Any
-
 from django.contrib.auth import login
 from django.contrib.auth.decorators import login_required
-from django.contrib.auth.forms import AuthenticationForm
-from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
@@ -15,22 +11,8 @@ from agents.models import CompanyStatus
 from agents.services.credentials import redeem_sign_in_link
 from paperclip.dashboard.models import Visit
 from paperclip.dashboard.viewer import companies_of, signed_in_user
-from paperclip.lib.errors import TooMany
-from paperclip.lib.rate_limits import SIGN_INS_BY_ADDRESS, SIGN_INS_BY_NAME
 
 CAME_BY_LINK = "came_by_link"
-
-
-class LimitedSignIn(AuthenticationForm):
-    def clean(self) -> dict[str, Any]:
-        """Count the attempt before the password is hashed, so that refused guesses cost the server no work."""
-        assert self.request is not None
-        try:
-            SIGN_INS_BY_ADDRESS.count_call(self.request.META.get("REMOTE_ADDR"))
-            SIGN_INS_BY_NAME.count_call(self.cleaned_data.get("username", "").casefold())
-        except TooMany as refusal:
-            raise ValidationError(f"{refusal.message} A sign-in link works at any time.") from None
-        return super().clean()
 
 
 @never_cache
