@@ -13,6 +13,7 @@ from paperclip.adapters.base import Adapter, Finding
 from paperclip.adapters.config_fields import list_field, number_field, text_field
 from paperclip.adapters.environment import Environment, run_environment
 from paperclip.adapters.run_context import RunContext
+from paperclip.adapters.scripts import script_of
 from paperclip.adapters.supervision import run_process
 from paperclip.lib.db.connections import release_connection
 from paperclip.lib.rest.serializers import ApiSerializer, parse
@@ -22,7 +23,7 @@ from paperclip.skills.files import install_skills
 from paperclip.workspaces.directories import access_of, agent_directory
 
 DEFAULT_TIMEOUT_SEC, DEFAULT_GRACE_SEC = 3600, 15
-NO_COMMAND = "The agent has no command. Set adapterConfig.command."
+NO_COMMAND = "The agent has no command. Give it one in its settings."
 
 
 class ProcessConfig(ApiSerializer):
@@ -43,6 +44,16 @@ def agent_environment(agent: Agent) -> dict[str, str]:
 
 def find_program(command: str, env: Mapping[str, str], cwd: Path) -> str | None:
     return shutil.which(str(cwd / command) if os.sep in command else command, path=env.get("PATH"))
+
+
+def examine_script(agent: Agent, command: str) -> Iterator[Finding]:
+    script = script_of(command, agent.adapter_config.get("args", []))
+    if script is None or os.path.exists(path := agent_directory(agent) / script):
+        return
+    if agent.worker_queue:
+        yield Finding("script_missing", "warning", f"The script {path} is not on this machine. Its workers need it.")
+    else:
+        yield Finding("script_missing", "error", f"The script {path} does not exist.")
 
 
 class ProcessAdapter(Adapter):
@@ -71,5 +82,6 @@ class ProcessAdapter(Adapter):
             yield Finding("not_configured", "error", NO_COMMAND)
         elif program := find_program(command, agent_environment(agent), agent_directory(agent)):
             yield Finding("command", "ok", f"The command is {program}. It was not run.")
+            yield from examine_script(agent, command)
         else:
             yield Finding("command_missing", "error", f"“{command}” is not an executable file, nor a program on PATH.")

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from django.utils import timezone
+from redis import RedisError
 
 from agents.actor import Actor, service
 from agents.models import Agent
@@ -12,8 +13,11 @@ from paperclip.adapters.base import Finding
 from paperclip.adapters.cooldowns import CoolDownWait, limit_to_wait_for, resumes_at
 from paperclip.adapters.models import CoolDown
 from paperclip.adapters.registry import account_of, adapter_for
+from paperclip.adapters.workers import has_worker, no_worker_note
 from paperclip.lib.errors import Refusal
 from paperclip.secrets.keyring import Keyring
+
+NO_WORKER = "no_worker"
 
 
 @dataclass(frozen=True)
@@ -39,11 +43,22 @@ def examine(agent: Agent) -> Iterator[Finding]:
         yield from adapter_for(agent.adapter_type).examine(agent)
     except Refusal as refusal:
         yield Finding(refusal.code, "error", refusal.message)
+    if not agent.is_external:
+        yield from examine_queue(agent.worker_queue)
     if not agent.can_run:
         state = agent.get_status_display().lower()
         yield Finding("not_runnable", "warning", f"It will not be woken while its status is “{state}”.")
     if wait := cool_down_of(agent):
         yield Finding("cooling_down", "warning", f"It rests until {wait.until:%Y-%m-%d %H:%M} UTC. {wait.reason}")
+
+
+def examine_queue(queue: str) -> Iterator[Finding]:
+    """These are warnings, because the agent's work waits for a worker and does not fail."""
+    try:
+        if not has_worker(queue):
+            yield Finding(NO_WORKER, "warning", no_worker_note(queue))
+    except RedisError:
+        yield Finding(NO_WORKER, "warning", "Redis does not answer, so no worker is told of its work.")
 
 
 def cool_down_of(agent: Agent) -> CoolDownWait | None:

@@ -10,6 +10,7 @@ from django.utils import timezone
 from agents.models import Agent, AgentStatus, Wake
 from agents.queries import LAUNCHABLE
 from agents.services.activity import notify_board
+from paperclip.adapters.workers import announce_worker, no_worker_note
 from paperclip.lib.db.locking import in_transaction, lock_row
 from paperclip.lib.jobs import broker
 from tasks.queries.inbox import inbox_of
@@ -21,7 +22,9 @@ UNSERVED_AFTER = timedelta(seconds=60)
 
 
 def mark_queues_served() -> None:
-    broker().delete(*(MISSED_KEY.format(name) for name in ("", *settings.WORKER_QUEUES)))
+    queues = ("", *settings.WORKER_QUEUES)
+    broker().delete(*map(MISSED_KEY.format, queues))
+    announce_worker(queues)
 
 
 def is_unserved(queue: str) -> bool:
@@ -36,14 +39,8 @@ def report_stranded_agents() -> None:
     agents = list(Agent.objects.filter(woken | reported).values_list("id", "worker_queue", "status_note"))
     unserved = {queue for queue in {queue for _, queue, _ in agents} if is_unserved(queue)}
     for agent_id, queue, note in agents:
-        if note != (due := stranded_note(queue) if queue in unserved else ""):
+        if note != (due := no_worker_note(queue) if queue in unserved else ""):
             set_note(agent_id, due)
-
-
-def stranded_note(queue: str) -> str:
-    if not queue:
-        return "No worker can reach the API, so nothing is launched. Check PAPERCLIP_API_URL on the workers."
-    return f"No worker serves its queue. Start `paperclip worker --queue {queue}` where it can reach the API."
 
 
 @in_transaction

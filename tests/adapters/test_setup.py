@@ -1,8 +1,13 @@
 """Configuring an agent, testing it, and adding adapters."""
 
+import sys
+
 import pytest
 
 from paperclip.adapters.registry import BUILT_IN, load_plugin_adapters
+from paperclip.adapters.workers import SERVED_FOR_SEC, SERVED_KEY
+from paperclip.heartbeats.worker_queues import mark_queues_served
+from paperclip.lib.jobs import broker
 from tests.adapters.real.model import Model
 from tests.adapters.standin import StandIn
 from tests.admin.support import AGENTS, Admin
@@ -48,8 +53,46 @@ def test_a_process_agent_is_tested_without_being_run(world, tmp_path):
     assert (problems(world, agent), agent.starts) == ({}, [])
 
 
+@pytest.mark.parametrize(
+    ("command", "args", "script"),
+    [
+        (sys.executable, ["agent.py", "out.py"], "agent.py"),
+        (sys.executable, ["-X", "utf8", "-u", "agent.py"], "agent.py"),
+        ("sh", ["start"], "start"),
+        ("env", ["RULES=a.py", "python", "agent.py"], "agent.py"),
+        (sys.executable, ["-m", "agent", "out.py"], None),
+        ("sh", ["-ec", "cd elsewhere && ./start.sh"], None),
+        ("touch", ["out.py"], None),
+    ],
+)
+def test_the_test_looks_for_the_script(world, tmp_path, command, args, script):
+    config = {"command": command, "args": args, "cwd": str(tmp_path)}
+    agent = world.hire("Ada", adapter_type="process", adapter_config=config)
+    if script:
+        assert problems(world, agent) == {"script_missing": f"The script {tmp_path / script} does not exist."}
+        (tmp_path / script).touch()
+    assert problems(world, agent) == {}
+
+
+def test_the_test_says_when_a_queue_has_no_worker(world, settings):
+    def warnings(agent):
+        checks = ok(world.board.post(f"/agents/{agent.id}/test"))["checks"]
+        return " ".join(check["message"] for check in checks if check["code"] == "no_worker")
+
+    broker().delete(*map(SERVED_KEY.format, ("", "gpu")))
+    pinned, external = world.hire("Ada", worker_queue="gpu"), world.hire("Bo", adapter_type="external")
+    assert ("No worker" in warnings(world.backend), warnings(external)) == (True, "")
+    mark_queues_served()
+    assert (warnings(world.backend), "paperclip worker --queue gpu" in warnings(pinned)) == ("", True)
+    settings.WORKER_QUEUES = ["gpu"]
+    mark_queues_served()
+    assert warnings(pinned) == ""
+    assert 0 < broker().ttl(SERVED_KEY.format("gpu")) <= SERVED_FOR_SEC
+
+
 def test_the_admin_has_a_test_button(world, hire):
     missing, sound = hire(command="no-such-cli"), hire("Script", "process")
+    mark_queues_served()
     page = Admin(world.user).open(AGENTS).act("Test", missing, sound)
     assert "Ada: “no-such-cli” was not found" in page
     assert "1 agent: tested, and nothing is missing" in page

@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from agents.actor import SYSTEM
 from agents.models import Agent, AgentStatus
-from paperclip.adapters.services import diagnose_agent
+from paperclip.adapters.services import NO_WORKER, diagnose_agent
 from paperclip.cli.handlers.doctor import Check, DoctorContext, Findings
 from paperclip.heartbeats.scheduler import has_recent_tick
 from paperclip.lib.jobs import broker
@@ -155,6 +155,8 @@ def agents(context: DoctorContext) -> Findings:
         except Exception as error:  # the other agents must still be tested
             yield "error", f"{label}: {type(error).__name__}: {error}"
             continue
+        if not context.should_be_running:
+            findings = [finding for finding in findings if finding.code != NO_WORKER]
         problems = [finding for finding in findings if finding.level != "ok"]
         yield from ((finding.level, f"{label}: {finding.message}") for finding in problems or findings[:1])
     if not staff:
