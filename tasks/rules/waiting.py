@@ -6,16 +6,18 @@
 - `ready` says that the assignee may take the task. A task can be ready while it also waits on a manager.
 - `blocked_run_id` and `context_used_run_id` keep a blocked task from costing a run until something changes.
 
-Every function but `postpone` takes a locked task and leaves the saving to its caller.
+A function that is given a task needs it locked, and leaves the saving to its caller.
 """
 
 import uuid
 from datetime import datetime, timedelta
 
-from django.db.models import QuerySet
+from django.db import transaction
+from django.db.models import F, QuerySet
+from django.db.models.expressions import Combinable
 from django.utils import timezone
 
-from agents.models import Agent
+from agents.models import Agent, Company
 from paperclip.lib.db.locking import in_transaction
 from paperclip.lib.text import excerpt
 from tasks.models import Party, Status, Task, WaitReason, including
@@ -157,5 +159,36 @@ def withdraw_new_context(task: Task) -> None:
 @in_transaction
 def postpone(tasks: QuerySet[Task], until: datetime) -> None:
     """Move the tasks' deadlines. Locked rows are skipped and become due again, so no company lock is needed."""
-    free = tasks.filter(check_at__isnull=False).select_for_update(no_key=True, skip_locked=True, of=("self",))
-    Task.objects.filter(id__in=free.values("id")).update(check_at=until)
+    not_locked(tasks.filter(check_at__isnull=False)).update(check_at=until)
+
+
+def not_locked(tasks: QuerySet[Task]) -> QuerySet[Task]:
+    free = tasks.select_for_update(no_key=True, skip_locked=True, of=("self",))
+    return Task.objects.filter(id__in=free.values("id"))
+
+
+def retime_waits(company: Company) -> None:
+    """Give the company's new `escalate_after` to the tasks that already wait, counted from the start of each wait.
+
+    The caller holds the company's row, which comes after tasks in the lock order, so this must wait for no task.
+    Tasks that are locked now get their deadlines after the commit.
+    """
+    not_locked(mistimed_tasks(company)).update(check_at=deadline_in(company))
+    transaction.on_commit(lambda: retime_remaining_waits(company.id), robust=True)
+
+
+def retime_remaining_waits(company_id: uuid.UUID) -> None:
+    """Each update is a transaction of its own and locks one task, so it may wait for that task."""
+    company = Company.objects.get(id=company_id)
+    for task_id in list(mistimed_tasks(company).values_list("id", flat=True)):
+        mistimed_tasks(company).filter(id=task_id).update(check_at=deadline_in(company))
+
+
+def mistimed_tasks(company: Company) -> QuerySet[Task]:
+    """A task that waits on the Board is left out, because its deadline is the daily reminder."""
+    timed = company.tasks.filter(check_at__isnull=False, waiting_on__in=[Party.AGENT, Party.TASKS])
+    return timed.exclude(check_at=deadline_in(company))
+
+
+def deadline_in(company: Company) -> Combinable:
+    return F("waiting_since") + company.escalate_after

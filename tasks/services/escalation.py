@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents.actor import SYSTEM, Actor, service
-from agents.models import Agent, AgentStatus, CompanyStatus, PauseReason
+from agents.models import Agent, AgentStatus, Company, CompanyStatus, PauseReason
 from agents.models.budget import this_month
 from agents.services.activity import notify_board
 from goals.queries import exhausted_projects
@@ -26,7 +26,14 @@ from tasks.rules.comments import add_comment, deliver_mentions
 from tasks.rules.lifecycle import record_task_activity
 from tasks.rules.moves import explanation
 from tasks.rules.saving import save_task
-from tasks.rules.waiting import REMIND_BOARD_EVERY, escalate_stall, escalate_to, postpone, wait_on_assignee
+from tasks.rules.waiting import (
+    REMIND_BOARD_EVERY,
+    escalate_stall,
+    escalate_to,
+    postpone,
+    retime_waits,
+    wait_on_assignee,
+)
 
 BATCH = 200
 
@@ -98,6 +105,12 @@ def check_deadline(task_id: uuid.UUID) -> None:
     else:
         check_pickup_deadline(task, now)
     save_task(task, SYSTEM)
+
+
+def apply_escalate_after(company: Company) -> None:
+    """If the locked company has an unsaved change to `escalate_after`, pass that on to the tasks that wait."""
+    if "escalate_after_sec" in company.changes():
+        retime_waits(company)
 
 
 def remind_board(task: Task) -> None:

@@ -13,6 +13,7 @@ from agents.services.activity import record, save_and_record
 from paperclip.lib.db.locking import advisory_lock
 from paperclip.lib.errors import Conflict, Invalid
 from paperclip.lib.text import fold
+from tasks.services.escalation import apply_escalate_after
 
 
 @service
@@ -46,5 +47,6 @@ def update_company(*, actor: Actor, company_id: uuid.UUID, **fields: Any) -> Com
     if fields.pop("task_prefix", company.task_prefix) != company.task_prefix:
         raise Invalid("prefix_fixed", "The prefix is part of every task's identifier, so it cannot change.")
     company.set(**fields)
+    apply_escalate_after(company)
     save_and_record(actor, "company.updated", company, fields)
     return company
