@@ -6,6 +6,7 @@ from tasks import permissions
 from tasks.models import NEXT_STATUSES, Status, Task
 from tasks.rules import finishing
 from tasks.rules.checkout import require_takeable
+from tasks.rules.dependencies import require_open
 from tasks.rules.moves import require_may_move
 
 
@@ -18,6 +19,8 @@ def allowed_moves(task: Task, actor: Actor) -> list[Status]:
                 require_takeable(task, actor)
             else:
                 require_may_move(task, actor, to)
+            if task.is_closed and task.parent:
+                require_open(task.parent)
             if to in (Status.DONE, Status.IN_REVIEW):
                 finishing.require_may_finish(task, actor)
         except Refusal:
