@@ -208,6 +208,7 @@ CELERY_BEAT_SCHEDULE = {
         "heartbeats.tick": 0.5,
         "heartbeats.sweep": 1,
         "heartbeats.check_queues": 10,
+        "company.cancel_unneeded_approvals": 2,
         "heartbeats.tidy": 60,
         "adapters.tidy": 3600,
         "routines.tick": 2,

@@ -1,11 +1,11 @@
 import uuid
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from agents.actor import Actor
 from paperclip.approvals.models import Approval, Question, QuestionStatus
 from paperclip.lib.errors import Forbidden
-from tasks.models import OPEN
+from tasks.models import OPEN, Status
 
 
 def visible_approvals(actor: Actor, approvals: QuerySet[Approval]) -> QuerySet[Approval]:
@@ -23,6 +23,13 @@ def read_approval(actor: Actor, approval_id: uuid.UUID) -> Approval:
     if not actor.has_full_access and not visible_approvals(actor, Approval.objects.filter(id=approval_id)).exists():
         raise Forbidden("not_visible", "This approval is not yours to see.")
     return approval
+
+
+def unneeded_approvals() -> QuerySet[Approval]:
+    """Return the undecided approvals that have tasks, all of which are cancelled."""
+    links = Approval.tasks.through.objects.filter(approval_id=OuterRef("id"))
+    needed = links.exclude(task__status=Status.CANCELLED)
+    return Approval.objects.filter(Exists(links), ~Exists(needed), status__in=Approval.UNDECIDED)
 
 
 def pending_questions(company_id: uuid.UUID) -> QuerySet[Question]:

@@ -1,6 +1,6 @@
 from celery import shared_task
 
-from paperclip.company.services import budgets
+from paperclip.company.services import budgets, unneeded_approvals
 
 
 @shared_task(name="company.stop_overspent_runs")
@@ -11,3 +11,8 @@ def stop_overspent_runs() -> None:
 @shared_task(name="company.resume_funded_agents")
 def resume_funded_agents() -> None:
     budgets.resume_funded_agents()
+
+
+@shared_task(name="company.cancel_unneeded_approvals")
+def cancel_unneeded_approvals() -> None:
+    unneeded_approvals.cancel_unneeded_approvals()

@@ -154,9 +154,7 @@ def close_approval(approval: Approval, actor: Actor, status: ApprovalStatus, not
     """Record the Board's decision, pass linked tasks back to their assignees, and wake whoever asked."""
     lock_company(approval.company_id)
     was_pending = approval.status == ApprovalStatus.PENDING
-    approval.set(status=status, decision_note=note, decided_by_user_id=actor.user_id, decided_at=timezone.now())
-    approval.save_changes()
-    record(actor, f"approval.{status}", approval, note=note)
+    record_outcome(approval, actor, status, note)
     tasks = list(approval.tasks.only("status", "assignee_agent_id").order_by("id"))
     context = {"approvalId": str(approval.id), "approvalStatus": status, "issueIds": [str(task.id) for task in tasks]}
     words = f"{status.label}: {quoted(approval.title)}\n\n{note}".strip()
@@ -165,6 +163,20 @@ def close_approval(approval: Approval, actor: Actor, status: ApprovalStatus, not
         if was_pending:
             drop_request(lock_another(approval.company_id, task.id), actor, decided=True)
         post_comment(actor=actor, task_id=task.id, body=words)
+
+
+def cancel_approval(approval: Approval, note: str) -> None:
+    """Close an approval with no decision. Nobody is woken, because there is nothing to act on."""
+    if approval.status == ApprovalStatus.PENDING:
+        for task_id in approval.tasks.order_by("id").values_list("id", flat=True):
+            drop_request(lock_another(approval.company_id, task_id), SYSTEM)
+    record_outcome(approval, SYSTEM, ApprovalStatus.CANCELLED, note)
+
+
+def record_outcome(approval: Approval, actor: Actor, status: ApprovalStatus, note: str) -> None:
+    approval.set(status=status, decision_note=note, decided_by_user_id=actor.user_id, decided_at=timezone.now())
+    approval.save_changes()
+    record(actor, f"approval.{status}", approval, note=note)
 
 
 def close_approvals_about(
