@@ -41,12 +41,12 @@ def describe_changes(entity: Entity, shown: Collection[str], hidden: Collection[
 
 
 def save_and_record(
-    actor: Actor, action: str, entity: Entity, shown: Collection[str], hidden: Collection[str] = ()
+    actor: Actor, action: str, entity: Entity, shown: Collection[str], hidden: Collection[str] = (), note: str = ""
 ) -> None:
     changes = describe_changes(entity, shown, hidden)
     entity.save_changes()
     if changes:
-        record(actor, action, entity, details={"changes": changes})
+        record(actor, action, entity, note=note, details={"changes": changes})
 
 
 def notify_board(about: Any, kind: str, title: str, body: str = "") -> None:

@@ -56,6 +56,10 @@ class Routine(Entity):
     def get_absolute_url(self) -> str:
         return f"{self.company.get_absolute_url()}routines/{self.id}"
 
+    def pause_if_unassigned(self) -> None:
+        if self.assignee_agent_id is None and self.status == RoutineStatus.ACTIVE:
+            self.status = RoutineStatus.PAUSED
+
 
 class TriggerKind(models.TextChoices):
     SCHEDULE = "schedule"

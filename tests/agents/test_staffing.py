@@ -1,5 +1,6 @@
 import pytest
 
+from agents.models import Activity
 from paperclip.secrets.keyring import Keyring
 from tests.world import Api, ok, refused
 
@@ -130,3 +131,22 @@ def test_an_external_agent_is_ready_once_it_has_a_key(world):
     assert ok(world.board.post("/agents/outside/test"))["status"] == "warn"
     ok(world.board.post("/agents/outside/keys"))
     assert ok(world.board.post("/agents/outside/test"))["status"] == "pass"
+
+
+@pytest.mark.parametrize("has_manager", [True, False])
+def test_terminating_passes_on_goals_projects_and_routines(world, has_manager):
+    leaver, heir = (world.cto, str(world.ceo.id)) if has_manager else (world.ceo, None)
+    others = world.goal("Grow", ownerAgentId=str(world.cmo.id))
+    roles = {"goals": "ownerAgentId", "projects": "leadAgentId", "routines": "assigneeAgentId"}
+    made = {
+        kind: ok(world.board.post(f"{{C}}/{kind}", title="Launch", name="Launch", **{role: str(leaver.id)}))["id"]
+        for kind, role in roles.items()
+    }
+    ok(world.board.post(f"/agents/{leaver.id}/terminate"))
+    for kind, role in roles.items():
+        assert ok(world.board.get(f"/{kind}/{made[kind]}"))[role] == heir
+        entry = Activity.objects.filter(entity_id=made[kind]).latest("id")
+        assert entry.details["changes"][role] == {"from": str(leaver.id), "to": heir}
+        assert (entry.user, entry.note) == (world.user, f"{leaver} was terminated.")
+    assert world.company.routines.get().status == ("active" if has_manager else "paused")
+    assert ok(world.board.get(f"/goals/{others['id']}"))["ownerAgentId"] == str(world.cmo.id)

@@ -4,6 +4,7 @@ import uuid
 from collections.abc import Sequence
 from typing import Any
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents.actor import Actor, service
@@ -11,6 +12,7 @@ from agents.models import Agent, AgentStatus, Company, PauseReason, Role
 from agents.queries import employed_agent, set_unique_name
 from agents.services.activity import record, save_and_record
 from agents.services.wakes import wake
+from goals.models import Goal, Project
 from paperclip.adapters.registry import checked_config
 from paperclip.approvals.models import ApprovalStatus, ApprovalType
 from paperclip.approvals.services.approvals import close_approvals_about, link_tasks, open_approval
@@ -164,7 +166,7 @@ def activate(agent: Agent, actor: Actor, action: str) -> None:
 
 @service
 def terminate_agent(*, actor: Actor, agent_id: uuid.UUID, note: str = "") -> Agent:
-    """Terminate the agent. Its tasks, reviews and reports go to its manager, and its history stays."""
+    """Terminate the agent. Its work and its reports go to its manager, and its history stays."""
     agent = lock_for_board(actor, agent_id, "terminate an agent")
     reason = f"Terminated by {actor.name}."
     agent.set(status=AgentStatus.TERMINATED, status_note=reason, paused_at=timezone.now(), next_timer_at=None)
@@ -177,5 +179,25 @@ def terminate_agent(*, actor: Actor, agent_id: uuid.UUID, note: str = "") -> Age
     cancel_live_run(agent.id, reason)
     hand_over_tasks(agent, actor)
     close_approvals_about(agent, actor, ApprovalType.HIRE, ApprovalStatus.REJECTED, note)
+    hand_over_roles(agent, actor)
     agent.wakes.all().delete()
     return agent
+
+
+def hand_over_roles(departing: Agent, actor: Actor) -> None:
+    """Give the agent's goals, projects and routines to its manager, or to nobody.
+
+    The lock order requires this to come after every change to tasks.
+    """
+    roles: dict[str, QuerySet[Any]] = {
+        "owner_agent_id": Goal.objects.filter(owner_agent=departing),
+        "lead_agent_id": Project.objects.filter(lead_agent=departing),
+        "assignee_agent_id": departing.routines.all(),
+    }
+    for column, rows in roles.items():
+        for row in rows.select_for_update(no_key=True).order_by("id"):
+            row.set(**{column: departing.reports_to_id})
+            if column == "assignee_agent_id":
+                row.pause_if_unassigned()
+            action = f"{row._meta.model_name}.updated"
+            save_and_record(actor, action, row, [column, "status"], note=f"{departing} was terminated.")
