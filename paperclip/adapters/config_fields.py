@@ -1,5 +1,8 @@
 """Serializer fields for the optional settings in an `adapterConfig`."""
 
+from typing import Any
+
+from django.utils.text import camel_case_to_spaces, capfirst
 from rest_framework import serializers
 
 
@@ -20,3 +23,8 @@ def number_field(label: str, help_text: str, least: int, most: int) -> serialize
 
 def switch_field(label: str, help_text: str) -> serializers.BooleanField:
     return serializers.BooleanField(label=label, help_text=help_text, required=False)
+
+
+def label_of(key: str, source: serializers.Field[Any, Any, Any, Any]) -> str:
+    """A field with no label gets one from the serializer, in which the words of its key run together."""
+    return capfirst(camel_case_to_spaces(key)) if source.label == key.capitalize() else str(source.label)

@@ -91,7 +91,7 @@ class HttpAdapter(Adapter):
     def run(self, context: RunContext) -> Outcome:
         config = parse(self.Config, context.agent.adapter_config)
         if not config.get("url"):
-            return failure("not_configured", "The agent has no URL. Set adapterConfig.url.")
+            return failure("not_configured", "The agent has no URL. Give it one in its settings.")
         own = {name: value.strip() for name, value in context.keyring.values("headers").items()}
         if invalid := [name for name, value in own.items() if not HEADER_VALUE.fullmatch(value)]:
             return failure("not_configured", f"The value of the header {invalid[0]} must be one line of ASCII.")

@@ -12,11 +12,12 @@ from paperclip.adapters.clis.claude import ClaudeAdapter
 from paperclip.adapters.clis.codex import CodexAdapter
 from paperclip.adapters.clis.gemini import GeminiAdapter
 from paperclip.adapters.clis.opencode import OpenCodeAdapter
+from paperclip.adapters.config_fields import label_of
 from paperclip.adapters.http import HttpAdapter
 from paperclip.adapters.process import ProcessAdapter
-from paperclip.lib.errors import Invalid, Malformed
+from paperclip.lib.errors import Invalid, Malformed, Refusal
 from paperclip.lib.rest.exceptions import error_summary, flatten_errors
-from paperclip.lib.rest.serializers import parse
+from paperclip.lib.rest.serializers import parse, shared_serializer
 from paperclip.lib.text import camel
 from paperclip.secrets.entries import sealed
 
@@ -62,10 +63,17 @@ def checked_config(adapter_type: str, stored: dict[str, Any], changes: dict[str,
     try:
         values = parse(adapter_for(adapter_type).Config, merged)
     except ValidationError as error:
-        raise Malformed(
-            "validation_error", error_summary(list(flatten_errors(error.detail, ("adapterConfig",))))
-        ) from None
+        raise bad_settings(adapter_for(adapter_type), error) from None
     return sealed({camel(name): value for name, value in values.items()}, stored)
+
+
+def bad_settings(adapter: Adapter, error: ValidationError) -> Refusal:
+    """People are told each setting's label, and programs its path."""
+    fields = shared_serializer(adapter.Config).fields
+    labels = {key: label_of(key, field) for key, field in fields.items()}
+    found = list(flatten_errors(error.detail, ("adapterConfig",)))
+    worded = (f"{labels.get(one['path'][1] if one['path'][1:] else '', 'Settings')}: {one['message']}" for one in found)
+    return Malformed("validation_error", " ".join(worded)).in_api(error_summary(found))
 
 
 def account_of(agent: Agent) -> str:

@@ -100,7 +100,7 @@ def obstacle(agent: Agent, wakes: list[Wake], last: Run | None, *, launching: bo
     if launching and agent.is_external:
         return Refused("external", f"{agent} is never launched: it opens its own runs.")
     if last and last.lease_expires_at:
-        return Refused("already_running", f"{agent} is still in run {last.id}. Another can start when that ends.")
+        return Refused("already_running", f"{agent} is still in a run. Another can start when that ends.")
     if agent.backoff_until and agent.backoff_until > timezone.now() and not any(wake.is_event for wake in wakes):
         return Refused(
             "backing_off",

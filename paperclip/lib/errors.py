@@ -1,6 +1,6 @@
 """Refusals raised by services. The API maps them to statuses; pages and the admin show their message."""
 
-from typing import Any
+from typing import Any, Self
 
 
 class Refusal(Exception):
@@ -11,6 +11,12 @@ class Refusal(Exception):
     def __init__(self, code: str, message: str, /, **details: Any) -> None:
         super().__init__(message)
         self.code, self.message, self.details = code, message, details
+        self.api_message = message
+
+    def in_api(self, message: str) -> Self:
+        """Word the refusal differently for the API, whose callers need the ids and keys that people never see."""
+        self.api_message = message
+        return self
 
 
 class Malformed(Refusal):

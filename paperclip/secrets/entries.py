@@ -48,7 +48,8 @@ def sealed(config: Config, stored: Config) -> Config:
         if path in known and value in (REDACTED, known[path], unseal(known[path])):
             return known[path]
         if value == REDACTED:
-            raise Malformed("validation_error", f"adapterConfig.{path}: It has no stored value to keep. Give one.")
+            name, problem = path.partition(".")[2] or "The signing secret", "has no stored value to keep. Give one."
+            raise Malformed("validation_error", f"{name} {problem}").in_api(f"adapterConfig.{path}: It {problem}")
         return seal(value)
 
     return with_plain_values(config, keep_or_seal)

@@ -115,7 +115,9 @@ def complete_references(company_id: uuid.UUID, config: Config) -> None:
         named = {"id": entry["secretId"]} if "secretId" in entry else {"key": slug(entry["key"])}
         secret = Secret.objects.filter(company_id=company_id, **named).first()
         if secret is None:
-            raise NotFound(f"secret as “{entry.get('secretId') or entry['key']}”")
+            raise NotFound(f"secret as “{entry['key']}”" if "key" in named else "secret").in_api(
+                f"There is no such secret as “{entry.get('secretId') or entry['key']}”. Check the id."
+            )
         if entry["version"] != "latest" and entry["version"] > secret.latest_version:
             raise Invalid("unknown_version", f"The latest version of “{secret}” is {secret.latest_version}.")
         entry.update(secretId=str(secret.id), key=secret.key)

@@ -21,9 +21,9 @@ def put_document(
     if base_revision_id != current_id:
         raise Conflict(
             "stale_revision",
-            "The document has changed. Read it again, and send its latestRevisionId as baseRevisionId.",
+            f"The document “{key}” has changed, or someone else has made it. Open it again.",
             currentRevisionId=current_id,
-        )
+        ).in_api("The document has changed. Read it again, and send its latestRevisionId as baseRevisionId.")
     if current_id is None:
         require_room(Document, task)
     document = document or Document(company_id=task.company_id, task=task, key=key)

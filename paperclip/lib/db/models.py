@@ -58,6 +58,10 @@ def differs(old: Any, new: Any) -> bool:
     return bool(old != new) or isinstance(old, bool) != isinstance(new, bool)
 
 
+def is_plain_unique(constraint: models.BaseConstraint) -> bool:
+    return isinstance(constraint, models.UniqueConstraint) and bool(constraint.fields) and not constraint.condition
+
+
 class Record(models.Model):
     """A row with an id that is safe to publish."""
 
@@ -66,6 +70,13 @@ class Record(models.Model):
 
     class Meta:
         abstract = True
+
+    def get_constraints(self) -> list[Any]:
+        """Let a model form check only the constraints that Django can put in words.
+
+        It would report any other by its name in the database, and the service refuses those cases anyway.
+        """
+        return [(model, list(filter(is_plain_unique, constraints))) for model, constraints in super().get_constraints()]
 
 
 class Entity(Record):

@@ -39,7 +39,7 @@ def error_summary(found: list[dict[str, Any]]) -> str:
 
 def handle_exception(error: Exception, context: Any) -> Response | None:
     if isinstance(error, Refusal):
-        return error_reply(error.status, error.code, error.message, error.details)
+        return error_reply(error.status, error.code, error.api_message, error.details)
     if isinstance(error, exceptions.ValidationError):
         found = list(flatten_errors(error.detail))[:20]
         return error_reply(400, "validation_error", error_summary(found), found)
