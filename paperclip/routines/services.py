@@ -61,6 +61,22 @@ def edit_routine(routine: Routine, actor: Actor, fields: dict[str, Any]) -> None
     require_owner(actor, routine)
     if routine.assignee_agent_id is None and routine.status == RoutineStatus.ACTIVE:
         raise Invalid("assignee_required", "An active routine needs an assignee. Give one, or pause it.")
+    # Only variables that this edit leaves without a value count, so that an older routine can be mended in steps.
+    unfilled = names_without_value(routine.variables) - names_without_value(routine.stored("variables") or [])
+    if unfilled and not routine._state.adding and routine.triggers.filter(kind=TriggerKind.SCHEDULE, enabled=True):
+        raise schedule_lacks_values(unfilled)
+
+
+def names_without_value(variables: list[dict[str, Any]]) -> set[str]:
+    return {one["name"] for one in variables if one["required"] and one["defaultValue"] in (None, "")}
+
+
+def schedule_lacks_values(names: set[str]) -> Invalid:
+    return Invalid(
+        "variable_required",
+        f"A schedule cannot give a value for {', '.join(sorted(names))}. "
+        "On a routine with a schedule, every required variable needs a default.",
+    )
 
 
 def hold_for_board(routine: Routine, actor: Actor) -> None:
@@ -107,7 +123,11 @@ def edit_trigger(trigger: Trigger, routine: Routine, actor: Actor, fields: dict[
     review_trigger_change(trigger, routine, actor)
     if trigger.kind == TriggerKind.SCHEDULE:
         if not trigger.cron_expression:
-            raise Invalid("cron_required", "A schedule needs a cronExpression, such as “0 9 * * 1”.")
+            needs = "A schedule needs a {}, such as “0 9 * * 1”."
+            raise Invalid("cron_required", needs.format("cron expression")).in_api(needs.format("cronExpression"))
+        is_turned_on = trigger.enabled and not trigger.stored("enabled")
+        if is_turned_on and (unfilled := names_without_value(routine.variables)):
+            raise schedule_lacks_values(unfilled)
         if trigger._state.adding or trigger.changes().keys() & {"cron_expression", "timezone", "enabled"}:
             due = next_cron_time(trigger.cron_expression, trigger.timezone, timezone.now())
             trigger.next_run_at = due if trigger.enabled else None

@@ -10,6 +10,7 @@ from django.test import Client
 
 from paperclip.lib import signing
 from paperclip.routines.firing import fire_due
+from paperclip.routines.models import Routine, Trigger
 from tasks.models import Task
 from tests.world import ok, refused
 
@@ -82,8 +83,10 @@ def test_a_paused_routine_saves_nothing_up(world, clock):
 
 
 def test_a_schedule_that_cannot_make_its_task_tells_the_board_once(world, clock):
-    made = routine(world, variables=[{"name": "city", "required": True}])
+    parent = world.task()
+    made = routine(world, parentIssueId=parent["id"])
     trigger(world, made, kind="schedule", cronExpression="* * * * *")
+    ok(world.board.move(parent, "cancelled"))
     for _ in range(2):
         clock.advance(60)
         fire_due()
@@ -165,3 +168,24 @@ def test_bad_schedules(world):
     path = f"/routines/{routine(world)['id']}/triggers"
     assert refused(world.board.post(path, kind="schedule")) == (422, "cron_required")
     assert "five fields" in world.board.post(path, kind="schedule", cronExpression="* * *").json()["error"]
+
+
+def test_a_schedule_and_a_variable_without_a_value_exclude_each_other(world):
+    city, refusal = {"name": "city", "required": True}, (422, "variable_required")
+    path = f"/routines/{routine(world, variables=[city])['id']}"
+    schedule = {"kind": "schedule", "cronExpression": "0 9 * * 1"}
+    assert refused(world.board.post(f"{path}/triggers", **schedule)) == refusal
+    ok(world.board.post(f"{path}/triggers", **schedule, enabled=False))
+    switch = f"/routine-triggers/{Trigger.objects.get().id}"
+    assert refused(world.board.patch(switch, enabled=True)) == refusal
+    ok(world.board.patch(path, variables=[city | {"defaultValue": "Huế"}]))
+    ok(world.board.patch(switch, enabled=True))
+    assert refused(world.board.patch(path, variables=[city])) == refusal
+
+
+def test_a_stored_routine_whose_schedule_can_only_fail_can_be_edited(world):
+    made = routine(world)
+    trigger(world, made, kind="schedule", cronExpression="0 9 * * 1")
+    Routine.objects.update(variables=[{"name": "city", "required": True, "defaultValue": None}])
+    ok(world.board.patch(f"/routines/{made['id']}", status="paused"))
+    ok(world.board.patch(f"/routine-triggers/{Trigger.objects.get().id}", enabled=False))

@@ -4,6 +4,7 @@ import functools
 import zlib
 from datetime import datetime, timedelta
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from django import template
 from django.contrib.auth.models import User
@@ -107,6 +108,13 @@ def when(moment: datetime | None, style: str = "ago") -> SafeString:
     exact = f"{timezone.localtime(moment):%Y-%m-%d %H:%M:%S %Z}"
     stamp = moment.isoformat(timespec="milliseconds")
     return format_html('<time datetime="{}" title="{}" data-style="{}">{}</time>', stamp, exact, style, text)
+
+
+@register.filter
+def clock_time(moment: datetime, zone: str = "") -> str:
+    """Give “Mon 4 Jan at 09:00 UTC”, in the company's time zone unless another is named."""
+    local = timezone.localtime(moment, ZoneInfo(zone) if zone else None)
+    return f"{local:%a} {local.day} {local:%b at %H:%M %Z}"
 
 
 @register.filter
