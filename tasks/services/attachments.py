@@ -53,6 +53,8 @@ def store_file(company_id: uuid.UUID, file: File[Any]) -> dict[str, Any]:
 
 def attach_file(*, actor: Actor, task: Task, file: File[Any]) -> Attachment:
     require_reader(actor, task)
+    # Browsers and curl send a quotation mark in a file's name as %22, and Django does not decode it.
+    file.name = (file.name or "").replace("%22", '"')
     columns = store_file(task.company_id, file)
     try:
         return add_attachment(actor=actor, task_id=task.id, **columns)

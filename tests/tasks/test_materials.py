@@ -113,3 +113,10 @@ def test_labels(world, other_world):
     [listed] = ok(world.board.get(f"{{C}}/issues?labelId={bug['id']}"))
     assert task["labels"] == listed["labels"] == [{"id": bug["id"], "name": "Bug", "color": "#ff0000"}]
     assert ok(world.board.edit(task, labelIds=[]))["changes"] == {"labelIds": {"from": [bug["id"]], "to": []}}
+
+
+def test_a_file_keeps_the_quotation_marks_in_its_name(world):
+    attachment = ok(upload(world.board, world.task(), "%22v2%22 at 100%25.pdf", b"%PDF"))
+    assert attachment["originalFilename"] == '"v2" at 100%25.pdf'
+    download = world.board.get(f"/attachments/{attachment['id']}/content")
+    assert (download.getvalue(), r'"\"v2\" at 100%25.pdf"' in download["Content-Disposition"]) == (b"%PDF", True)
