@@ -2,10 +2,10 @@ import json
 
 from django.contrib import admin
 from django.utils.html import format_html
-from django.utils.text import camel_case_to_spaces
 
 from agents.admin.base import BoardAdmin
 from agents.admin.filters import BY_AGENT, BY_COMPANY
+from agents.changes import blocker_changes_in, changes_in
 from agents.models import Activity
 from paperclip.lib.admin.cells import link, time_column
 from paperclip.lib.admin.paginators import LogPaginator
@@ -15,9 +15,10 @@ from paperclip.lib.text import excerpt
 def describe_activity(entry: Activity) -> str:
     if entry.from_status:
         return f"{entry.from_status} → {entry.to_status}".replace("_", " ")
-    if entry.action.endswith(".updated") and (changes := entry.details.get("changes")):
-        return "changed " + ", ".join(camel_case_to_spaces(name).removesuffix(" id") for name in changes)
-    return entry.action.partition(".")[2].replace("_", " ")
+    did = entry.action.partition(".")[2].replace("_", " ")
+    if changes := ", ".join(change.field + change.from_and_to for change in changes_in(entry)):
+        return f"changed {changes}" if did == "updated" else f"{did}: {changes}"
+    return f"{did}: {blocker_changes_in(entry)}" if entry.action == "issue.blockers_changed" else did
 
 
 @admin.register(Activity)

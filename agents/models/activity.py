@@ -1,3 +1,6 @@
+from collections.abc import Sequence
+from typing import Any
+
 from django.contrib.auth.models import User
 from django.core.serializers.json import DjangoJSONEncoder
 from django.db import models
@@ -30,6 +33,17 @@ class Authored(models.Model):
         return str(self.agent_id or self.user_id or "system")
 
 
+class ActivityQuerySet(models.QuerySet["Activity"]):
+    def _fetch_all(self) -> None:
+        """Tell the entries which others came with them, so that a list looks up the names in all of them at once."""
+        was_read = self._result_cache is not None
+        super()._fetch_all()
+        rows: list[Any] = self._result_cache or []
+        if not was_read and rows and isinstance(rows[0], Activity):
+            for entry in rows:
+                entry.read_with = rows
+
+
 class Activity(Authored):
     """One entry of the history. It is written in the same transaction as the change that it describes."""
 
@@ -45,6 +59,12 @@ class Activity(Authored):
     note = Text(blank=True, help_text="The start of the comment that came with it, or a generated note.")
     comment_id = models.UUIDField(null=True)
     details = models.JSONField(default=dict, encoder=DjangoJSONEncoder)
+
+    objects = ActivityQuerySet.as_manager()
+
+    # These two are not stored. See `agents.changes`.
+    read_with: Sequence["Activity"] = ()
+    names: dict[str, str] | None = None
 
     class Meta:
         verbose_name_plural = "activity"

@@ -1,15 +1,13 @@
 """History rows as sentences, and a task's timeline."""
 
 import re
-import uuid
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
 
 from django.db.models import Q
-from django.utils.text import camel_case_to_spaces
 
 from agents.actor import person_name
+from agents.changes import ASSIGNEE, ASSIGNMENT_KEYS, NOBODY, OFFER_KEYS, Change, blocker_changes_in, changes_in
 from agents.models import Activity, Agent
 from paperclip.approvals.models import Question, QuestionStatus
 from paperclip.dashboard.viewer import Viewer
@@ -19,7 +17,6 @@ from tasks.models import Comment, Status, Task
 PHRASES = {
     "issue.checked_out": "started {}",
     "issue.comment_added": "commented on {}",
-    "issue.blockers_changed": "changed the blockers of {}",
     "issue.breaker_tripped": "stopped the agents on {}",
     "issue.checkout_bypass_refused": "tried to start {} without a checkout",
     "issue.stage_approved": "approved a review stage of {}",
@@ -65,18 +62,6 @@ MOVES = {
     Status.BACKLOG: "moved {} to the backlog",
 }
 ROUTINE_MOVES = {"active": "turned on {}", "paused": "turned off {}", "archived": "archived {}"}
-FIELD_NAMES = {
-    "description": "brief",
-    "labelIds": "labels",
-    "executionPolicy": "review policy",
-    "reportsToId": "manager",
-    "budgetMonthlyMicros": "monthly budget",
-    "budgetMonthlyTokens": "monthly token limit",
-    "runCapMicros": "cap per run",
-}
-# The history never changes, and entries that release 1 wrote have the second of these keys.
-OFFER_KEYS = ("offeredToAgentIds", "offeredToIds")
-ASSIGNMENT_KEYS = {"assigneeAgentId", "assigneeUserId", *OFFER_KEYS}
 GENERATED_NOTE = re.compile(r"(Checked out|Moved to “[\w ]+”|Escalated|Released|Paused) by .{1,200}\.")
 RECENT_COMMENTS, EVENTS_PER_COMMENT = 40, 4
 
@@ -94,12 +79,12 @@ class Event:
 
 
 def describe(viewer: Viewer, row: Activity) -> Event:
-    before, _, after = phrase(viewer, row).partition("{}")
+    before, _, after = phrase(row).partition("{}")
     note = "" if row.comment_id is None and GENERATED_NOTE.fullmatch(row.note) else row.note
     return Event(row, before, after, entity_url(viewer, row), run_url(viewer, row), note)
 
 
-def phrase(viewer: Viewer, row: Activity) -> str:
+def phrase(row: Activity) -> str:
     changes = row.details.get("changes", {})
     if row.action == "agent.created" and row.agent_id:
         return "asked to hire {}"
@@ -107,6 +92,8 @@ def phrase(viewer: Viewer, row: Activity) -> str:
         return "proposed the routine {}"
     if row.action in PHRASES:
         return PHRASES[row.action]
+    if row.action == "issue.blockers_changed":
+        return f"changed the blockers of {{}} ({blocker_changes_in(row)})"
     if row.action == "issue.escalated":
         return f"escalated {{}} to {row.details.get('toName', 'the next level')}"
     if row.action == "routine.updated" and changes.keys() == {"status"}:
@@ -114,7 +101,9 @@ def phrase(viewer: Viewer, row: Activity) -> str:
     if row.from_status:
         return move_phrase(row)
     if row.action.endswith(".updated") and changes:
-        return change_phrase(viewer, changes)
+        return changes_phrase(row, "{}")
+    if row.action == "issue.released" and changes:
+        return f"released {{}} and {changes_phrase(row, 'it')}"
     return row.action.partition(".")[2].replace("_", " ") + " {}"
 
 
@@ -126,32 +115,27 @@ def move_phrase(row: Activity) -> str:
     return MOVES.get(Status(row.to_status), "moved {} to To do")
 
 
-def change_phrase(viewer: Viewer, changes: dict[str, Any]) -> str:
-    new = {key: change.get("to") for key, change in changes.items()}
-    parts = [assignment_phrase(viewer, new)] if new.keys() & ASSIGNMENT_KEYS else []
-    if priority := new.get("priority"):
-        parts.append(f"made {{}} {priority} priority")
-    if others := [key for key in new if key not in {*ASSIGNMENT_KEYS, "priority"}]:
-        parts.append(f"changed the {', '.join(map(field_name, others))} of {{}}")
-    return " and ".join([parts[0], *(part.replace("{}", "it") for part in parts[1:])])
+def changes_phrase(row: Activity, entity: str) -> str:
+    first, *others = changes_in(row)
+    return " and ".join([change_phrase(row, first, entity), *(change_phrase(row, one, "") for one in others)])
 
 
-def field_name(key: str) -> str:
-    return FIELD_NAMES.get(key) or camel_case_to_spaces(key.removesuffix("Id"))
+def change_phrase(row: Activity, change: Change, entity: str) -> str:
+    """`entity` is empty if the sentence has already named it."""
+    if change.field == ASSIGNEE:
+        return assignment_phrase(row, change, entity or "it")
+    if change.field == "priority":
+        return f"made {entity or 'it'} {change.new} priority (was {change.old})"
+    what = f"the {change.field} of {entity}" if entity else f"its {change.field}"
+    return f"changed {what}{change.from_and_to}"
 
 
-def assignment_phrase(viewer: Viewer, new: dict[str, Any]) -> str:
-    def agent_name(ref: str) -> str:
-        return str(viewer.agents.get(uuid.UUID(ref), "an agent"))
-
-    if ref := new.get("assigneeAgentId"):
-        return f"assigned {{}} to {agent_name(ref)}"
-    if ref := new.get("assigneeUserId"):
-        person = viewer.people.get(int(ref))
-        return f"assigned {{}} to {person_name(person) if person else 'a former Board member'}"
-    if refs := next(filter(None, map(new.get, OFFER_KEYS)), None):
-        return f"offered {{}} to {', '.join(map(agent_name, refs))}"
-    return "unassigned {}"
+def assignment_phrase(row: Activity, change: Change, entity: str) -> str:
+    new = {key for key, sides in row.details["changes"].items() if key in ASSIGNMENT_KEYS and sides.get("to")}
+    was = "" if change.old == NOBODY else f" (was {change.old})"
+    if not new:
+        return f"unassigned {entity}{was}"
+    return f"{'offered' if new <= set(OFFER_KEYS) else 'assigned'} {entity} to {change.new}{was}"
 
 
 def entity_url(viewer: Viewer, row: Activity) -> str:
