@@ -109,7 +109,7 @@ def as_list(value: Any) -> list[Any]:
 def names_of(entry: Activity, ids: Any) -> str:
     """Name one id or several. The first call looks up the names for all entries that were read with this one."""
     if entry.names is None:
-        entries = entry.read_with or [entry]
+        entries = entry.read_with
         entry.names = look_up_names(entries)
         for other in entries:
             other.names = entry.names

@@ -41,7 +41,7 @@ class ActivityQuerySet(models.QuerySet["Activity"]):
         rows: list[Any] = self._result_cache or []
         if not was_read and rows and isinstance(rows[0], Activity):
             for entry in rows:
-                entry.read_with = rows
+                entry._state.read_with = rows
 
 
 class Activity(Authored):
@@ -62,8 +62,7 @@ class Activity(Authored):
 
     objects = ActivityQuerySet.as_manager()
 
-    # These two are not stored. See `agents.changes`.
-    read_with: Sequence["Activity"] = ()
+    # `agents.changes` keeps the names of the rows that the entry refers to here. They are not stored.
     names: dict[str, str] | None = None
 
     class Meta:
@@ -85,6 +84,11 @@ class Activity(Authored):
 
     def __str__(self) -> str:
         return f"{self.actor_name}: {self.action} {self.entity_name}"
+
+    @property
+    def read_with(self) -> Sequence["Activity"]:
+        """The entries that the same query returned, including this one."""
+        return getattr(self._state, "read_with", [self])
 
 
 class Notice(models.Model):
