@@ -9,7 +9,7 @@ from tests.stack.support import script
 POPULATE = """
 from django.core.files.base import ContentFile
 from django.test.utils import setup_test_environment
-from tasks.materials.attachments import attach_file
+from tasks.services.attachments import attach_file
 from tests.world import World, ok
 setup_test_environment()
 world = World()
