@@ -81,5 +81,9 @@ class Budgeted(models.Model):
         return "hard_stop" if self.is_exhausted else "warning" if self.percent_used() >= WARN_AT_PERCENT else "ok"
 
     @property
+    def is_out_of_tokens(self) -> bool:
+        return 0 < self.budget_monthly_tokens <= self.month_tokens
+
+    @property
     def is_exhausted(self) -> bool:
         return self.percent_used() >= 100

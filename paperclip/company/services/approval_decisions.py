@@ -1,15 +1,16 @@
 import uuid
 
-from agents.actor import Actor, service
+from agents.actor import SYSTEM, Actor, service
 from agents.models import Agent
-from goals.queries import budget_scope
+from goals.queries import Scope, budget_scope
+from paperclip.approvals.budget_requests import is_already_met, requested_micros
 from paperclip.approvals.models import Approval, ApprovalStatus, ApprovalType
-from paperclip.approvals.services.approvals import close_approval, lock_approval, require_undecided
+from paperclip.approvals.services.approvals import close_approval, comment_on_approval, lock_approval, require_undecided
 from paperclip.company.services.agents import approve_hire, terminate_agent
 from paperclip.company.services.budgets import set_budget
 from paperclip.lib.db.locking import lock_row
 from paperclip.lib.errors import Invalid
-from paperclip.lib.money import MICROS_PER_CENT
+from paperclip.lib.money import dollars
 
 
 @service
@@ -32,7 +33,16 @@ def decide_approval(*, actor: Actor, approval_id: uuid.UUID, status: ApprovalSta
         if isinstance(scope, Agent):
             lock_row(Agent, scope.id)  # The lock order requires this before any task is locked.
         close_approval(approval, actor, status, note)
-        set_budget(actor=actor, scope=scope, budget_monthly_micros=approval.payload["amount"] * MICROS_PER_CENT)
+        grant_budget(approval, actor, scope)
     else:
         close_approval(approval, actor, status, note)
     return approval
+
+
+def grant_budget(approval: Approval, actor: Actor, scope: Scope) -> None:
+    locked: Scope = lock_row(type(scope), scope.id)  # The limit may have been raised since it was read.
+    if is_already_met(approval, locked):
+        kept = f"The limit was already {dollars(locked.budget_monthly_micros)}, so it was not changed."
+        comment_on_approval(actor=SYSTEM, approval_id=approval.id, body=kept)
+    else:
+        set_budget(actor=actor, scope=locked, budget_monthly_micros=requested_micros(approval))

@@ -28,11 +28,14 @@ def approval_page(viewer: Viewer, approval_id: uuid.UUID) -> HttpResponse:
     approval = get_object_or_404(Approval, company=viewer.company, id=approval_id)
     comments = approval.comments.select_related("agent", "user").order_by("-created_at")
     page = Paginator(comments, PAGE_SIZE).get_page(viewer.request.GET.get("page"))
+    facts = facts_of(approval)
+    effect = facts.pop(0) if approval.status in Approval.UNDECIDED else None
     return viewer.render(
         "approvals/approval",
         approval=approval,
         is_pending=approval.status == ApprovalStatus.PENDING,
-        facts=facts_of(approval),
+        effect=effect,
+        facts=facts,
         subject=viewer.agents.get(approval.subject_id) if approval.subject_id else None,
         tasks=viewer.rows(approval.tasks.order_by("number"), MAX_TASKS),
         page=page,
