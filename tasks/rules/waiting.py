@@ -79,7 +79,8 @@ def wait_on_assignee(task: Task) -> None:
         escalate_to(task, None, WaitReason.BLOCKED)
     else:
         give_new_context(task)
-        if task.status != Status.BLOCKED:
+        # The server's own reasons say what the task waits on, so they end with that wait.
+        if task.status != Status.BLOCKED or task.waits_on_request or task.waiting_reason == WaitReason.TASKS:
             task.blocked_reason = ""
         party = Party.USER if task.assignee_user_id else Party.AGENT
         # A held task needs no deadline: its run has a lease and a timeout.
@@ -100,7 +101,7 @@ def wait_on_request(task: Task) -> None:
 
 def end_request_wait(task: Task) -> None:
     """End the wait on a request. The task stays with the Board until the caller hands it back."""
-    task.waits_on_request = False
+    task.set(waits_on_request=False, blocked_reason="")
 
 
 def escalate_to(task: Task, owner: Agent | None, reason: str) -> None:
