@@ -48,7 +48,7 @@ class Group:
     def symbol(self) -> str:
         if self.column == "priority_rank":
             return str(Priority.values[self.key])
-        return str(self.key) if self.column == "status" else "goal"
+        return "goal" if self.column == "goal_id" else str(self.key)
 
     @property
     def hidden(self) -> int:
@@ -63,6 +63,11 @@ def count_groups(viewer: Viewer, tasks: QuerySet[Task], column: str) -> list[Gro
         "goal_id": [*((pk, goal.title) for pk, goal in viewer.goals.items()), (None, "No goal")],
     }
     return [Group(column, key, label, counts.get(key, 0)) for key, label in labels[column]]
+
+
+def pinned_group(viewer: Viewer, task: Task) -> Group:
+    """Return a group of its own for the task that a search names, so that it can come first."""
+    return Group("identifier", "search", "Exact match", 1, tasks=viewer.rows(Task.objects.filter(id=task.id), 1))
 
 
 def set_windows(groups: list[Group], start: int, size: int) -> None:

@@ -1,5 +1,6 @@
 """Finds and locks tasks for an actor."""
 
+import re
 import uuid
 from collections.abc import Mapping
 from typing import Any
@@ -34,6 +35,12 @@ def task_id_of(actor: Actor, ref: str) -> uuid.UUID:
     if task_id is None:
         raise NotFound("task")
     return task_id
+
+
+def identifier_in(text: str, prefix: str) -> str | None:
+    """Return the identifier that a person means by acme-12, #12 or 12, in the company with this prefix."""
+    found = re.fullmatch(rf"#?(?:{prefix}-)?0*([0-9]{{1,9}})", text.strip().upper())
+    return f"{prefix}-{found[1]}" if found else None
 
 
 def scoped_task(actor: Actor, found: Task | None) -> Task:

@@ -41,8 +41,8 @@ class SpendFilter(GoalFilter):
     until = django_filters.DateFilter(method="by_span", label="Last day")
     agent = django_filters.ChoiceFilter(label="Agent")
     project = django_filters.ChoiceFilter(label="Project", null_value=NONE)
-    billing_code = django_filters.CharFilter(label="Billing code", max_length=200)
-    task = django_filters.CharFilter(method="on_task", label="Task", max_length=24)
+    billing_code = django_filters.CharFilter(lookup_expr="iexact", label="Billing code", max_length=200)
+    task = django_filters.CharFilter("task_id", method="of_task", label="Task", max_length=24)
 
     class Meta:
         form = PeriodForm
@@ -67,6 +67,3 @@ class SpendFilter(GoalFilter):
     def by_span(self, costs: QuerySet[Cost], name: str, value: object) -> QuerySet[Cost]:
         """Do nothing. `filter_queryset` applies these three fields as one span, even when all are empty."""
         return costs
-
-    def on_task(self, costs: QuerySet[Cost], name: str, identifier: str) -> QuerySet[Cost]:
-        return costs.filter(task__identifier=identifier.upper())

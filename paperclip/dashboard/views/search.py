@@ -9,11 +9,11 @@ from paperclip.dashboard.pages import company_page
 from paperclip.dashboard.viewer import Viewer
 from paperclip.lib.text import fold
 from tasks.models import Task
+from tasks.queries.lookup import identifier_in
 from tasks.queries.search import newest_matches, terms
 
 PAGES: list[tuple[str, str, str, dict[str, str]]] = [
     ("overview", "Overview", "overview", {}),
-    ("inbox", "Needs you", "tasks", {"waiting": "you"}),
     ("tasks", "Tasks", "tasks", {}),
     ("board", "Board", "tasks", {"view": "board"}),
     ("plus", "New task", "new-task", {}),
@@ -42,8 +42,11 @@ class Place:
 
 def places(viewer: Viewer) -> list[Place]:
     others = (company for company in viewer.companies if company != viewer.company)
+    overview, *pages = (Place(icon, name, viewer.url(route, **query)) for icon, name, route, query in PAGES)
     return [
-        *(Place(icon, name, viewer.url(route, **query)) for icon, name, route, query in PAGES),
+        overview,
+        Place("inbox", "Needs you", f"{overview.url}#needs-you"),
+        *pages,
         Place("admin", "Admin", reverse("admin:index")),
         *(Place("person", agent.name, agent.get_absolute_url(), "Agent") for agent in viewer.agents.values()),
         *(Place("goal", goal.title, goal.get_absolute_url(), "Goal") for goal in viewer.goals.values()),
@@ -53,9 +56,8 @@ def places(viewer: Viewer) -> list[Place]:
 
 def found_tasks(viewer: Viewer, text: str) -> list[Task]:
     """Return the task with that number or identifier, or else the newest tasks that have the words."""
-    tasks, prefix = viewer.company.tasks.all(), f"{viewer.company.task_prefix}-"
-    number = text.upper().removeprefix(prefix)
-    if number.isascii() and number.isdigit() and (exact := viewer.rows(tasks.filter(identifier=prefix + number), 1)):
+    tasks, identifier = viewer.company.tasks.all(), identifier_in(text, viewer.company.task_prefix)
+    if identifier and (exact := viewer.rows(tasks.filter(identifier=identifier), 1)):
         return exact
     return viewer.rows(newest_matches(tasks, text)[0].order_by("-number"), MAX_TASKS) if terms(text) else []
 

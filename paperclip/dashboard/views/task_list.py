@@ -1,6 +1,7 @@
 """Tasks as a list, as a board and as CSV, under the same filters."""
 
 from django.core.paginator import Paginator
+from django.db.models import QuerySet
 from django.http import HttpResponse, HttpResponseBase
 
 from paperclip.dashboard import grouping
@@ -9,7 +10,7 @@ from paperclip.dashboard.filters import TaskFilter
 from paperclip.dashboard.pages import company_page, download
 from paperclip.dashboard.viewer import Viewer
 from paperclip.transfer.csv.exporting import csv_chunks
-from tasks.models import Priority, Status
+from tasks.models import Priority, Status, Task
 
 PAGE_SIZE, CARDS_PER_COLUMN = 50, 15
 SEARCHED_IN_FULL = 10_000  # with more tasks than this, a common word would take too long
@@ -23,15 +24,15 @@ def task_list(viewer: Viewer) -> HttpResponse:
     if asked.get("view") == "board":
         return board(viewer, filters)
     group_by = asked.get("group", "") if asked.get("group") in grouping.GROUPINGS else "status"
-    tasks = filters.rows
+    tasks, pinned = split_matches(viewer, filters)
     groups = grouping.count_groups(viewer, tasks, grouping.GROUPINGS[group_by])
-    total = sum(group.count for group in groups)
+    total = sum(group.count for group in [*pinned, *groups])
     page = Paginator(range(total), PAGE_SIZE).get_page(asked.get("page"))
-    grouping.set_windows(groups, (page.number - 1) * PAGE_SIZE, PAGE_SIZE)
+    grouping.set_windows(groups, (page.number - 1) * PAGE_SIZE - len(pinned), PAGE_SIZE)
     return viewer.render(
         "tasks/list",
         filters=filters,
-        groups=grouping.fill(viewer, groups, tasks),
+        groups=(pinned if page.number == 1 else []) + grouping.fill(viewer, groups, tasks),
         group_by=group_by,
         groupings=list(grouping.GROUPINGS),
         page=page,
@@ -42,16 +43,27 @@ def task_list(viewer: Viewer) -> HttpResponse:
     )
 
 
+def split_matches(viewer: Viewer, filters: TaskFilter) -> tuple[QuerySet[Task], list[grouping.Group]]:
+    """Return the matches without the task that the search names, and that task's group if there is one."""
+    tasks = filters.rows
+    if filters.named is None:
+        return tasks, []
+    return tasks.exclude(id=filters.named.id), [grouping.pinned_group(viewer, filters.named)]
+
+
 def board(viewer: Viewer, filters: TaskFilter) -> HttpResponse:
     """Cancelled tasks get a column only when the filter asks for them."""
-    tasks = filters.rows
+    tasks, pinned = split_matches(viewer, filters)
     wanted = filters.form.cleaned_data.get("status") if filters.is_valid() else None
     by_status = {group.key: group for group in grouping.count_groups(viewer, tasks, "status")}
     columns = [by_status[status] for status in (*COLUMNS, Status.CANCELLED) if status in (wanted or COLUMNS)]
     for column in columns:
         column.window = range(min(column.count, CARDS_PER_COLUMN))
     grouping.fill(viewer, columns, tasks)
-    return viewer.render("tasks/board", filters=filters, columns=columns, total=sum(one.count for one in columns))
+    total = sum(column.count for column in [*pinned, *columns])
+    is_looking = filters.is_active or not total  # Otherwise nobody misses the cancelled tasks.
+    cancelled = by_status[Status.CANCELLED].count if is_looking and not wanted else 0
+    return viewer.render("tasks/board", filters=filters, columns=pinned + columns, total=total, cancelled=cancelled)
 
 
 @company_page(is_live=False)
