@@ -12,11 +12,14 @@ from django.shortcuts import render
 from django.urls import reverse
 
 from agents.actor import Actor, person_name
-from agents.models import UNEMPLOYED, Agent, AgentStatus, Company
+from agents.models import UNEMPLOYED, Agent, AgentStatus, Company, PauseReason
 from agents.queries import board_of
 from goals.models import Goal, Project
+from goals.queries import Scope
 from paperclip.approvals.models import Approval, ApprovalStatus, ApprovalType, Question
 from paperclip.approvals.queries import pending_questions
+from paperclip.dashboard.agent_health import failures_of
+from paperclip.dashboard.waits import Waits
 from paperclip.lib.errors import NotFound
 from paperclip.routines.models import Routine, RoutineStatus
 from tasks.models import WITH_BOARD, Label, Party, Status, Task
@@ -29,6 +32,7 @@ ROW_FIELDS = (
     *("company", "identifier", "title", "status", "priority", "goal", "parent", "updated_at", "comment_count"),
     *("assignee_agent", "assignee_user", "offered_to_ids", "checkout_run", "blocked_at", "blocked_reason"),
     *("priority_rank", "waiting_on", "waiting_agent", "waiting_reason", "waiting_since", "check_at", "label_ids"),
+    *("project", "ready", "waits_on_request"),
 )
 Choices = list[tuple[str, str]]
 
@@ -128,6 +132,25 @@ class Viewer:
         return [agent for agent in stopped if agent.id not in proposed]
 
     @cached_property
+    def failing_agents(self) -> dict[uuid.UUID, str]:
+        return failures_of(self.agents.values())
+
+    @cached_property
+    def out_of_tokens(self) -> list[Scope]:
+        """The budgets that a token limit has stopped. Unlike a limit on money, it opens no approval."""
+        paused = [agent for agent in self.agents.values() if agent.pause_reason == PauseReason.BUDGET]
+        employed = [agent for agent in paused if agent.status not in UNEMPLOYED]
+        scopes: list[Scope] = [self.company, *employed, *self.projects.values()]
+        return [scope for scope in scopes if scope.is_out_of_tokens]
+
+    @cached_property
+    def scopes(self) -> dict[uuid.UUID, Scope]:
+        """All that can have a budget or be approved, by id. Proposed agents come with their settings."""
+        pending = [pk for pk, agent in self.agents.items() if agent.status == AgentStatus.PENDING_APPROVAL]
+        proposed = Agent.objects.filter(id__in=pending).defer("instructions", "metadata").in_bulk()
+        return {self.company.id: self.company, **self.agents, **proposed, **self.projects}
+
+    @cached_property
     def proposed_routines(self) -> list[Routine]:
         proposed = self.company.routines.filter(status=RoutineStatus.PAUSED, proposed_by__isnull=False)
         return list(proposed.select_related("proposed_by").order_by("updated_at"))
@@ -136,7 +159,12 @@ class Viewer:
     def needs_me_count(self) -> int:
         tasks = self.company.tasks.filter(self.waits_on_me).exclude(WAITS_ON_A_REQUEST)
         requests = self.pending_approvals.count() + self.pending_questions.count()
-        return len(self.stopped_agents) + len(self.proposed_routines) + tasks.count() + requests
+        others = len(self.stopped_agents) + len(self.out_of_tokens) + len(self.proposed_routines)
+        return tasks.count() + requests + others
+
+    @cached_property
+    def waits(self) -> Waits:
+        return Waits(self)
 
     def rows(self, tasks: QuerySet[Task], limit: int) -> list[Task]:
         return self.named(tasks.only(*ROW_FIELDS)[:limit])
@@ -150,4 +178,5 @@ class Viewer:
                 if related := by_id.get(getattr(task, f"{field}_id")):
                     setattr(task, field, related)
         prefetch_related_objects([task for task in rows if task.assignee_user_id], "assignee_user")
+        self.waits.expect(rows)
         return rows

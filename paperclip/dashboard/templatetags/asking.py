@@ -7,7 +7,8 @@ from django.template import Context
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
-from paperclip.approvals.facts import LEADING, in_words
+from agents.models import Agent
+from paperclip.approvals.facts import LEADING, effect_of, hire_effect, in_words
 from paperclip.approvals.models import Approval, Question, Request
 from paperclip.dashboard.actions.base import Action
 from paperclip.dashboard.requests import OptionGroup, option_groups
@@ -40,6 +41,17 @@ def approval_summary(approval: Approval) -> str:
     """Return the first text under a `LEADING` key of the payload that differs from the title."""
     texts = (approval.payload.get(key) for key in LEADING)
     return next((text for text in texts if isinstance(text, str) and text and text != approval.title), "")
+
+
+@register.simple_tag(takes_context=True)
+def approval_effect(context: Context, approval: Approval) -> str:
+    """Say what approving does, from rows that the page reads once for all of its approvals."""
+    return effect_of(approval, context["viewer"].scopes[approval.subject_id])
+
+
+@register.simple_tag(takes_context=True)
+def agent_effect(context: Context, agent: Agent) -> str:
+    return hire_effect(context["viewer"].scopes[agent.id])
 
 
 @register.simple_tag(takes_context=True)

@@ -9,6 +9,7 @@ from agents.queries import find
 from paperclip.adapters.cooldowns import fallback_in_use
 from paperclip.adapters.registry import ADAPTERS, account_of
 from paperclip.adapters.services import cool_down_of
+from paperclip.approvals.facts import hire_facts
 from paperclip.dashboard.costs.spend import budget_of
 from paperclip.dashboard.forms.agents import AgentForm
 from paperclip.dashboard.grouping import BY_URGENCY
@@ -62,8 +63,10 @@ def agent_page(viewer: Viewer, ref: str) -> HttpResponse:
         manager=viewer.agents.get(agent.reports_to_id) if agent.reports_to_id else None,
         reports=[one for one in colleagues if one.reports_to_id == agent.id and one.status != AgentStatus.TERMINATED],
         adapter=ADAPTERS.get(agent.adapter_type),
+        failure=viewer.failing_agents.get(agent.id),
         cool_down=cool_down_of(agent),
         fallback=fallback_in_use(agent, account_of(agent)),
+        facts=hire_facts(agent) if agent.status == AgentStatus.PENDING_APPROVAL else [],
         budget=budget_of(viewer, agent),
         work=task_preview(viewer, tasks),
         page=page,

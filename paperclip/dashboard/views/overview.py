@@ -46,6 +46,8 @@ def overview(viewer: Viewer) -> HttpResponse:
     counts = progress[0].counts if goal and progress else count_by_status(tasks, progress)
     team = [workload for workload in agent_workloads(viewer, tasks).values() if workload.open_count or not goal]
     stopped = [workload.agent for workload in team if workload.agent in viewer.stopped_agents]
+    team_ids = {workload.agent.id for workload in team}
+    out_of_tokens = [scope for scope in viewer.out_of_tokens if not goal or scope.id in team_ids]
     mine = waiting_on_me(viewer, tasks.exclude(WAITS_ON_A_REQUEST))
     requests = waiting_requests(viewer, tasks if goal else None)
     routines = [] if goal else viewer.proposed_routines
@@ -57,9 +59,10 @@ def overview(viewer: Viewer) -> HttpResponse:
         is_new=not goal and not counts.total(),
         mine=mine,
         stopped=stopped,
+        out_of_tokens=out_of_tokens,
         requests=requests,
         routines=routines,
-        needs_count=mine.count + len(stopped) + requests.count + len(routines),
+        needs_count=mine.count + len(stopped) + len(out_of_tokens) + requests.count + len(routines),
         stuck=stuck_rows(viewer, tasks.exclude(viewer.waits_on_me)),
         goals=[row for row in progress if goal or row.goal.status != GoalStatus.CANCELLED],
         team=[workload for workload in team if workload.agent.status != AgentStatus.PENDING_APPROVAL],
