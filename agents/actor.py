@@ -15,6 +15,7 @@ from agents.models import Agent, Member, MemberRole, Run
 from paperclip.lib.db.compiled import by_id, compiled
 from paperclip.lib.db.locking import in_transaction, lock_row
 from paperclip.lib.errors import Conflict, Forbidden, Invalid, NotFound, Unauthenticated
+from paperclip.lib.text import as_uuid
 
 M = TypeVar("M", bound=models.Model)
 P = ParamSpec("P")
@@ -144,7 +145,9 @@ def role_required(role: MemberRole, to_do: str) -> Forbidden:
 
 
 def unknown_reference(model: type[models.Model], ref: object) -> Invalid:
-    return Invalid("unknown_reference", f"This company has no {model._meta.verbose_name} “{ref}”. Check the id.")
+    missing = f"This company has no {model._meta.verbose_name} “{ref}”."
+    for_people = f"This company has no such {model._meta.verbose_name}." if as_uuid(str(ref)) else missing
+    return Invalid("unknown_reference", for_people).in_api(f"{missing} Check the id.")
 
 
 def referenced(model: type[M], company_id: uuid.UUID, pk: uuid.UUID | None) -> M | None:

@@ -52,7 +52,8 @@ class Unreadable(str):
     stored: str
 
 
-class EncryptedText(models.TextField[str, str]):
+# A backup loads this module before Django starts, and only then can a field take type arguments.
+class EncryptedText(models.TextField):  # type: ignore[type-arg]
     """Plain text in Python, and encrypted in the database. A query can compare it only with the empty string."""
 
     def from_db_value(self, stored: str, *_: Any) -> str:

@@ -89,7 +89,7 @@ class Terminate(AgentAction):
     def describe(cls, row: Agent) -> str:
         tasks = cls.open_tasks(row)
         has = f"It has {tasks}." if tasks else "It has no open tasks."
-        return f"{has} Its tasks, reviews, goals and reports go to {row.reports_to or 'the Board'}."
+        return f"{has} Its tasks, goals, projects, routines and reports go to {row.reports_to or 'the Board'}."
 
     @classmethod
     def applies(cls, viewer: BaseViewer, row: Agent) -> bool:

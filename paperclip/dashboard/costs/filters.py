@@ -10,7 +10,7 @@ from django.utils import timezone
 from agents.models.budget import this_month
 from paperclip.costs.models import Cost
 from paperclip.dashboard.filters import NONE, GoalFilter
-from paperclip.dashboard.viewer import Choices
+from paperclip.dashboard.viewer import 
 from paperclip.lib.forms import Choices
 
 Span = tuple[date | None, date | None]
@@ -42,8 +42,8 @@ class SpendFilter(GoalFilter):
     until = django_filters.DateFilter(method="by_span", label="Last day")
     agent = django_filters.ChoiceFilter(label="Agent")
     project = django_filters.ChoiceFilter(label="Project", null_value=NONE)
-    billing_code = django_filters.CharFilter(label="Billing code", max_length=200)
-    task = django_filters.CharFilter(method="on_task", label="Task", max_length=24)
+    billing_code = django_filters.CharFilter(lookup_expr="iexact", label="Billing code", max_length=200)
+    task = django_filters.CharFilter("task_id", method="of_task", label="Task", max_length=24)
 
     class Meta:
         form = PeriodForm
@@ -68,6 +68,3 @@ class SpendFilter(GoalFilter):
     def by_span(self, costs: QuerySet[Cost], name: str, value: object) -> QuerySet[Cost]:
         """Do nothing. `filter_queryset` applies these three fields as one span, even when all are empty."""
         return costs
-
-    def on_task(self, costs: QuerySet[Cost], name: str, identifier: str) -> QuerySet[Cost]:
-        return costs.filter(task__identifier=identifier.upper())

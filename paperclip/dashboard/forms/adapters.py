@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from django import forms
-from django.utils.text import camel_case_to_spaces, capfirst
 from rest_framework import serializers
 
+from paperclip.adapters.config_fields import label_of
 from paperclip.adapters.environment import Environment, entry_text
 from paperclip.lib.forms import PRIVATE, Prose
 
@@ -59,11 +59,6 @@ def read_command(text: str) -> str:
     if rest and shutil.which(program) and not shutil.which(text):
         raise ValueError(f"Give only the program here: “{program}”. Put “{rest.strip()}” in the arguments")
     return text
-
-
-def label_of(key: str, source: serializers.Field[Any, Any, Any, Any]) -> str:
-    """A field with no label gets one from the serializer, in which the words of its key run together."""
-    return capfirst(camel_case_to_spaces(key)) if source.label == key.capitalize() else str(source.label)
 
 
 def setting_for(key: str, source: serializers.Field[Any, Any, Any, Any]) -> Setting:
