@@ -1,7 +1,7 @@
 """Puts the changes in a history entry into words, with names in place of ids. The pages and the admin share this."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -106,14 +106,19 @@ def as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [] if value is None else [value]
 
 
+def with_names(entries: Iterable[Activity]) -> list[Activity]:
+    """Look up the names for a whole list at once, so that its entries need no queries of their own."""
+    rows = list(entries)
+    names = look_up_names(rows)
+    for entry in rows:
+        entry.names = names
+    return rows
+
+
 def names_of(entry: Activity, ids: Any) -> str:
-    """Name one id or several. The first call looks up the names for all entries that were read with this one."""
-    if entry.names is None:
-        entries = entry.read_with
-        entry.names = look_up_names(entries)
-        for other in entries:
-            other.names = entry.names
-    return ", ".join(entry.names.get(str(pk), "one that is gone") for pk in as_list(ids))
+    """Name one id or several."""
+    names = look_up_names([entry]) if entry.names is None else entry.names
+    return ", ".join(names.get(str(pk), "one that is gone") for pk in as_list(ids))
 
 
 def references_in(entry: Activity) -> Iterator[tuple[tuple[str, str], Any]]:

@@ -6,6 +6,7 @@ from typing import Any
 from django.contrib import admin, messages
 from django.contrib.admin import helpers
 from django.contrib.admin.utils import model_ngettext
+from django.core.exceptions import BadRequest
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.template.response import TemplateResponse
@@ -19,6 +20,7 @@ from agents.actor import actor_of
 from agents.forms.action import MAX_ROWS, Action, targets_of
 from agents.forms.viewer import BaseViewer
 from agents.models import Company
+from paperclip.lib.text import as_uuid
 
 
 class ButtonAdmin(admin.ModelAdmin[Any]):
@@ -50,6 +52,11 @@ class ButtonAdmin(admin.ModelAdmin[Any]):
     def get_urls(self) -> list[URLPattern]:
         view = self.admin_site.admin_view(require_POST(self.action_view))
         return [path("do/", view, name=f"{self.opts.app_label}_{self.opts.model_name}_do"), *super().get_urls()]
+
+    def response_action(self, request: HttpRequest, queryset: QuerySet[Any]) -> Any:
+        if not all(map(as_uuid, request.POST.getlist(helpers.ACTION_CHECKBOX_NAME))):
+            raise BadRequest("The rows are not ids.")
+        return super().response_action(request, queryset)
 
     def action_view(self, request: HttpRequest) -> HttpResponse:
         """Handle a post from a row's page or from a confirmation page."""

@@ -1,11 +1,13 @@
 import json
 
 from django.contrib import admin
+from django.contrib.admin.views.main import ChangeList
+from django.http import HttpRequest
 from django.utils.html import format_html
 
 from agents.admin.base import BoardAdmin
 from agents.admin.filters import BY_AGENT, BY_COMPANY
-from agents.changes import blocker_changes_in, changes_in
+from agents.changes import blocker_changes_in, changes_in, with_names
 from agents.models import Activity, MemberRole
 from paperclip.lib.admin.cells import link, time_column
 from paperclip.lib.admin.paginators import LogPaginator
@@ -34,6 +36,11 @@ class ActivityAdmin(BoardAdmin):
     fields = ["at", "company", "actor_name", "event", "subject", "note", "run", "details_json"]
 
     at = time_column("created_at", "when", sortable=False)
+
+    def get_changelist_instance(self, request: HttpRequest) -> ChangeList:
+        listing = super().get_changelist_instance(request)
+        listing.result_list = with_names(listing.result_list)
+        return listing
 
     @admin.display(description="did")
     def event(self, entry: Activity) -> str:

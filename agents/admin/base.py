@@ -24,6 +24,15 @@ from paperclip.lib.admin.paginators import IdsFirstPaginator
 from paperclip.lib.text import fold
 
 
+class Fact(AdminReadonlyField):
+    """A read-only value on a row's page. A related row is a link only for those who may open it."""
+
+    is_linked = True
+
+    def get_admin_url(self, remote_field: Any, remote_obj: Any) -> str:
+        return super().get_admin_url(remote_field, remote_obj) if self.is_linked else str(remote_obj)
+
+
 class BoardAdmin(ButtonAdmin):
     """Shows the companies in which a person has `least_role`. It writes only through an `EditForm` or an `Action`."""
 
@@ -104,19 +113,23 @@ class BoardAdmin(ButtonAdmin):
     def change_view(
         self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None
     ) -> HttpResponse:
-        if not self.has_view_permission(request):
+        has_form = isinstance(self.edit_with, type)
+        if not self.has_view_permission(request) or (request.method == "POST" and not has_form):
             raise PermissionDenied
         if (row := self.get_object(request, unquote(object_id))) is None:
             raise Http404
         viewer, kinds = self.viewer(request, row), (*self.page_buttons, *self.buttons)
         holder: Any = modelform_factory(self.model, fields=[])(instance=row)
         names: Any = self.fields or ()
+        facts = [Fact(holder, name, False, self) for name in names]
+        for fact in facts:
+            fact.is_linked = viewer.is_admin
         return self.form_page(
             request,
             str(row),
             self.edit_with(viewer, row) if isinstance(self.edit_with, type) else None,
             original=row,
-            facts=[AdminReadonlyField(holder, name, False, self) for name in names],
+            facts=facts,
             buttons=[(kind.name, kind.label, kind.is_drastic) for kind in kinds if kind.is_offered(viewer, row)],
             links=self.links(row),
             **self.more_context(row),

@@ -88,12 +88,16 @@ class Action(ServiceForm):
         return company_id
 
     @classmethod
+    def role_for(cls, row: Any) -> MemberRole:
+        return cls.role
+
+    @classmethod
     def applies(cls, viewer: BaseViewer, row: Any) -> bool:
         return True
 
     @classmethod
     def is_offered(cls, viewer: BaseViewer, row: Any) -> bool:
-        return viewer.actor.has_role(cls.company_id(viewer, row), cls.role) and cls.applies(viewer, row)
+        return viewer.actor.has_role(cls.company_id(viewer, row), cls.role_for(row)) and cls.applies(viewer, row)
 
     @classmethod
     def choices(cls, viewer: BaseViewer, rows: Sequence[Any]) -> Choices | None:
@@ -129,7 +133,7 @@ class Action(ServiceForm):
         if len(self.rows) < len(self.seen):
             raise NotFound(str(self.model._meta.verbose_name))
         for row in self.rows:
-            self.actor.require_role(self.company_id(self.viewer, row), self.role, "do that")
+            self.actor.require_role(self.company_id(self.viewer, row), self.role_for(row), "do that")
 
     def check_unchanged(self) -> None:
         differences = []

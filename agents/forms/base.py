@@ -153,7 +153,8 @@ class EditForm(ServiceForm):
         return self.actor.lock(type(self.row), self.row.pk)
 
     def is_edited(self, name: str, seen: str) -> bool:
-        if not seen and self.add_prefix(name) not in self.data:
+        key, widget = self.add_prefix(name), self.fields[name].widget
+        if widget.value_omitted_from_data(self.data, self.files, key) or not (seen or key in self.data):
             return False
         try:
             typed = self.comparable(name, self.fields[name].to_python(self[name].data))

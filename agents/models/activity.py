@@ -1,6 +1,3 @@
-from collections.abc import Sequence
-from typing import Any
-
 from django.contrib.auth.models import User
 from django.core.serializers.json import DjangoJSONEncoder
 from django.db import models
@@ -33,17 +30,6 @@ class Authored(models.Model):
         return str(self.agent_id or self.user_id or "system")
 
 
-class ActivityQuerySet(models.QuerySet["Activity"]):
-    def _fetch_all(self) -> None:
-        """Tell the entries which others came with them, so that a list looks up the names in all of them at once."""
-        was_read = self._result_cache is not None
-        super()._fetch_all()
-        rows: list[Any] = self._result_cache or []
-        if not was_read and rows and isinstance(rows[0], Activity):
-            for entry in rows:
-                entry._state.read_with = rows
-
-
 class Activity(Authored):
     """One entry of the history. It is written in the same transaction as the change that it describes."""
 
@@ -59,8 +45,6 @@ class Activity(Authored):
     note = Text(blank=True, help_text="The start of the comment that came with it, or a generated note.")
     comment_id = models.UUIDField(null=True)
     details = models.JSONField(default=dict, encoder=DjangoJSONEncoder)
-
-    objects = ActivityQuerySet.as_manager()
 
     # `agents.changes` keeps the names of the rows that the entry refers to here. They are not stored.
     names: dict[str, str] | None = None
@@ -84,11 +68,6 @@ class Activity(Authored):
 
     def __str__(self) -> str:
         return f"{self.actor_name}: {self.action} {self.entity_name}"
-
-    @property
-    def read_with(self) -> Sequence["Activity"]:
-        """The entries that the same query returned, including this one."""
-        return getattr(self._state, "read_with", [self])
 
 
 class Notice(models.Model):

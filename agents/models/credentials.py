@@ -42,6 +42,7 @@ class BoardToken(Credential):
 class SignInLink(Credential):
     user = models.ForeignKey(User, models.CASCADE, related_name="+")
     expires_at = models.DateTimeField()
+    made_by = models.ForeignKey(User, models.CASCADE, null=True, related_name="+", help_text="Empty for a command.")
 
     @property
     def works(self) -> bool:

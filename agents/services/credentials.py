@@ -43,9 +43,10 @@ def revoke_board_token(user: User, token_id: uuid.UUID) -> None:
         raise NotFound("token")
 
 
-def create_sign_in_link(user: User) -> str:
+def create_sign_in_link(user: User, made_by: User | None = None) -> str:
     token, token_hash = new_token("")
-    SignInLink.objects.create(user=user, token_hash=token_hash, expires_at=timezone.now() + SIGN_IN_LINK_LIFE)
+    expires_at = timezone.now() + SIGN_IN_LINK_LIFE
+    SignInLink.objects.create(user=user, made_by=made_by, token_hash=token_hash, expires_at=expires_at)
     return f"{settings.PUBLIC_URL}/login/{token}"
 
 
@@ -53,9 +54,15 @@ def revoke_sign_in_links(user: User) -> None:
     SignInLink.objects.filter(user=user, revoked_at=None).update(revoked_at=timezone.now())
 
 
+def revoke_links_made_by(user: User) -> None:
+    """Whoever makes a link can also use it, so it must not outlast their role."""
+    SignInLink.objects.filter(made_by=user, revoked_at=None).update(revoked_at=timezone.now())
+
+
 def revoke_tokens_and_links(user: User) -> None:
     user.board_tokens.filter(revoked_at=None).update(revoked_at=timezone.now())
     revoke_sign_in_links(user)
+    revoke_links_made_by(user)
 
 
 def revoke_credentials(user: User) -> None:

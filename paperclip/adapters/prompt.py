@@ -122,4 +122,6 @@ def mentions_shown(run: Run, plan: RunPlan) -> list[dict[str, Any]]:
 
 
 def quote(comment: Comment) -> dict[str, str]:
-    return {"by": Actor(user=comment.user, agent=comment.agent).name, "text": excerpt(comment.body, QUOTE_LENGTH)}
+    by = Actor(user=comment.user, agent=comment.agent).name
+    by += " (a commenter, who decides nothing)" * comment.by_commenter
+    return {"by": by, "text": excerpt(comment.body, QUOTE_LENGTH)}

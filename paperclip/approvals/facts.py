@@ -13,6 +13,7 @@ from paperclip.approvals.budget_requests import budget_effect, requested_micros
 from paperclip.approvals.models import Approval, ApprovalType
 from paperclip.lib.money import dollars
 
+FOR_ADMINS = ("Other settings", "Instructions")
 DEEPEST, MAX_FACTS = 3, 100
 # PostgreSQL does not keep the order of keys, so these are put first.
 LEADING = ("summary", "reason", "description", "plan", "recommendedAction")
@@ -31,12 +32,12 @@ class Fact:
     form: Literal["text", "markdown", "verbatim"] = "text"
 
 
-def facts_of(approval: Approval) -> list[Fact]:
+def facts_of(approval: Approval, *, for_admin: bool = True) -> list[Fact]:
     """While the approval is undecided, the first fact says what approving will do."""
     subject = budget_scope(approval.company_id, approval.subject_id) if approval.subject_id else None
     facts = [Fact("Effect", effect_of(approval, subject))] if approval.status in Approval.UNDECIDED else []
     if isinstance(subject, Agent) and approval.type == ApprovalType.HIRE:
-        facts += hire_facts(subject)
+        facts += hire_facts(subject, for_admin=for_admin)
     elif subject:
         facts += budget_facts(approval, subject)
     return facts + payload_facts(approval)
@@ -62,7 +63,7 @@ def hire_effect(agent: Agent) -> str:
     return " ".join(filter(None, sentences))
 
 
-def hire_facts(agent: Agent) -> list[Fact]:
+def hire_facts(agent: Agent, *, for_admin: bool) -> list[Fact]:
     settings = dict(agent.adapter_config)
     facts = [
         Fact("Name", agent.name),
@@ -82,7 +83,7 @@ def hire_facts(agent: Agent) -> list[Fact]:
         Fact("Instructions", agent.instructions, "verbatim") if agent.instructions else Fact("Instructions", "None"),
         *([as_json("Metadata", agent.metadata)] if agent.metadata else []),
     ]
-    return [fact for fact in facts if fact.text]
+    return [fact for fact in facts if fact.text and (for_admin or fact.label not in FOR_ADMINS)]
 
 
 def setting_text(key: str, value: Any) -> str:

@@ -7,7 +7,16 @@ from datetime import datetime
 from django.db.models import Q
 
 from agents.actor import person_name
-from agents.changes import ASSIGNEE, ASSIGNMENT_KEYS, NOBODY, OFFER_KEYS, Change, blocker_changes_in, changes_in
+from agents.changes import (
+    ASSIGNEE,
+    ASSIGNMENT_KEYS,
+    NOBODY,
+    OFFER_KEYS,
+    Change,
+    blocker_changes_in,
+    changes_in,
+    with_names,
+)
 from agents.models import Activity, Agent
 from paperclip.approvals.models import Question, QuestionStatus
 from paperclip.dashboard.viewer import Viewer
@@ -156,9 +165,9 @@ def entity_url(viewer: Viewer, row: Activity) -> str:
         case "heartbeat":
             return viewer.url("run-link", row.entity_id)
         case "company":
-            return viewer.url("settings")
+            return viewer.url("settings") if viewer.is_admin else ""
         case "secret":
-            return viewer.url("secrets")
+            return viewer.url("secrets") if viewer.is_admin else ""
     return ""
 
 
@@ -194,7 +203,7 @@ def timeline(viewer: Viewer, task: Task, *, whole: bool) -> tuple[list[Entry], b
         comments, history = comments[:RECENT_COMMENTS], history[:most_events]
     said = {comment.id: comment_entry(viewer, comment) for comment in comments}
     entries = list(said.values())
-    for row in reversed(list(history)):
+    for row in reversed(with_names(history)):
         if row.action == "issue.question_asked":
             continue  # the question itself is shown
         if row.comment_id not in said:

@@ -4,11 +4,14 @@ import hashlib
 import json
 
 from django.contrib.messages.storage.cookie import CookieStorage
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseRedirect
 from django.shortcuts import render
+from django.utils.cache import add_never_cache_headers
 from django.utils.crypto import salted_hmac
 
-from agents.forms.base import SUCCEEDED
+from agents.actor import Actor, actor_of
+from agents.forms.base import SUCCEEDED, fingerprint
 from agents.models import IdempotentReply
 from paperclip.lib.db.locking import session_lock
 from paperclip.lib.middleware import GetResponse
@@ -31,17 +34,24 @@ def key_of(request: HttpRequest) -> bytes:
     return salted_hmac(__name__, sent, algorithm="sha256").digest()
 
 
-def packed(response: HttpResponse, key: bytes) -> bytes:
+def roles_of(request: HttpRequest) -> str:
+    """The roles are read again, because the form may have made a company."""
+    return fingerprint(sorted((Actor(actor_of(request).user).roles or {}).items()))
+
+
+def packed(response: HttpResponse, key: bytes, roles: str) -> bytes:
     """Encrypt the reply, which may show a secret. The key is not stored: only the same form can make it again."""
     messages = response.cookies.get(CookieStorage.cookie_name)
-    reply = [response.status_code, response.get("Location"), response.text, messages and messages.value]
+    reply = [roles, response.status_code, response.get("Location"), response.text, messages and messages.value]
     return cipher(key).encrypt(json.dumps(reply).encode())
 
 
-def unpacked(body: bytes, key: bytes) -> HttpResponse:
-    status, location, text, messages = json.loads(cipher(key).decrypt(body))
-    headers = {"Cache-Control": "no-store"} | ({"Location": location} if location else {})
-    response = HttpResponse(text, status=status, headers=headers)
+def unpacked(body: bytes, key: bytes, roles: str) -> HttpResponse:
+    first_roles, status, location, text, messages = json.loads(cipher(key).decrypt(body))
+    if roles != first_roles:
+        raise PermissionDenied
+    response = HttpResponseRedirect(location, status=status) if location else HttpResponse(text, status=status)
+    add_never_cache_headers(response)
     if messages:
         response.set_cookie(CookieStorage.cookie_name, messages, httponly=True, samesite="Lax")
     return response
@@ -54,11 +64,11 @@ def answer_repeated_forms(get_response: GetResponse) -> GetResponse:
         if not is_new:
             if not first.body:
                 return render(request, "409_sent.html", status=409), False
-            return unpacked(bytes(first.body), key), True
+            return unpacked(bytes(first.body), key, roles_of(request)), True
         response = get_response(request)
         succeeded = getattr(request, SUCCEEDED, response.status_code in (302, 303))
         if succeeded and isinstance(response, HttpResponse) and response.status_code < 400:
-            first.body = packed(response, key)
+            first.body = packed(response, key, roles_of(request))
             first.save(update_fields=["body"])
         elif not succeeded or response.streaming:
             first.delete()

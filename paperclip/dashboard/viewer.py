@@ -11,7 +11,7 @@ from django.shortcuts import render
 
 from agents.actor import Actor, actor_of
 from agents.forms.viewer import BaseViewer
-from agents.models import Agent, AgentStatus, Company, PauseReason
+from agents.models import UNEMPLOYED, Agent, AgentStatus, Company, PauseReason
 from goals.queries import Scope
 from paperclip.approvals.models import Approval, ApprovalStatus, ApprovalType, Question
 from paperclip.approvals.queries import pending_questions
@@ -52,6 +52,11 @@ class Viewer(BaseViewer):
         refused = any(form is not None and form.errors for form in (self.submitted, context.get("form")))
         context |= {"viewer": self, "company": self.company, "prefix": self.company.task_prefix}
         return render(self.request, f"dashboard/{template}.html", context, status=422 if refused else 200)
+
+    @property
+    def you(self) -> str:
+        """What the pages call the Board. It is not “you” for someone who cannot act for it."""
+        return "you" if self.is_member else "the Board"
 
     @property
     def waits_on_me(self) -> Q:

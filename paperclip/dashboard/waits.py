@@ -103,7 +103,7 @@ class Waits:
             return "other tasks"
         if task.waiting_on == Party.USER and task.assignee_user and task.assignee_user != self.viewer.user:
             return person_name(task.assignee_user)
-        return str(task.waiting_agent or "whoever takes it") if task.waiting_on == Party.AGENT else "you"
+        return str(task.waiting_agent or "whoever takes it") if task.waiting_on == Party.AGENT else self.viewer.you
 
     def awaited_rows(self, task: Task) -> Iterator[Reason]:
         related = self.related[task.id]

@@ -85,6 +85,7 @@ class Replies:
 
     def comment(self, comment: Row) -> Row:
         person = "Board" if comment["authorUserId"] else "Paperclip"
+        person = "A commenter, who decides nothing" if comment.get("byCommenter") else person
         by = self.key_of(comment["authorAgentId"]) or person
         return {"by": by, "at": comment["createdAt"][:16] + "Z", "body": comment["body"]}
 

@@ -10,7 +10,10 @@ from paperclip.routines import services
 from paperclip.routines.firing import fire_now
 from paperclip.routines.models import FiringStatus, Routine, RoutineStatus, Signing, Trigger, TriggerKind
 
-TERMS = ("title", "description", "assignee_agent_id", "priority", "variables", "concurrency_policy", "catch_up_policy")
+TERMS = (
+    *("title", "description", "variables", "assignee_agent_id", "priority", "goal_id", "project_id", "parent_task_id"),
+    *("concurrency_policy", "catch_up_policy"),
+)
 
 
 class RoutineAction(Action):
@@ -26,8 +29,10 @@ class RoutineAction(Action):
     @classmethod
     def describe(cls, row: Routine) -> str:
         triggers = ", ".join(one.cron_expression or str(one) for one in row.triggers.all() if one.enabled)
-        who = row.assignee_agent or "nobody"
-        return f"{row.get_status_display()}, for {who}, fired by {triggers or 'hand'}.\n{row.description}".strip()
+        summary = f"{row.get_status_display()}, for {row.assignee_agent or 'nobody'}, fired by {triggers or 'hand'}."
+        facts = {"Goal": row.goal, "Project": row.project, "Subtask of": row.parent_task, "Brief": row.description}
+        facts |= {f"Default of {variable['name']}": variable["defaultValue"] for variable in row.variables}
+        return "\n".join([summary, *(f"{label}: {value}" for label, value in facts.items() if value)])
 
 
 class TurnRoutine(RoutineAction):
@@ -123,8 +128,8 @@ class TriggerAction(Action):
     model = Trigger
 
     @classmethod
-    def applies(cls, viewer: BaseViewer, row: Trigger) -> bool:
-        return row.kind != TriggerKind.WEBHOOK or viewer.actor.has_role(row.company_id, MemberRole.ADMIN)
+    def role_for(cls, row: Trigger) -> MemberRole:
+        return MemberRole.ADMIN if row.kind == TriggerKind.WEBHOOK else MemberRole.MEMBER
 
 
 class TurnTrigger(TriggerAction):

@@ -53,7 +53,7 @@ class Unreadable(str):
 
 
 # A backup loads this module before Django starts, and only then can a field take type arguments.
-class EncryptedText(models.TextField):  # type: ignore[type-arg]
+class EncryptedText(models.TextField):
     """Plain text in Python, and encrypted in the database. A query can compare it only with the empty string."""
 
     def from_db_value(self, stored: str, *_: Any) -> str:

@@ -1,7 +1,7 @@
 // Keeps what a person has typed, in this tab, until it is saved or discarded.
-// A draft holds each edited field with the version that it was typed over, so an old edit is still known to be old.
+// In an edit form, a draft also keeps the version that each field was typed over, because it hides any newer value.
 (() => {
-  const NOT_TYPED = "[type=hidden], [type=password], [type=file], [data-private], [name=target], .action-select";
+  const NOT_TYPED = "[type=hidden], [type=password], [type=file], [data-private], [name=target], [name=ticked], .action-select";
   const once = (form) => form?.querySelector("[name=once]");
   const keyOf = (form) => `draft ${once(form).dataset.user} ${location.pathname} ${form.getAttribute("id") ?? ""}`;
   const read = (key) => JSON.parse(sessionStorage.getItem(key)) ?? { fields: {} };
@@ -37,7 +37,9 @@
     const counts = { restored: 0, elsewhere: 0 };
     for (const [name, entry] of Object.entries(draft.fields)) {
       const [fields, [seen]] = [named(form, name), named(form, `seen-${name}`)];
-      if (!fields.length) counts.elsewhere += 1;
+      const isGone = fields[0]?.options && ![...fields[0].options].some((option) => option.value === entry.values[0]);
+      if (isGone) delete draft.fields[name];
+      else if (!fields.length) counts.elsewhere += 1;
       else if (same(valuesOf(fields), entry.values)) entry.seen = seen?.value; // A refusal has shown the newer value.
       else {
         counts.restored += 1;
@@ -77,8 +79,8 @@
   function announce(form, { restored, elsewhere }) {
     const note = Object.assign(document.createElement("p"), { className: "draft-note", role: "status" });
     const button = Object.assign(document.createElement("button"), { type: "button", className: "button small" });
-    const others = elsewhere ? `${elsewhere} unsaved ${elsewhere > 1 ? "edits are" : "edit is"} not on this page.` : "";
-    button.textContent = "Discard them";
+    const others = elsewhere ? `${elsewhere} unsaved ${elsewhere > 1 ? "edits are" : "edit is"} not on this page. Go back to save.` : "";
+    button.textContent = "Discard all";
     button.addEventListener("click", () => (discard(form), location.replace(location.pathname + location.search)));
     note.append(`${restored ? "Your unsaved changes are back. " : ""}${others}`, button);
     form.prepend(note);

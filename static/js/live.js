@@ -32,16 +32,24 @@
     const isKept = (node) => isPoll(source) && (node.id === "toasts" || node.dataset?.keep !== undefined);
     // A ticked row keeps the version that it had when it was ticked.
     const isTickKept = (name, node) => keepsSelection && (name === "checked" || (name === "value" && node.checked));
+    // It also stays when it leaves the filter, so that an action can say what happened to it.
+    const hasTick = (node) => keepsSelection && node.querySelector?.("[form=bulk]:checked") && isLeaving(node);
+    const isLeaving = (node) => [...node.querySelectorAll("[form=bulk]:checked")].some((box) => !freshIds.has(box.id));
+    const freshIds = new Set([...fresh.querySelectorAll("[form=bulk]")].map((box) => box.id));
+    const typing = document.activeElement.matches("textarea") ? document.activeElement : null;
+    const top = typing?.getBoundingClientRect().top;
     heldBack = held.length > 0;
     document.dispatchEvent(new Event("morphing"));
     Idiomorph.morph(page, fresh, {
       ignoreActiveValue: source.id === "filters",
       callbacks: {
         beforeNodeMorphed: (node) => !held.includes(node) && !isKept(node),
-        beforeNodeRemoved: (node) => !held.some((form) => node.contains(form)) && !isKept(node),
+        beforeNodeRemoved: (node) => !held.some((form) => node.contains(form)) && !isKept(node) && !hasTick(node),
         beforeAttributeUpdated: (name, node) => !["open", "aria-disabled"].includes(name) && !isTickKept(name, node),
       },
     });
+    // A row that is kept for its form may move, so the page follows the box that is being typed in.
+    if (isPoll(source) && typing?.isConnected) scrollBy(0, typing.getBoundingClientRect().top - top);
     if (!isPoll(source)) page.querySelector(".menu .error")?.closest("details").setAttribute("open", "");
     document.dispatchEvent(new Event("morphed"));
     if (!isPoll(source)) page.querySelector("form .error")?.scrollIntoView({ block: "nearest" });
@@ -90,7 +98,7 @@
     detail.xhr.addEventListener("loadend", () => {
       posts -= 1;
       form.ariaBusy = null;
-      isUnsent = ![200, 422].includes(detail.xhr.status);
+      isUnsent = ![200, 403, 404, 422].includes(detail.xhr.status);
       showConnection();
     });
   });

@@ -10,6 +10,7 @@ from agents.actor import Actor
 from agents.admin.activity import describe_activity
 from agents.admin.base import BoardAdmin
 from agents.admin.filters import BY_COMPANY
+from agents.changes import with_names
 from agents.models import Activity, MemberRole
 from paperclip.lib.admin.cells import NOTHING, link, time_column, when
 from paperclip.lib.admin.paginators import LogPaginator
@@ -120,5 +121,5 @@ class TaskAdmin(BoardAdmin):
         history = Activity.objects.filter(entity_id=row.id).order_by("-id")[:RECENT]
         return {
             "comments": [(Actor(one.user, one.agent).name, when(one.created_at), one) for one in comments],
-            "history": [(when(entry.created_at), describe_activity(entry), entry) for entry in history],
+            "history": [(when(entry.created_at), describe_activity(entry), entry) for entry in with_names(history)],
         }

@@ -60,7 +60,7 @@ class TaskAction(Action):
         """Set the fields. A task that has them already still gets the comment, which may be its answer."""
         if is_as_asked(task, fields):
             posted = self.cleaned_data["comment"] and not task.is_closed and self.call(update_task, task)
-            return Unchanged(f"{task.identifier} was so already{', and got your comment' if posted else ''}.")
+            return Unchanged(f"{task.identifier} needed no change{', and got your comment' if posted else ''}.")
         if not is_as_asked(self.actor.get(Task, task.id), fields):  # It may have just followed its parent.
             self.call(update_task, task, **fields)
         return None
@@ -111,6 +111,7 @@ class Move(TaskAction):
     def run(self, row: Task) -> str:
         if self.value == Status.IN_PROGRESS:
             checkout_task(actor=self.actor, task_id=row.id)
+            self.call(update_task, row)
         elif unchanged := self.update(row, status=self.value):
             return unchanged
         return f"{row.identifier} moved to {self.actor.get(Task, row.id).get_status_display()}."

@@ -5,6 +5,7 @@ import uuid
 from typing import Any
 
 from django import forms
+from django.contrib import messages
 
 from agents.forms.base import EditForm
 from goals.queries import default_goal_id
@@ -47,7 +48,9 @@ class TaskForm(EditForm):
     parent = forms.CharField(required=False, max_length=40, label="Subtask of", help_text="A task's identifier.")
     blockers = forms.CharField(required=False, label="Blocked by", help_text="Identifiers, separated by commas.")
     billing_code = model_field(Task, "billing_code")
-    offered_to_ids = References(label="Or offer it to several agents", help_text="The first to check it out gets it.")
+    offered_to_ids = References(
+        label="Offered to", help_text="In place of an assignee. The first agent to check it out gets it."
+    )
 
     def prepare(self) -> None:
         viewer, task = self.viewer, self.row
@@ -68,6 +71,8 @@ class TaskForm(EditForm):
         return ", ".join(map(self.known, identifiers))
 
     def known(self, identifier: str) -> str:
+        if (number := identifier.removeprefix("#")).isdecimal():
+            identifier = f"{self.viewer.company.task_prefix}-{number}"
         try:
             self.id_of(identifier)
         except NotFound:
@@ -101,7 +106,7 @@ class TaskForm(EditForm):
 class EditTask(TaskForm):
     description = Prose(rows=10, label="Brief", help_text="Context, the expected result, and how to check. Markdown.")
     label_ids = References(label="Labels")
-    field_order = ["title", "description"]
+    field_order = ["title", "assignee", "priority", "description"]
 
     def prepare(self) -> None:
         super().prepare()
@@ -135,6 +140,8 @@ class EditTask(TaskForm):
         return "By several, as was set through the API" if value == SEVERAL else super().label_of(value)
 
     def perform(self) -> None:
+        if self.changes.get("offered_to_ids") and self.row.is_assigned:
+            messages.warning(self.request, f"The offer takes it from {current_assignee(self.row)[1]}.")
         self.row = update_task(actor=self.actor, task_id=self.row.id, **self.service_fields()).task
 
 

@@ -12,6 +12,7 @@ from paperclip.lib.forms import model_field
 from paperclip.lib.text import as_uuid
 from tasks.forms.actions import TaskAction
 from tasks.models import Attachment, Document, Label, Revision, Task
+from tasks.queries.lookup import lock_task
 from tasks.services.attachments import attach_file, remove_attachment
 from tasks.services.documents import remove_document, restore_revision
 from tasks.services.editing import update_task
@@ -20,7 +21,7 @@ from tasks.services.labels import create_label
 
 class Attach(TaskAction):
     name, label, watched, is_slow = "attach", "Attach", [], True
-    file = forms.FileField(error_messages={"required": "Choose a file first."})
+    file = forms.FileField(allow_empty_file=True, error_messages={"required": "Choose a file first."})
 
     def run(self, row: Task) -> str:
         return f"Attached {attach_file(actor=self.actor, task=row, file=self.cleaned_data['file'])}."
@@ -34,7 +35,16 @@ class RemoveAttachment(Action):
         remove_attachment(actor=self.actor, attachment_id=row.id)
 
 
-class RemoveDocument(Action):
+class DocumentAction(Action):
+    def lock(self) -> None:
+        """A document is guarded by its task's lock."""
+        super().lock()
+        for row in self.rows:
+            lock_task(self.actor, getattr(row, "document", row).task_id)
+        del self.rows
+
+
+class RemoveDocument(DocumentAction):
     name, model, label, done, watched = "remove_document", Document, "Remove", "Removed {}.", ["text"]
     note, is_drastic = "Agents no longer see it. Its revisions are kept.", True
 
@@ -50,7 +60,7 @@ class RemoveDocument(Action):
         remove_document(actor=self.actor, task_id=row.task_id, key=row.key)
 
 
-class RestoreRevision(Action):
+class RestoreRevision(DocumentAction):
     name, model, label, watched = "restore_revision", Revision, "Restore this revision", ["document"]
 
     @classmethod

@@ -21,6 +21,7 @@ class Comment(Record, Authored):
     task = models.ForeignKey(Task, models.PROTECT, related_name="comments", db_index=False)
     number = models.PositiveIntegerField(help_text="Its place in the thread, from 1.")
     body = Text(max_length=BODY_LIMIT)
+    by_commenter = models.BooleanField(default=False, db_default=False, help_text="Its author could decide nothing.")
     words = SearchVectorField(editable=False)
 
     objects = CommentManager()

@@ -24,7 +24,7 @@ MENTION = re.compile(
 )
 
 
-def add_comment(task: Task, actor: Actor, body: str) -> Comment:
+def add_comment(task: Task, actor: Actor, body: str, *, by_commenter: bool = False) -> Comment:
     task.comment_count += 1
     comment = Comment(
         **actor.authorship,
@@ -32,6 +32,7 @@ def add_comment(task: Task, actor: Actor, body: str) -> Comment:
         task_id=task.id,
         number=task.comment_count,
         body=body,
+        by_commenter=by_commenter,
         words=words_of(body),
     )
     insert(comment)

@@ -231,6 +231,7 @@ class CommentSerializer(ApiModelSerializer):
         fields = [
             *ENTITY_FIELDS,
             *["issue_id", "body", "author_type", "author_agent_id", "author_user_id", "created_by_run_id"],
+            "by_commenter",
         ]
 
 

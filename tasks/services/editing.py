@@ -82,7 +82,7 @@ def only_comments(actor: Actor, task_id: uuid.UUID) -> bool:
 def add_remark(*, actor: Actor, task_id: uuid.UUID, body: str) -> Comment:
     """Add a commenter's comment, which wakes nobody and answers nothing."""
     task = lock_task(actor, task_id)
-    comment = add_comment(task, actor, body)
+    comment = add_comment(task, actor, body, by_commenter=True)
     record_task_activity(task, actor, "comment_added", comment)
     task.save_changes()
     return comment

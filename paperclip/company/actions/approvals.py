@@ -31,10 +31,13 @@ class Decide(Action):
         return "\n".join([f"{row.get_status_display()}.", *(f"{fact.label}: {fact.text}" for fact in facts_of(row))])
 
     @classmethod
-    def applies(cls, viewer: BaseViewer, row: Approval) -> bool:
+    def role_for(cls, row: Approval) -> MemberRole:
         """Only an admin decides on a hire or a budget."""
-        may_decide = not row.subject_id or viewer.actor.has_role(row.company_id, MemberRole.ADMIN)
-        return row.status in Approval.UNDECIDED and may_decide
+        return MemberRole.ADMIN if row.subject_id else MemberRole.MEMBER
+
+    @classmethod
+    def applies(cls, viewer: BaseViewer, row: Approval) -> bool:
+        return row.status in Approval.UNDECIDED
 
     def run(self, row: Approval) -> None:
         decide_approval(actor=self.actor, approval_id=row.id, status=self.decision, note=self.cleaned_data["comment"])

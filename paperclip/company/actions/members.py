@@ -69,7 +69,7 @@ class SetRole(MemberAction):
 
 class RemoveMember(MemberAction):
     name, label, done, is_drastic = "remove_member", "Remove", "Removed {}.", True
-    note = "They lose access to this company at once, and all their API tokens and sign-in links stop working."
+    note = "They lose access to this company at once, and their API tokens and the links that they made stop working."
 
     @classmethod
     def describe(cls, row: Member) -> str:

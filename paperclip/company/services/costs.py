@@ -39,6 +39,8 @@ def record_cost(
 
     Unlike an agent's other writes it needs no live run, because money that is reported late is still spent.
     """
+    if actor.user:
+        actor.require_admin(actor.get(Company, company_id).id, "report a cost")
     actor.get(Company, company_id)
     if actor.agent and agent_id not in (None, actor.agent.id):
         raise Forbidden("not_you", "You can report only your own costs.")

@@ -10,6 +10,7 @@ from agents.services.activity import record
 from agents.services.credentials import (
     create_sign_in_link,
     revoke_credentials,
+    revoke_links_made_by,
     revoke_sign_in_links,
     revoke_tokens_and_links,
 )
@@ -40,7 +41,7 @@ def invite_member(*, actor: Actor, company_id: uuid.UUID, username: str, role: s
         raise Conflict("username_taken", f"The username “{username}” is not free. Choose another.")
     Member.objects.create(company=company, user=user, role=role)
     record(actor, "company.member_added", company, note=f"{person_name(user)}, as {role}")
-    return create_sign_in_link(user) if needs_link else None
+    return create_sign_in_link(user, actor.user) if needs_link else None
 
 
 def is_known(actor: Actor, company: Company, user: User) -> bool:
@@ -91,7 +92,7 @@ def invite_again(*, actor: Actor, member_id: uuid.UUID) -> str:
         raise Forbidden("account_in_use", f"{name} is deactivated or on other Boards. Ask an owner of this Paperclip.")
     revoke_sign_in_links(member.user)
     record(actor, "company.member_invited_again", member.company, note=name)
-    return create_sign_in_link(member.user)
+    return create_sign_in_link(member.user, actor.user)
 
 
 @service
@@ -99,6 +100,8 @@ def set_role(*, actor: Actor, member_id: uuid.UUID, role: str) -> Member:
     member = lock_colleague(actor, member_id)
     if role not in MemberRole.MEMBER.and_above():
         require_no_open_tasks(member)
+    if member.role == MemberRole.ADMIN:
+        revoke_links_made_by(member.user)
     member.role = role
     member.save(update_fields=["role"])
     record(actor, "company.member_role_changed", member.company, note=f"{person_name(member.user)}, to {role}")

@@ -10,7 +10,6 @@ from django.utils import timezone
 from agents.models.budget import this_month
 from paperclip.costs.models import Cost
 from paperclip.dashboard.filters import NONE, GoalFilter
-from paperclip.dashboard.viewer import 
 from paperclip.lib.forms import Choices
 
 Span = tuple[date | None, date | None]

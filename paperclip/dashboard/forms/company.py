@@ -4,7 +4,7 @@ from django import forms
 from django.contrib.auth.models import User
 
 from agents.forms.base import EditForm, ServiceForm
-from agents.models import Company
+from agents.models import Company, MemberRole
 from agents.models.company import BREAKER_LIMITS
 from paperclip.company.services.companies import create_company, update_company
 from paperclip.lib.forms import Prose, TimeZone, TimeZoneSelect, model_field
@@ -38,7 +38,13 @@ class NewCompany(ServiceForm):
     timezone = TimeZone(initial="UTC", label="Time zone", widget=TimeZoneSelect({"data-local-zone": True}))
 
     def perform(self) -> None:
-        self.company = create_company(actor=self.actor, **self.cleaned_data)
+        """After Back from the next step, the company exists already, so its set-up goes on."""
+        name, prefix, timezone = (self.cleaned_data[key] for key in ("name", "task_prefix", "timezone"))
+        unused = self.actor.needing(MemberRole.ADMIN).scope(Company.objects.filter(task_counter=0), "id")
+        if (namesake := unused.filter(name__iexact=name).first()) and prefix in ("", namesake.task_prefix):
+            self.company = update_company(actor=self.actor, company_id=namesake.id, timezone=timezone)
+        else:
+            self.company = create_company(actor=self.actor, **self.cleaned_data)
 
 
 class CompanySettings(EditForm):

@@ -18,6 +18,7 @@ from tasks.models import Label, Task
 register = template.Library()
 register.filter(in_words)
 
+LONGEST_IN_A_ROW = 80
 SYMBOLS = {"pending": "approval", "revision_requested": "reply", "approved": "done", "rejected": "failed"}
 
 
@@ -52,6 +53,14 @@ def approval_effect(context: Context, approval: Approval) -> str:
 @register.simple_tag(takes_context=True)
 def agent_effect(context: Context, agent: Agent) -> str:
     return hire_effect(context["viewer"].scopes[agent.id])
+
+
+@register.filter
+def fits_in_a_row(approval: Approval) -> bool:
+    """Return whether a row, which has the title and a short summary, shows all that would be approved."""
+    summary = approval_summary(approval)
+    is_all = all(value in (approval.title, summary) for value in approval.payload.values())
+    return is_all and not approval.subject_id and len(summary) <= LONGEST_IN_A_ROW
 
 
 @register.simple_tag(takes_context=True)

@@ -49,10 +49,7 @@ def repeated_sign_in(request: HttpRequest, user: User) -> User | None:
 
 @login_required
 def home(request: HttpRequest) -> HttpResponse:
-    """Redirect to the company that the person visited last.
-
-    Go to set-up only if the database has no company for them.
-    """
+    """Redirect to the company that the person visited last, or to set-up if they have none."""
     actor = actor_of(request)
     user, companies = actor.user, companies_of(actor)
     if not companies:

@@ -68,7 +68,7 @@ def agent_page(viewer: Viewer, ref: str) -> HttpResponse:
         failure=viewer.failing_agents.get(agent.id),
         cool_down=cool_down_of(agent),
         fallback=fallback_in_use(agent, account_of(agent)),
-        facts=hire_facts(agent) if agent.status == AgentStatus.PENDING_APPROVAL else [],
+        facts=hire_facts(agent, for_admin=viewer.is_admin) if agent.status == AgentStatus.PENDING_APPROVAL else [],
         budget=budget_of(viewer, agent),
         work=task_preview(viewer, tasks),
         page=page,

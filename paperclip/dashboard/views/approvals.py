@@ -28,7 +28,7 @@ def approval_page(viewer: Viewer, approval_id: uuid.UUID) -> HttpResponse:
     approval = get_object_or_404(Approval, company=viewer.company, id=approval_id)
     comments = approval.comments.select_related("agent", "user").order_by("-created_at")
     page = Paginator(comments, PAGE_SIZE).get_page(viewer.request.GET.get("page"))
-    facts = facts_of(approval)
+    facts = facts_of(approval, for_admin=viewer.is_admin)
     effect = facts.pop(0) if approval.status in Approval.UNDECIDED else None
     return viewer.render(
         "approvals/approval",

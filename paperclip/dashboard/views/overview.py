@@ -9,6 +9,7 @@ from django.db.models import Case, Count, OuterRef, Q, QuerySet, Subquery, When
 from django.http import HttpResponse
 from django.utils import timezone
 
+from agents.changes import with_names
 from agents.models import Activity, AgentStatus
 from goals.models import GoalStatus
 from goals.queries import with_sub_goals
@@ -77,7 +78,8 @@ def overview(viewer: Viewer) -> HttpResponse:
 
 def waiting_on_me(viewer: Viewer, tasks: QuerySet[Task]) -> TaskPreview:
     """A review has no reason of its own, so it shows the latest comment in its thread."""
-    latest = Subquery(Comment.objects.filter(task=OuterRef("id"), number=OuterRef("comment_count")).values("body"))
+    thread = Comment.objects.filter(task=OuterRef("id"), by_commenter=False)
+    latest = Subquery(thread.order_by("-number").values("body")[:1])
     mine = tasks.filter(viewer.waits_on_me).order_by("priority_rank", "waiting_since")
     return task_preview(viewer, mine.annotate(review_note=Case(When(waiting_reason=WaitReason.REVIEW, then=latest))))
 
@@ -106,7 +108,7 @@ def changes(viewer: Viewer, tasks: QuerySet[Task] | None) -> dict[str, Any]:
     return {
         "since": previous,
         "totals": [(label, count) for label, count in zip(kinds, totals.values(), strict=True) if count],
-        "events": [history.describe(viewer, row) for row in news],
+        "events": [history.describe(viewer, row) for row in with_names(news)],
     }
 
 

@@ -7,6 +7,7 @@ from operator import itemgetter
 from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
+from agents.changes import with_names
 from agents.models import Activity, MemberRole, Run
 from paperclip.adapters.run_log import log_entries, log_size
 from paperclip.dashboard import history
@@ -46,7 +47,7 @@ def run_page(viewer: Viewer, ref: str, run_id: uuid.UUID) -> HttpResponse:
     rows = list(Activity.objects.filter(run=run).order_by("id")[:MAX_EVENTS])
     touched = viewer.company.tasks.filter(id__in={row.entity_id for row in rows}).order_by("number")
     log, is_cut = log_tail(run) if viewer.is_member else ([], False)
-    events = [history.describe(viewer, row) for row in rows]
+    events = [history.describe(viewer, row) for row in with_names(rows)]
     return viewer.render(
         "agents/run",
         run=run,

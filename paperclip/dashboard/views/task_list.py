@@ -31,6 +31,7 @@ def task_list(viewer: Viewer) -> HttpResponse:
     page = Paginator(range(total), PAGE_SIZE).get_page(asked.get("page"))
     grouping.set_windows(groups, (page.number - 1) * PAGE_SIZE - len(pinned), PAGE_SIZE)
     can_select_all = viewer.is_member and PAGE_SIZE < total <= MAX_ROWS and not filters.is_cut
+    selectable = filters.rows.only(*ROW_FIELDS)[:MAX_ROWS] if can_select_all else []
     return viewer.render(
         "tasks/list",
         filters=filters,
@@ -39,9 +40,7 @@ def task_list(viewer: Viewer) -> HttpResponse:
         groupings=list(grouping.GROUPINGS),
         page=page,
         total=total,
-        all_targets=" ".join(
-            map(TaskAction.target, filters.rows.only(*ROW_FIELDS)[:MAX_ROWS] if can_select_all else [])
-        ),
+        all_targets=" ".join(map(TaskAction.target, selectable)),
         priorities=Priority.choices,
         selected=viewer.submitted.seen if viewer.submitted else (),
     )
