@@ -12,7 +12,7 @@ from django.contrib.auth.models import User
 from django.test import Client
 from django.utils import timezone
 
-from agents.actor import Actor
+from agents.actor import SYSTEM, Actor
 from agents.models import Agent, Notice, Run, Wake, WakeSource
 from agents.outcome import SUCCESS
 from agents.services.credentials import create_board_token
@@ -114,7 +114,8 @@ class Api:
 class World:
     def __init__(self, name="Acme", prefix="ACME"):
         self.user = User.objects.create_user(f"{prefix.lower()}-board")
-        self.company = create_company(actor=Actor(user=self.user), name=name, task_prefix=prefix)
+        self.company = create_company(actor=SYSTEM, name=name, task_prefix=prefix)
+        self.company.members.create(user=self.user, role="admin")
         self.actor = Actor(user=self.user)
         self.board = Api(create_board_token(self.user)[1], self.company)
         self.ceo = self.hire("CEO", role="ceo")
@@ -125,6 +126,12 @@ class World:
     def hire(self, name, manager=None, **fields):
         manager_id = manager.id if manager else None
         return hire_agent(actor=self.actor, company_id=self.company.id, name=name, reports_to_id=manager_id, **fields)
+
+    def person(self, role, name=None):
+        """Another Board member."""
+        user = User.objects.create_user(name or role)
+        self.company.members.create(user=user, role=role)
+        return user
 
     def configure(self, **body):
         return ok(self.board.patch("{C}", **body))

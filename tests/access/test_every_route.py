@@ -8,6 +8,8 @@ from django.contrib import admin
 from django.test import Client
 from django.urls import reverse
 
+from agents.models import MemberRole
+from agents.services.credentials import create_board_token
 from paperclip.dashboard import urls as pages
 from paperclip.lib.rest.serializers import shared_serializer
 from tests.access.things import (
@@ -22,6 +24,7 @@ from tests.access.things import (
     things_of,
     undone,
 )
+from tests.world import Api, ok
 
 OPEN_TO_ALL = {"get_health", "get_skill"}
 OPEN_PAGES = {"login", "login/<str:token>"}
@@ -35,6 +38,21 @@ OPEN_TO_A_PEER = OPEN_TO_ALL | {
     *("list_skills", "read_skill", "list_my_skills", "list_own_secrets"),
     *("list_approvals", "request_approval", "report_cost", "get_cost_summary", "get_budget_overview"),
     *(endpoint.handler.__name__ for route, endpoint in ENDPOINTS if "/costs/by-" in route),
+}
+READ_BY_MEMBERS = {"get_run", "get_run_log", "list_run_events"}
+READ_BY_ADMINS = {
+    *("get_channel", "get_secret", "get_webhook", "list_agent_keys", "list_channels", "list_deliveries"),
+    *("list_secrets", "list_webhook_deliveries", "list_webhooks"),
+}
+COMMENTS = {"create_comment", "comment_on_approval"}
+WORK = {
+    *("accept_question", "add_work_product", "approve_approval", "ask_question", "attach_file", "cancel_run"),
+    *("check_out_task", "create_goal", "create_label", "create_project", "create_routine", "create_subtask"),
+    *("create_task", "create_trigger", "end_agents_cool_down", "escalate_task", "invoke_heartbeat"),
+    *("link_approval", "pause_agent", "put_document", "reject_approval", "reject_question", "release_task"),
+    *("remove_attachment", "remove_document", "request_approval", "request_revision_approval", "respond_question"),
+    *("restore_revision", "resubmit_approval", "resume_agent", "run_routine", "unlink_approval", "update_goal"),
+    *("update_label", "update_project", "update_routine", "update_task", "wake_agent", "withdraw_question"),
 }
 # An id in a body, by how its key ends.
 BODY_IDS = {
@@ -103,6 +121,23 @@ def test_a_peer_may_do_only_what_is_listed(world, things):
         assert PLANTED.encode() not in replies[name].content, name
     history = replies["list_activity"].json()
     assert {entry["entityType"] for entry in history if PLANTED in str(entry)} <= {"goal", "project", "label"}
+
+
+def test_each_role_may_call_only_its_routes(world, things):
+    """A route that is not listed here must be closed to all but admins, or be a read."""
+    ok(world.board.patch("/agents/backend", instructions="Only for admins."))
+    clients = {role: Api(create_board_token(world.person(role))[1]).client for role in MemberRole.values}
+    replies = {role: walk(client, things) for role, client in clients.items()}
+    reads = {name_of(endpoint) for _, endpoint in ENDPOINTS if endpoint.method == "get"}
+    # These are for agents, for callers from outside or for nobody, so they refuse every person alike.
+    for_others = {name for name, reply in replies["admin"].items() if reply.status_code in (401, 403, 405)}
+    may = reads - READ_BY_MEMBERS - READ_BY_ADMINS | {"create_board_token", "revoke_board_token", "delete_task"}
+    for role, more in [("viewer", set()), ("commenter", COMMENTS), ("member", WORK | READ_BY_MEMBERS)]:
+        may |= more
+        allowed = {name for name, reply in replies[role].items() if outcome(reply) != (403, "role_required")}
+        assert allowed - for_others == may - for_others, role
+        assert replies[role]["get_agent"].json()["instructions"] is None
+    assert [name for name, reply in replies["admin"].items() if outcome(reply)[1] == "role_required"] == []
 
 
 def test_a_foreign_id_in_a_body_acts_like_a_missing_one(world, things, other_world):

@@ -10,7 +10,7 @@ from paperclip.heartbeats.worker_queues import mark_queues_served
 from paperclip.lib.jobs import broker
 from tests.adapters.real.model import Model
 from tests.adapters.standin import StandIn
-from tests.admin.support import AGENTS, Admin
+from tests.pages.support import Member
 from tests.world import ok, refused
 
 CLI_ADAPTERS = ["claude_local", "codex_local", "gemini_local", "opencode_local"]
@@ -90,12 +90,12 @@ def test_the_test_says_when_a_queue_has_no_worker(world, settings):
     assert 0 < broker().ttl(SERVED_KEY.format("gpu")) <= SERVED_FOR_SEC
 
 
-def test_the_admin_has_a_test_button(world, hire):
+def test_the_agents_page_has_a_test_button(world, hire):
     missing, sound = hire(command="no-such-cli"), hire("Script", "process")
     mark_queues_served()
-    page = Admin(world.user).open(AGENTS).act("Test", missing, sound)
-    assert "Ada: “no-such-cli” was not found" in page
-    assert "1 agent: tested, and nothing is missing" in page
+    pages = [Member(world.user).submit(f"/ACME/agents/{one.id}", do="test_agent").text for one in (missing, sound)]
+    assert "“no-such-cli” was not found" in pages[0]
+    assert "Nothing is missing" in pages[1]
 
 
 def test_only_its_own_board_tests_an_agent(world, other_world, ada):

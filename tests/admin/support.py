@@ -1,5 +1,6 @@
 """Fills in and submits the admin's forms as a browser would, from the HTML that it was sent."""
 
+import html
 import re
 from html.parser import HTMLParser
 
@@ -17,11 +18,11 @@ def page_of(listing, row):
 class Page(HTMLParser):
     def __init__(self, client, reply):
         super().__init__()
-        assert reply.status_code == 200, reply
+        assert reply.status_code in (200, 422), reply
         self.client, self.html, self.forms, self.open = client, reply.text, [], None
         query = reply.request.get("QUERY_STRING")
         self.address = reply.request["PATH_INFO"] + (f"?{query}" if query else "")
-        self.text = ""
+        self.text, self.status = "", reply.status_code
         self.feed(self.html)
 
     def handle_starttag(self, tag, attributes):
@@ -66,6 +67,10 @@ class Page(HTMLParser):
         data = form["values"] | (values or {}) | more | pressed
         address = button.get("formaction") or form["action"] or self.address
         return Page(self.client, self.client.post(address, data, follow=True))
+
+    def follow(self, label):
+        address = re.search(rf'<a href="([^"]*)">{label}</a>', self.html)[1]
+        return Page(self.client, self.client.get(html.unescape(address), follow=True))
 
     def save(self, **values):
         return self.press("Save", values)

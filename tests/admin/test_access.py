@@ -8,11 +8,9 @@ from django.test import Client
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
-from agents.actor import SYSTEM
 from agents.admin.base import BoardAdmin
 from agents.services.activity import notify_board
 from agents.services.credentials import create_agent_key
-from paperclip.company.services.members import add_member
 from paperclip.notifications.outbox import fan_out
 from paperclip.notifications.webhooks.services import create_webhook
 from tasks.models import Task
@@ -30,8 +28,7 @@ def fill(world, name):
     agent = world.hire(name, world.cto)
     goal = world.goal(name, ownerAgentId=str(agent.id), parentId=world.goal(name)["id"])
     project = ok(world.board.post("{C}/projects", name=name, leadAgentId=str(agent.id)))
-    person = User.objects.create_user(name)
-    add_member(actor=SYSTEM, company_id=world.company.id, user=person)
+    person = world.person("member", name)
     world.finish(agent, world.task(agent, title=name, goalId=goal["id"], projectId=project["id"]))
     add_materials(world, world.task(title=name, assigneeUserId=str(person.id)), name)
     request_approval(world, title=name)
@@ -71,25 +68,42 @@ def test_a_member_sees_every_page_of_their_own_company_and_nothing_of_another(wo
     for one in [one for one in board_admins() if one.opts.app_label in FILLED_APPS]:
         ours, theirs = rows_of(one, world).first(), rows_of(one, other_world).first()
         addresses = [one.url("changelist"), one.url("change", ours.pk), one.url("history", ours.pk)]
-        addresses += [one.url("change", theirs.pk)]
         addresses += [f"{one.url('changelist')}?company={other_world.company.id}"] * bool(one.list_filter)
-        addresses += [one.url("add")] * hasattr(one.form, "create_service")
+        addresses += [one.url("add")] * bool(one.add_with)
         html = "".join(board.open(address).html for address in addresses)
         assert not [word for word in ("theirs", "Globex", "glx-board", str(other_world.cto.id)) if word in html], one
-        assert board.client.get(one.url("history", theirs.pk)).status_code == 404
+        assert {board.client.get(one.url(view, theirs.pk)).status_code for view in ("change", "history")} == {404}
         assert board.client.post(one.url("delete", ours.pk), {"post": "yes"}).status_code == 403
-        for row_action in one.row_actions:
-            assert board.client.post(one.url("row_action", row_action.name), {"rows": theirs.pk}).status_code == 404
+        for kind in (*one.buttons, *one.page_buttons):
+            assert board.client.post(one.url("do"), {"do": kind.name, "target": theirs.pk}).status_code == 404
 
 
 def test_another_companys_rows_cannot_be_found_or_chosen(world, other_world, board):
     world.goal("Launch ours")
     goal, task = other_world.goal("Launch theirs"), world.task()
-    found = board.client.get("/admin/autocomplete/?app_label=tasks&model_name=task&field_name=goal&term=launch")
-    assert [result["text"] for result in found.json()["results"]] == ["Launch ours"]
     form = board.open(TASKS, task)
-    assert "Select a valid choice" in form.save(goal=goal["id"])
-    assert "This company has no agent" in form.save(assignee=other_world.cto.id)
+    assert ("Launch ours" in form, "Launch theirs" in form) == (True, False)
+    assert "Select a valid choice" in form.save(goal_id=goal["id"])
+    assert "Select a valid choice" in form.save(assignee=other_world.cto.id)
+
+
+def test_with_two_companies_a_task_is_offered_only_its_own_companys_goals(world, other_world, board):
+    other_world.company.members.create(user=world.user, role="admin")
+    world.goal("Launch ours"), other_world.goal("Launch theirs")
+    assert "In which company?" in board.open(f"{TASKS}add/")
+    for form in (board.open(TASKS, world.task()), board.open(f"{TASKS}add/?company={world.company.id}")):
+        assert ("Launch ours" in form, "Launch theirs" in form) == (True, False)
+
+
+def test_a_company_filter_keeps_the_other_filters(world, other_world, board):
+    other_world.company.members.create(user=world.user, role="admin")
+    address = f"{TASKS}?agent={world.cto.id}&company={other_world.company.id}&status=open"
+    assert board.open(address).address == address
+
+
+def test_a_mistyped_address_of_a_form_is_no_server_error(board):
+    assert "Add task" in board.open(f"{TASKS}add/?parent=zz")
+    assert board.client.get("/admin/agents/agentkey/add/?agent=zz").status_code == 403
 
 
 def test_history_runs_costs_and_deliveries_cannot_be_edited(world, board):
@@ -143,6 +157,6 @@ def test_a_superuser_with_open_tasks_on_other_boards_stays_one(world):
     root, other = Admin(User.objects.create_superuser("root")), User.objects.create_superuser("other")
     world.task(assigneeUserId=str(other.id))
     assert "still has ACME-1" in root.open("/admin/auth/user/", other).save(is_superuser=[])
-    add_member(actor=SYSTEM, company_id=world.company.id, user=other)
+    world.company.members.create(user=other)
     root.open("/admin/auth/user/", other).save(is_superuser=[])
     assert not User.objects.get(id=other.id).is_superuser

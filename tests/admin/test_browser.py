@@ -15,10 +15,10 @@ def test_a_filtered_set_is_reassigned_in_four_clicks(page, live_world):
     page.wait_for_url("**agent=*")
     page.get_by_label("Select all objects").click()
     page.get_by_role("button", name="Reassign").click()
-    page.get_by_label("Reason").fill("Backend is away.")  # it has the focus already
+    page.get_by_label("A reason").fill("Backend is away.")
     page.get_by_role("button", name="Frontend").click()
 
-    expect(page.get_by_text("5 tasks: reassigned.")).to_be_visible()
+    expect(page.get_by_text("Reassigned 5 tasks.")).to_be_visible()
     assert Task.objects.filter(assignee_agent=live_world.frontend).count() == 5
 
 
@@ -37,13 +37,11 @@ def test_edits_in_the_list_meet_an_agents_checkout(page, live_world):
     assert (live_world.waits_on(task), live_world.read(task)["priority"]) == (live_world.frontend, "high")
 
 
-def test_a_goal_is_chosen_by_typing_and_nothing_else_is_touched(page, live_world):
+def test_a_goal_is_chosen_and_nothing_else_is_touched(page, live_world):
     goal = live_world.goal("Ra mắt sản phẩm")
     task = live_world.task(live_world.backend, description="Line one.\nLine two.")
     page.goto(page_of(TASKS, task))
-    page.locator(".field-goal .select2-selection").click()
-    page.get_by_role("searchbox").fill("ra mat")
-    page.get_by_role("option", name=goal["title"]).click()
+    page.get_by_label("Goal").select_option(label=goal["title"])
     page.get_by_role("button", name="Save", exact=True).click()
     page.wait_for_url(f"**{TASKS}")
     assert (live_world.read(task)["goalId"], live_world.read(task)["description"]) == (goal["id"], task["description"])

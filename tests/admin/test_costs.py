@@ -14,15 +14,17 @@ def test_an_unknown_cost_is_not_listed_as_zero(world, board):
 
 
 def test_an_agents_limits_are_in_dollars(world, board):
-    board.open(AGENTS, world.backend).save(budget="20", budget_monthly_tokens=5000, run_cap="1.50")
+    form = board.open(AGENTS, world.backend).follow("Budget")
+    form.save(budget_monthly_micros="20", budget_monthly_tokens=5000, run_cap_micros="1.50")
     agent = world.fresh(world.backend)
     assert (agent.budget_monthly_micros, agent.budget_monthly_tokens, agent.run_cap_micros) == (2e7, 5000, 1.5e6)
-    assert board.open(AGENTS, agent).value("run_cap") == "1.50"
+    assert board.open(AGENTS, agent).follow("Budget").value("run_cap_micros") == "1.50"
 
 
 def test_a_lowered_company_budget_tells_the_board(world, board):
     ok(report(world.board, 900, agentId=id_of(world.backend)))
-    board.open(COMPANIES, world.company).save(budget="5", name="Acme Two")
+    board.open(COMPANIES, world.company).follow("Budget").save(budget_monthly_micros="5")
+    board.open(COMPANIES, world.company).follow("Edit").save(name="Acme Two")
     world.company.refresh_from_db()
     assert (world.company.name, world.company.budget_monthly_micros) == ("Acme Two", 5_000_000)
     assert world.notices() == ["budget_stop"]
@@ -32,8 +34,9 @@ def test_a_raised_project_budget_wakes_its_agents(world, board, tmp_path):
     project = ok(world.board.post("{C}/projects", name="Mobile"))
     world.task(world.backend, projectId=project["id"])
     ok(report(world.board, 900, agentId=id_of(world.cto), projectId=project["id"]))
-    board.open(PROJECTS, project).save(budget="5")
+    board.open(PROJECTS, project).follow("Budget").save(budget_monthly_micros="5")
     world.forget_wakes()
-    board.open(PROJECTS, project).save(budget="50", workspace_path=str(tmp_path))
+    board.open(PROJECTS, project).follow("Budget").save(budget_monthly_micros="50")
+    board.open(PROJECTS, project).save(workspace_path=str(tmp_path))
     assert world.wakes(world.backend) == ["budget_raised"]
     assert world.company.projects.get().workspace_path == str(tmp_path)

@@ -38,7 +38,7 @@ def test_saving_an_untouched_form_changes_nothing(world, board):
     offered = [id_of(world.backend), id_of(world.frontend)]
     task = world.task(title="Two\nlines", description="\n Lỗi\nđăng nhập ", offeredToAgentIds=offered)
     before = Task.objects.values().get()
-    assert "successfully" in board.open(TASKS, task).save()
+    assert "Nothing was changed in" in board.open(TASKS, task).save()
     assert Task.objects.values().get() == before
 
 
@@ -69,16 +69,16 @@ def test_a_field_changed_on_both_sides_is_shown_before_it_can_be_replaced(world,
 
 def test_a_refusal_is_a_form_error_that_keeps_the_input(world, board):
     task = world.task(world.backend)
-    refused = board.open(TASKS, task).save(title="Renamed", parent=task["id"])
+    refused = board.open(TASKS, task).save(title="Renamed", parent=task["identifier"])
     assert "wait on itself" in refused
     assert (refused.value("title"), column("title")) == ("Renamed", [task["title"]])
 
 
 @pytest.mark.parametrize(
-    "values", [{"loaded": ""}, {"loaded": "[1]"}, {"assignee": "9" * 30}, {"assignee": "?"}, {"title": "\0"}]
+    "values", [{"seen-title": "", "title": "New"}, {"assignee": "9" * 30}, {"assignee": "?"}, {"title": "\0"}]
 )
 def test_a_mangled_form_is_an_error_on_the_page(world, board, values):
-    assert "Please correct" in board.open(TASKS, world.task(world.backend)).save(**values)
+    assert "Nothing was saved" in board.open(TASKS, world.task(world.backend)).save(**values)
 
 
 def test_the_list_saves_edited_cells_and_leaves_other_rows_alone(world, board):
@@ -109,8 +109,8 @@ def test_reassigning_a_filtered_set_asks_one_reason_and_leaves_closed_tasks_out(
     tasks = [world.task(assignee) for assignee in (world.backend, world.backend, world.backend, world.cmo)]
     world.finish(world.backend, tasks[2])
     asking = board.open(f"{TASKS}?agent={world.backend.id}").act("Reassign", tasks[0], select_across="1")
-    assert "Left out 1 task" in asking
-    done = asking.press("Frontend", reason="Backend is busy.")
+    assert "Left out, as this does not apply to it: ACME-3" in asking
+    done = asking.press("Frontend", comment="Backend is busy.")
     assert done.address == f"{TASKS}?agent={world.backend.id}"
     assert column("assignee_agent") == [world.frontend.id, world.frontend.id, world.backend.id, world.cmo.id]
     assert [comment["body"] for comment in world.comments(tasks[1])] == ["Backend is busy."]
@@ -120,16 +120,17 @@ def test_a_bulk_action_stops_if_a_task_moved_while_the_reason_was_typed(world, b
     tasks = [world.task(world.backend) for _ in range(2)]
     asking = board.open(TASKS).act("Reassign", *tasks)
     ok(world.run(world.backend).checkout(tasks[1]))
-    refused = asking.press("Frontend", reason="Mine.")
-    assert "ACME-2 Fix the sign-in page has changed" in refused
-    assert (refused.value("reason"), column("assignee_agent")) == ("Mine.", [world.backend.id] * 2)
+    refused = asking.press("Frontend", comment="Mine.")
+    assert "The status of ACME-2 Fix the sign-in page changed after you looked" in refused
+    assert (refused.value("comment"), column("assignee_agent")) == ("Mine.", [world.backend.id] * 2)
 
 
-def test_one_refusal_undoes_a_whole_bulk_action(world, board):
+def test_a_bulk_action_names_what_it_left_out(world, board):
     tasks = [world.task(world.backend, status="backlog"), world.task()]
-    refused = board.open(TASKS).act("Change status", *tasks).press("To do", reason="Go.")
+    refused = board.open(TASKS).act("Change status", *tasks).press("To do", comment="Go.")
     assert "ACME-2 Fix the sign-in page: A task to do needs an assignee" in refused
-    assert (column("status"), column("comment_count")) == (["backlog"] * 2, [0, 0])
+    assert (column("status"), column("comment_count")) == (["todo", "backlog"], [1, 0])
+    assert "Moved 1 task." in refused
 
 
 def test_cancelling_a_parent_with_its_subtask_needs_a_reason(world, board):
@@ -137,7 +138,7 @@ def test_cancelling_a_parent_with_its_subtask_needs_a_reason(world, board):
     child = world.task(world.backend, parentId=parent["id"])
     asking = board.open(TASKS).act("Cancel work", parent, child).press("Cancel work")
     assert "This field is required" in asking
-    asking.press("Cancel work", reason="Out of scope.")
+    asking.press("Cancel work", comment="Out of scope.")
     assert column("status") == ["cancelled"] * 2
 
 
@@ -156,9 +157,9 @@ def test_a_tasks_page_answers_a_block_and_finishes_it(world, board):
     task = world.blocked(world.ceo, "<b>Sign</b> the contract.")
     shown = board.open(TASKS, task)
     assert "<b>Sign</b> the contract." in shown
-    shown = shown.press("Comment").press("Comment", reason="Signed.")
+    shown = shown.press("Comment").press("Comment", comment="Signed.")
     assert world.waits_on(task) == world.ceo
-    shown = shown.press("I fixed it myself").press("I fixed it myself", reason="Sent it.")
+    shown = shown.press("I fixed it myself").press("I fixed it myself", comment="Sent it.")
     assert "in progress → done" in shown
 
 
@@ -211,12 +212,12 @@ def test_bulk_edits_in_opposite_orders_race_without_deadlock(live_world):
 
 
 def test_unassigning_a_task_to_do_parks_it(world, board):
-    board.open(TASKS, world.task(world.backend)).save(assignee="")
+    board.open(TASKS, world.task(world.backend)).save(assignee="none")
     assert (column("status"), column("assignee_agent")) == (["backlog"], [None])
 
 
 def test_a_terminated_agents_task_is_reopened_for_its_manager(world, board):
     task = world.finish(world.backend, world.task(world.backend))
     ok(world.board.post("/agents/backend/terminate"))
-    board.open(TASKS).act("Change status", task).press("To do", reason="It broke again.")
+    board.open(TASKS).act("Change status", task).press("To do", comment="It broke again.")
     assert (column("status"), column("assignee_agent_id")) == (["todo"], [world.cto.id])

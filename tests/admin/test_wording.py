@@ -15,12 +15,12 @@ def test_no_constraint_is_named(world, board):
     goal, task = world.goal(), world.task()
     ok(world.board.post("{C}/labels", name="Bug", color="#112233"))
     pages = [
-        board.open(AGENTS, world.cto).save(reports_to=world.cto.id),
-        board.open(f"/admin/goals/goal/{goal['id']}/change/").save(parent=goal["id"]),
+        board.open(AGENTS, world.cto).follow("Edit").save(reports_to_id=world.cto.id),
+        board.open("/admin/goals/goal/", goal).follow("Edit").save(parent_id=goal["id"]),
         board.open(f"/admin/tasks/task/{task['id']}/change/").save(parent=task["id"]),
         board.open("/admin/tasks/label/add/").save(name="bug", color="#112233"),
     ]
-    assert [("errorlist" in page.html, "Constraint" in page) for page in pages] == [(True, False)] * 4
+    assert [('role="alert"' in page.html, "Constraint" in page) for page in pages] == [(True, False)] * 4
 
 
 @pytest.mark.parametrize(

@@ -119,7 +119,6 @@ def page_reads(world, values):
 def admin_reads(world, values):
     client = Member(world.user)
     urls = [reverse("admin:index"), page_of(TASKS, values.task)]
-    urls += ["/admin/autocomplete/?app_label=tasks&model_name=task&field_name=parent&term=pricing"]
     for model in admin.site._registry:
         url = reverse(f"admin:{model._meta.app_label}_{model._meta.model_name}_changelist")
         if (response := client.get(url)).status_code == 200:

@@ -43,7 +43,7 @@ def test_only_the_board_pins_an_agent(world, pinned):
 
 def test_the_admin_and_the_agents_page_pin_it(world):
     admin = Admin(world.user)
-    admin.open(AGENTS, world.backend).save(worker_queue="gpu")
+    admin.open(AGENTS, world.backend).follow("Edit").save(worker_queue="gpu")
     form = Page(admin.client, admin.client.get("/ACME/agents/backend/edit"))
     assert form.value("worker_queue") == "gpu"
     assert "Queuerepo" in form.save(worker_queue="repo")

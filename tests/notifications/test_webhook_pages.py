@@ -35,7 +35,7 @@ def test_a_webhook_is_added_tested_changed_and_removed(page, live_world, endpoin
     first = page.get_by_label("The signing secret").input_value()
     page.get_by_role("link", name="Done").click()
     press("Test")
-    expect(page.get_by_text("The test arrived.")).to_be_visible()
+    expect(page.get_by_text("The test reached Tracker.")).to_be_visible()
     assert is_signed(first, *endpoint.requests[0])
 
     page.get_by_role("link", name="Tracker").click()

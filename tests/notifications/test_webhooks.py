@@ -202,13 +202,13 @@ def test_bad_input_is_refused(world, endpoint, monkeypatch):
 
 def test_the_admin(world, endpoint):
     board, listing = Admin(world.user), "/admin/notifications/webhook/"
-    added = board.open(f"{listing}add/").save(name="Mine", address=endpoint.web_url)
+    added = board.open(f"{listing}add/").save(name="Mine", url=endpoint.web_url)
     [webhook] = ok(world.board.get("{C}/webhooks"))
     assert webhook["events"] == list(EVENT_TYPES)
-    board.open(listing, webhook).save(events=["issue.created"])
+    board.open(listing, webhook).follow("Edit").save(events=["issue.created"])
     world.task(world.backend)
     assert types(endpoint) == ["created"]
-    assert is_signed(re.search(r"whsec_\w+", added.text)[0], *endpoint.requests[0])
+    assert is_signed(re.search(r"whsec_\w+", added.html)[0], *endpoint.requests[0])
     tested = board.open(listing, webhook).press("Send a test")
     assert (types(endpoint), "whsec_" in tested.html, PATH_TOKEN in tested.html) == (["test"], False, False)
     assert "Mine" not in board.open("/admin/notifications/channel/")

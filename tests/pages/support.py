@@ -1,5 +1,6 @@
 """A Board member without a browser, a company with something of everything, and the addresses of all pages."""
 
+import re
 from html.parser import HTMLParser
 
 from django.test import Client
@@ -51,6 +52,8 @@ class Forms(HTMLParser):
             self.open = self.found[-1]
         elif self.open is None:
             return
+        elif tag == "input" and given.get("type") == "checkbox" and "checked" in given and "value" in given:
+            self.open.setdefault(name, []).append(given["value"])
         elif tag == "input" and name and (given.get("type") not in ("checkbox", "radio") or "checked" in given):
             self.open[name] = given.get("value", "on" if "checked" in given else "")
         elif tag == "select":
@@ -73,12 +76,31 @@ class Forms(HTMLParser):
 class Member(Client):
     def __init__(self, user):
         super().__init__()
+        self.user = user
         self.force_login(user)
 
     def form(self, path, **having):
         """The first form at that address with those values."""
         response = self.get(path) if isinstance(path, str) else path
-        return next(form for form in Forms(response).found if having.items() <= form.items())
+        target = having.pop("target", "")
+        return next(
+            form
+            for form in Forms(response).found
+            if having.items() <= form.items() and form.get("target", "").startswith(str(target))
+        )
+
+    def choose(self, path, do, value):
+        """Pick a value from the menu of an action."""
+        form = next(form for form in Forms(self.get(path)).found if form.get("form", "").startswith(f"{do}-"))
+        return self.post(path, form | {"do": f"{do}:{value}"}, follow=True)
+
+    def ticks(self, path, *tasks):
+        """The values of these tasks' boxes in a list."""
+        page = self.get(path).text
+        return [re.search(rf'name="target"[^>]* value="({id_of(task)}[^"]*)"', page)[1] for task in tasks]
+
+    def bulk(self, path, do, *tasks, **typed):
+        return self.submit(path, {"do": do, "target": self.ticks(path, *tasks), **typed})
 
     def submit(self, path, typed=None, **having):
         return self.post(path, self.form(path, **having) | (typed or {}), follow=True)

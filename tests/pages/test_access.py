@@ -5,20 +5,16 @@ from django.contrib.auth.models import User
 from django.db import OperationalError
 from django.test import Client
 
-from agents.models import Company, Member
-from agents.services.credentials import create_sign_in_link
+from agents.models import Company
+from agents.services.credentials import create_sign_in_link, ensure_owner
 from tests.pages.support import Member as SignedIn
 from tests.pages.support import addresses, crowd
 
 PASSWORD = "a long and unusual phrase"
 
 
-def link_in(response):
-    return re.search(r"/login/[0-9a-f]+", response.text)[0]
-
-
 def test_a_preview_does_not_spend_a_link_and_a_click_does(world):
-    link = create_sign_in_link(world.user)
+    link = create_sign_in_link(ensure_owner())
     previewer, person, latecomer = Client(), Client(), Client()
     assert previewer.get(link).status_code == 200
     assert previewer.get("/ACME/").url == "/login?next=/ACME/"
@@ -27,14 +23,14 @@ def test_a_preview_does_not_spend_a_link_and_a_click_does(world):
 
 
 def test_a_password_set_after_a_link_signs_in(world):
-    client = Client()
-    client.post(create_sign_in_link(world.user))
+    client, owner = Client(), ensure_owner()
+    client.post(create_sign_in_link(owner))
     typed = {"save": "password", "new_password1": PASSWORD, "new_password2": PASSWORD}
     assert client.post("/ACME/settings/account", typed).status_code == 302
     assert client.post("/ACME/settings/account", typed).status_code == 422  # now it wants the old one
     client.post("/logout")
     assert client.get("/ACME/").status_code == 302
-    reply = client.post("/login", {"username": world.user.username, "password": PASSWORD, "next": "/ACME/goals"})
+    reply = client.post("/login", {"username": owner.username, "password": PASSWORD, "next": "/ACME/goals"})
     assert reply.url == "/ACME/goals"
 
 
@@ -52,8 +48,8 @@ def test_an_action_cannot_reach_another_company(world, other_world):
     for form in (
         {"do": "reply", "target": task["id"], "status": "blocked", "comment": "Hello"},
         {"do": "pause", "target": world.backend.id},
-        {"do": "bulk", "target": task["id"], "priority": "low"},
-        {"do": "invite_again", "target": world.user.id},
+        {"do": "set_priority:low", "target": task["id"]},
+        {"do": "invite_again", "target": world.user.memberships.get().id},
     ):
         assert outsider.post("/GLX/", form).status_code == 422
     assert len(world.comments(task)) == 1
@@ -61,7 +57,7 @@ def test_an_action_cannot_reach_another_company(world, other_world):
 
 
 def test_set_up_leads_from_nothing_to_an_assigned_task(db):
-    client = SignedIn(User.objects.create_user("founder"))
+    client = SignedIn(User.objects.create_superuser("founder"))
     url = client.get("/").url
     brief = "Customers cannot sign in after the last release, so find out why and fix it."
     steps = [{"name": "Công ty Đông Á"}, {"title": "Launch"}, {"name": "Ada", "process.command": "true"}]
@@ -81,25 +77,6 @@ def test_a_database_error_is_not_taken_for_a_first_start(board, monkeypatch):
     response = board.get("/")
     assert response.status_code == 500
     assert "Something went wrong" in response.text
-
-
-def test_an_invited_member_gets_in_and_a_removed_one_does_not(world, board):
-    guest = Client()
-    guest.post(link_in(board.submit("/ACME/settings/members", {"name": "lan"}, do="invite")))
-    assert guest.get("/ACME/").status_code == 200
-    task = world.task(assigneeUserId=str(User.objects.get(username="lan").id))
-    assert "still has ACME-" in board.submit("/ACME/settings/members", do="remove_member").text
-    world.board.assign(task, world.cto)
-    board.submit("/ACME/settings/members", do="remove_member")
-    assert guest.get("/setup").url.startswith("/login")
-
-
-def test_an_invitation_never_opens_an_account_that_exists(world, other_world, board):
-    response = board.submit("/ACME/settings/members", {"name": other_world.user.username}, do="invite")
-    assert (response.status_code, "/login/" in response.text) == (422, False)
-    Member.objects.create(company=world.company, user=other_world.user)
-    response = board.submit("/ACME/settings/members", do="invite_again")
-    assert (response.status_code, "/login/" in response.text) == (422, False)
 
 
 @pytest.mark.parametrize("url", ["/login", "/ACME/", "/admin/", "/nowhere"])

@@ -73,7 +73,7 @@ def test_approving_never_lowers_a_limit(world, board, kind):
     for url in (*pages_of(approval), "/ACME/"):
         assert "is already $50.00, and it stays so. It has spent $3.00 this month." in shown(board, url)
 
-    after = board.submit(approval.get_absolute_url(), do="decide", to="approved")
+    after = board.submit(approval.get_absolute_url(), do="approve")
 
     assert "The limit was already $50.00, so it was not changed." in after.text
     assert (ok(world.board.get(path))["budgetMonthlyCents"], world.fresh(world.backend).status) == (5000, "idle")
@@ -85,7 +85,7 @@ def test_a_first_limit_is_announced_with_the_pause_that_it_causes(world, board):
     text = shown(board, approval.get_absolute_url())
     assert "Backend has no limit on money now. Approving limits it to $2.00 a month." in text
     assert "so it will be paused" in text
-    board.submit(approval.get_absolute_url(), do="decide", to="approved")
+    board.submit(approval.get_absolute_url(), do="approve")
     assert world.fresh(world.backend).status == "paused"
 
 

@@ -20,14 +20,16 @@ def test_an_agent_is_woken_paused_resumed_and_terminated(world, board):
 
 def test_a_hire_is_approved_and_an_agent_resumed_from_the_overview(world, board):
     crowd(world)
-    board.submit("/ACME/", do="decide", to="approved")
+    hire = world.company.approvals.get(type="hire_agent").get_absolute_url()
+    assert f'href="{hire}">Review it' in board.get("/ACME/").text
+    board.submit(hire, do="approve")
     assert world.company.agents.get(name="Copywriter 0").status == "idle"
     board.submit("/ACME/", do="resume")
     assert board.get("/ACME/").context["stopped"] == []
 
 
 def test_a_key_is_shown_once_and_can_be_revoked(world, board):
-    token = re.search(r"pcp_\w+", board.submit("/ACME/agents/backend", {"name": "laptop"}, do="make_key").text)[0]
+    token = re.search(r"pcp_\w+", board.submit("/ACME/agents/backend", {"purpose": "laptop"}, do="make_key").text)[0]
     assert token not in board.get("/ACME/agents/backend").text
     assert Api(token).get("/agents/me").status_code == 200
     board.submit("/ACME/agents/backend", do="revoke_key")
@@ -50,9 +52,9 @@ def test_an_edit_keeps_the_environment_without_showing_it(world, board):
     before = Agent.objects.get(name="Ada").adapter_config
     assert before["args"] == ["--say", "two words"]
     assert "s3cr3t" not in board.get("/ACME/agents/ada/edit").text
-    board.submit("/ACME/agents/ada/edit", {"process.command": "", "process.timeoutSec": "60", "cron": "0 9 * * 1"})
+    board.submit("/ACME/agents/ada/edit", {"process.args": "", "process.timeoutSec": "60", "cron": "0 9 * * 1"})
     agent = Agent.objects.get(name="Ada")
-    assert agent.adapter_config == {"args": before["args"], "env": before["env"], "timeoutSec": 60}
+    assert agent.adapter_config == {"command": "run", "env": before["env"], "timeoutSec": 60}
     assert agent.next_timer_at.hour == 9
 
 

@@ -3,6 +3,7 @@
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from agents.changes import with_names
 from agents.models import Activity
 from paperclip.dashboard.history import phrase
 from tests.pages.support import url_of
@@ -48,5 +49,5 @@ def test_all_names_take_two_queries(world):
         ok(world.board.edit(task, goalId=goal["id"], assigneeUserId=str(world.user.id)))
     rows = list(Activity.objects.all())
     with CaptureQueriesContext(connection) as captured:
-        sentences = " ".join(map(phrase, rows))
+        sentences = " ".join(map(phrase, with_names(rows)))
     assert (len(captured), "(was Agent 5)" in sentences, "to Goal 5" in sentences) == (2, True, True)

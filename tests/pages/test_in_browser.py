@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from agents.services.credentials import create_sign_in_link
+from agents.services.credentials import create_sign_in_link, ensure_owner
 from tasks.models import Task
 from tests.browser import PHONE
 from tests.pages.support import url_of
@@ -15,7 +15,7 @@ def test_the_10am_visit_on_a_phone(open_page, live_world, live_server, settings)
     world, settings.PUBLIC_URL = live_world, live_server.url
     task = world.blocked(world.backend)
     page = open_page(viewport=PHONE, timezone_id="Asia/Ho_Chi_Minh", locale="en-GB")
-    page.goto(create_sign_in_link(world.user))
+    page.goto(create_sign_in_link(ensure_owner()))
     page.get_by_role("button", name="Sign in").click()
 
     row = page.locator("#stuck-ACME-1")
@@ -62,7 +62,7 @@ def test_changes_arrive_without_disturbing_a_draft(page, live_world):
     expect(page.locator("#changes")).to_contain_text("finished")
 
     page.keyboard.type(".\n")
-    expect(page.get_by_role("alert")).to_contain_text("has changed since you loaded it")
+    expect(page.get_by_role("alert")).to_contain_text("changed after you looked")
     expect(page.get_by_label("What you typed")).to_have_value("Half a thought.")
     assert world.status(task) == "done"
 

@@ -14,7 +14,7 @@ def test_a_stale_document_edit_keeps_both_texts(world, board):
     put_document(world, task, "Theirs")
     refused = board.post(f"{url}/edit", form)
     again = board.form(refused)
-    assert (refused.status_code, again["body"], "<pre>Theirs</pre>" in refused.text) == (422, "Mine", True)
+    assert (refused.status_code, again["body"], "It is now: Theirs" in refused.text) == (422, "Mine", True)
     assert "<p>Mine</p>" in board.post(f"{url}/edit", again, follow=True).text
     board.submit(f"{url}?revision=2", do="restore_revision")
     latest = Document.objects.get().latest
@@ -47,7 +47,7 @@ def test_labels_are_edited_without_undoing_an_agents_and_filter_the_list(world, 
     add_materials(world, task, "old")
     form = board.form(url_of(task), do="set_labels")
     add_materials(world, task, "meanwhile")
-    board.post(url_of(task), form | {"ticked": [], "name": "Mine"})
+    board.post(url_of(task), form | {"ticked": [], "new_label": "Mine"})
     assert {label["name"] for label in ok(world.board.get(f"/issues/{task['id']}"))["labels"]} == {"meanwhile", "Mine"}
     found = {label.name: board.get(f"/ACME/issues?label={label.id}").context["total"] for label in Label.objects.all()}
     assert found == {"old": 0, "meanwhile": 1, "Mine": 1}

@@ -128,7 +128,7 @@ def test_a_proposed_routine_needs_you_until_you_decide(world, board):
     assert "proposed the routine" in page.text
     assert page.context["needs_count"] == page.context["viewer"].needs_me_count == 1
 
-    page = board.submit("/ACME/", do="turn_routine", target=routine["id"])
+    page = board.submit("/ACME/", do="turn_off", target=routine["id"])
 
     assert page.context["needs_count"] == 0
     assert ok(world.board.get(f"/routines/{routine['id']}"))["status"] == "paused"

@@ -19,7 +19,7 @@ def test_a_routine_is_made_scheduled_run_and_turned_off(world, board):
     board.submit(f"{url}/edit", {"variables": "area* = sales"})
     board.submit(url, schedule, do="add_schedule")
     assert Routine.objects.get().triggers.get().next_run_at.hour == 0
-    board.submit(url, do="turn_routine", to="paused")
+    board.submit(url, do="turn_off")
     assert "turned off" in board.get("/ACME/activity?about=routine").text
     board.submit(url, do="remove_trigger")
     assert not Routine.objects.get().triggers.exists()

@@ -1,6 +1,7 @@
 import pytest
 
 from paperclip.dashboard.markdown import to_html
+from paperclip.dashboard.views.task import Move
 from tasks.models import Task
 from tests.pages.support import url_of
 from tests.world import BRIEF, ok
@@ -20,11 +21,13 @@ def test_only_legal_moves_are_offered_and_each_works(world, board):
         (lambda: world.finish(world.backend, world.task(world.backend)), ["Reopen"]),
     ]
     for make, labels in expected:
-        moves = board.get(url_of(make())).context["moves"]
+        page = board.get(url_of(make()))
+        moves = page.context["moves"]
+        moves += [Move("cancel", "cancelled", "Cancel", True)] * ('value="cancel"' in page.text)
         assert [move.label for move in moves] == labels
         for move in moves:
             task = make()
-            board.submit(url_of(task), {"comment": "Because." * move.needs_reason}, do="move", to=move.to)
+            board.submit(url_of(task), {"comment": "Because." * move.needs_reason}, do=move.do)
             assert world.status(task) == move.to
 
 
@@ -37,23 +40,23 @@ def test_i_fixed_it_myself_records_each_step(world, board):
 
 def test_a_stale_action_changes_nothing_and_keeps_what_was_typed(world, board):
     task = world.blocked(world.backend)
-    form = board.form("/ACME/", do="move", to="cancelled") | {"comment": "Nobody needs <this>."}
+    form = board.form("/ACME/", do="cancel") | {"comment": "Nobody needs <this>."}
     ok(world.board.say(task, "Here it is."))
     world.finish(world.backend, task)
     response = board.post("/ACME/", form)
     assert (response.status_code, world.status(task)) == (422, "done")
-    assert "has changed since you loaded it" in response.text
+    assert "changed after you looked" in response.text
     assert "Nobody needs &lt;this&gt;." in response.text
 
 
 def test_properties_change_through_the_services(world, board):
     task, goal = world.task(world.backend), world.goal()
     for do, value in [("set_priority", "high"), ("set_goal", goal["id"]), ("reassign", world.cto.id)]:
-        board.submit(url_of(task), {"value": value}, do=do)
+        board.choose(url_of(task), do, value)
     now = world.read(task)
     assert (now["priority"], now["goalId"], now["assigneeAgentId"]) == ("high", goal["id"], str(world.cto.id))
     assert "assigned this to CTO" in board.get(url_of(task)).text
-    board.submit(url_of(task), {"value": "none"}, do="reassign")
+    board.choose(url_of(task), "reassign", "none")
     assert world.status(task) == "backlog"
 
 
@@ -66,7 +69,7 @@ def test_an_edit_saves_only_what_changed_and_never_over_unseen_work(world, board
     assert (world.read(task)["title"], world.read(task)["description"]) == ("Mine", "What the agent learned.")
 
     refused = board.post(url, form | {"title": "Mine", "description": "My brief."})
-    assert "this became “What the agent learned.”" in refused.text
+    assert "It is now: What the agent learned." in refused.text
     assert board.post(url, board.form(refused)).status_code == 302
     assert world.read(task)["description"] == "My brief."
 
@@ -90,7 +93,7 @@ def test_warnings_come_before_saving_and_never_refuse(world, board):
 
 def test_a_new_subtask_gets_the_brief_template(world, board):
     parent = world.task(goalId=world.goal()["id"])
-    typed = {"title": "Part", "assignee": world.backend.id, "context": BRIEF, "check": "Run it.", "review": "on"}
+    typed = {"title": "Part", "assignee": world.backend.id, "context": BRIEF, "check": "Run it.", "reviewer": "manager"}
     board.submit("/ACME/issues/new?parent=ACME-1", typed)
     task = Task.objects.get(title="Part")
     assert task.description == f"## Context\n\n{BRIEF}\n\n## How to check\n\nRun it."
@@ -149,7 +152,7 @@ def test_a_closed_task_with_nobody_to_go_back_to_can_be_reopened(world, board):
     ok(world.board.move(nobodys, "cancelled"))
     ok(world.board.post("/agents/backend/terminate"))
     for task in (nobodys, orphan):
-        shown = board.submit(url_of(task), {"comment": "It is needed after all."}, do="move", to="todo").text
+        shown = board.submit(url_of(task), {"comment": "It is needed after all."}, do="move:todo").text
         assert world.status(task) == "todo"
     assert "assigned this to CTO" in shown
 

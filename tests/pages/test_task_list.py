@@ -57,25 +57,33 @@ def test_a_search_that_stops_at_the_newest_says_so_and_can_go_on(world, board, m
 def test_one_refusal_holds_up_no_other_task(world, board):
     open_task, closed = world.task(world.backend), world.task(world.backend)
     world.finish(world.backend, closed)
-    response = board.submit("/ACME/issues", {"target": [open_task["id"], closed["id"]], "assignee": world.cto.id})
+    response = board.bulk("/ACME/issues", f"reassign:{world.cto.id}", open_task, closed)
     assert "Reassigned 1 task." in response.text
-    assert "ACME-2 is done" in response.text
+    assert "Left out 1 task. “Reassign” does not apply to ACME-2" in response.text
     assert "issue_assigned" in world.wakes(world.cto)
 
 
 def test_cancelling_many_needs_a_reason(world, board):
     task = world.task()
-    assert board.submit("/ACME/issues", {"target": task["id"], "cancel": "1"}).status_code == 422
-    board.submit("/ACME/issues", {"target": task["id"], "cancel": "1", "comment": "Out of scope."})
+    assert board.bulk("/ACME/issues", "cancel", task).status_code == 422
+    board.bulk("/ACME/issues", "cancel", task, **{"cancel-comment": "Out of scope."})
     assert (world.status(task), world.comments(task)[0]["body"]) == ("cancelled", "Out of scope.")
 
 
-def test_select_all_follows_the_filter_unless_it_has_grown(world, board):
+def test_select_all_takes_the_tasks_that_matched_and_no_other(world, board, monkeypatch):
+    monkeypatch.setattr("paperclip.dashboard.views.task_list.PAGE_SIZE", 1)
     tasks = [world.task(world.backend), world.task(world.backend), world.task(world.frontend)]
     url = f"/ACME/issues?assignee={world.backend.id}"
-    assert "now matches 2 tasks, not 1" in board.submit(url, {"matching": 1, "priority": "low"}).text
-    board.submit(url, {"matching": 2, "priority": "low"})
-    assert [world.read(task)["priority"] for task in tasks] == ["low", "low", "medium"]
+    shown = board.get(url).context["all_targets"]
+    ok(world.board.assign(tasks[0], world.cto))
+    ok(world.board.assign(tasks[2], world.backend))
+    refused = board.submit(url, {"do": "cancel", "target": shown, "cancel-comment": "No."})
+    assert "The assignee of ACME-1 Fix the sign-in page changed after you looked. Now: CTO" in refused.text
+    board.submit(url, {"do": "set_priority:low", "target": shown})
+    assert [(one["status"], one["priority"]) for one in map(world.read, tasks)] == [
+        *[("todo", "low")] * 2,
+        ("todo", "medium"),
+    ]
 
 
 def test_exported_cells_cannot_become_formulas(world, board, monkeypatch):
@@ -92,5 +100,6 @@ def test_exported_cells_cannot_become_formulas(world, board, monkeypatch):
 def test_cancelling_a_parent_with_its_subtask_gives_the_reason_once(world, board):
     parent = world.task(world.cto)
     child = world.task(world.backend, parentId=parent["id"])
-    board.submit("/ACME/issues", {"target": [parent["id"], child["id"]], "cancel": "1", "comment": "Out of scope."})
+    done = board.bulk("/ACME/issues", "cancel", child, parent, **{"cancel-comment": "Out of scope."})
+    assert "Cancelled 2 tasks." in done.text
     assert (world.status(child), world.comments(child)) == ("cancelled", [])

@@ -61,9 +61,12 @@ def test_a_secret_is_added_rotated_and_deleted_in_the_admin(page, live_world):  
     page.goto("/admin/secrets/secret/add/")
     save(page, name="Deploy key", value=PEM)
     for change in ({"description": "For releases."}, {"value": "the-second-value"}):
+        page.goto("/admin/secrets/secret/")
         page.get_by_role("link", name="Deploy key").last.click()
+        page.get_by_role("link", name="Edit").click()
         save(page, **change)
     assert values() == [PEM, "the-second-value"]
+    page.goto("/admin/secrets/secret/")
     page.locator("[name=_selected_action]").check()
     for _ in ("choose", "confirm"):
         with page.expect_navigation():

@@ -44,10 +44,7 @@ LEFT_OUT = {
         "label_ids": "No tool lists the labels.",
         "execution_policy": "An agent asks for a review by moving its task to in_review.",
     },
-    "admin": dict.fromkeys(
-        ["label_ids", "blocker_ids", "offered_to_ids", "execution_policy"],
-        "The admin links to the dashboard, which sets it.",
-    ),
+    "admin": {},
     "csv": {
         "label_ids": "The import reads labels, but the list's download has no column for them.",
         "offered_to_ids": "A row has one assignee.",
@@ -132,7 +129,7 @@ def through_the_pages(world, others):
         "project_id": others["project"]["id"],
         "parent": others["parent"]["identifier"],
         "blockers": others["blocker"]["identifier"],
-        "review": "on",
+        "reviewer": "manager",
     }
     for owner in ({"assignee": id_of(world.backend)}, {"assignee": world.user.id}, {"offered_to_ids": world.cto.id}):
         board.submit("/ACME/issues/new", typed | owner, title="")
@@ -142,9 +139,11 @@ def through_the_pages(world, others):
 
 def through_the_admin(world, others):
     typed = {"title": "Sample", "description": BRIEF, "priority": "high", "billing_code": "ops"}
-    typed |= {name: others[name]["id"] for name in ("goal", "project", "parent")}
-    for assignee in (world.backend.id, world.user.id):
-        Admin(world.user).open(TASKS, world.task(description="")).save(**typed, assignee=assignee)
+    typed |= {f"{name}_id": others[name]["id"] for name in ("goal", "project")}
+    typed |= {"parent": others["parent"]["identifier"], "blockers": others["blocker"]["identifier"]}
+    typed |= {"label_ids": [others["label"]["id"]], "reviewer": world.cmo.id}
+    for owner in ({"assignee": world.backend.id}, {"assignee": world.user.id}, {"offered_to_ids": [world.cto.id]}):
+        Admin(world.user).open(TASKS, world.task(description="")).save(**typed, **owner)
     return world.company
 
 

@@ -196,7 +196,7 @@ def test_a_reopened_task_of_someone_who_has_left_goes_to_whoever_reopens_it(worl
     guest = User.objects.get(username="guest")
     task = world.task(assigneeUserId=str(guest.id))
     ok(world.board.move(task, "cancelled"))
-    remove_member(**on_board, user_id=guest.id)
+    remove_member(actor=world.actor, member_id=guest.memberships.get().id)
     assert ok(world.board.move(task, "todo"))["assigneeUserId"] == str(world.user.id)
 
 
