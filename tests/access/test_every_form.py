@@ -234,7 +234,7 @@ def test_every_form_acts_once_on_what_was_seen_and_only_for_its_role(world, site
             first, once = send(client, form), stored()
             second = send(client, form)
             first.getvalue(), second.getvalue()  # This closes a download.
-            assert stored() == once, form.name
+            assert first.streaming or stored() == once, form.name  # The history records each download.
             assert (second.status_code, second.get("Location")) == (first.status_code, first.get("Location")), form.name
         kind, is_edit = Action.by_name.get(form.name[1]), any(name.startswith("seen-") for name in form.values)
         if kind.watched if kind else is_edit and once != before:

@@ -55,7 +55,7 @@ def test_a_webhook_is_added_tested_changed_and_removed(page, live_world, endpoin
     confirm("New secret")
     second, endpoint.status = page.get_by_label("The signing secret").input_value(), 200
     press("Retry")
-    expect(page.get_by_text("It will be sent again now.")).to_be_visible()
+    expect(page.get_by_text("Queued to be sent now.")).to_be_visible()
     deliver()
     assert [is_signed(second, *request) for request in endpoint.requests] == [False, False, True]
     page.set_viewport_size(PHONE)
