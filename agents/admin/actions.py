@@ -53,10 +53,10 @@ class ButtonAdmin(admin.ModelAdmin[Any]):
         view = self.admin_site.admin_view(require_POST(self.action_view))
         return [path("do/", view, name=f"{self.opts.app_label}_{self.opts.model_name}_do"), *super().get_urls()]
 
-    def response_action(self, request: HttpRequest, queryset: QuerySet[Any]) -> Any:
+    def response_action(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
         if not all(map(as_uuid, request.POST.getlist(helpers.ACTION_CHECKBOX_NAME))):
             raise BadRequest("The rows are not ids.")
-        return super().response_action(request, queryset)
+        return super().response_action(request, *args, **kwargs)
 
     def action_view(self, request: HttpRequest) -> HttpResponse:
         """Handle a post from a row's page or from a confirmation page."""

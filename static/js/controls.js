@@ -62,6 +62,8 @@
     (box.closest(".panel") ?? box.form)?.querySelector("footer button")?.click();
   });
   on("input", "#search", (box) => box.form.dispatchEvent(new Event("typed")));
+  // Leaving the box would search again, and so clear the tick that the same click has just made.
+  on("change", "#search", (box, event) => event.stopPropagation());
   on("click", "[data-dismiss]", (button, event) => {
     event.preventDefault();
     button.closest(".toast").remove();
