@@ -1,7 +1,7 @@
 // Keeps what a person has typed, in this tab, until it is saved or discarded.
 // In an edit form, a draft also keeps the version that each field was typed over, because it hides any newer value.
 (() => {
-  const NOT_TYPED = "[type=hidden], [type=password], [type=file], [data-private], [name=target], [name=ticked], .action-select";
+  const NOT_TYPED = "[type=hidden], [type=password], [type=file], [type=color], [data-private], [name=target], [name=ticked], [name=select_across], .action-select";
   const once = (form) => form?.querySelector("[name=once]");
   const keyOf = (form) => `draft ${once(form).dataset.user} ${location.pathname} ${form.getAttribute("id") ?? ""}`;
   const read = (key) => JSON.parse(sessionStorage.getItem(key)) ?? { fields: {} };
@@ -110,6 +110,8 @@
   addEventListener("pageshow", forgetLastSaved);
   forgetLastSaved();
   for (const form of forms()) {
+    // On a slow network, typing can start before this script does.
+    for (const field of form.elements) if (field.matches("input, select, textarea") && !isDefault(field)) remember({ target: field });
     const counts = restore(form);
     if (!form.hasAttribute("hx-post") && (counts.restored || counts.elsewhere)) announce(form, counts);
   }

@@ -160,6 +160,7 @@ def test_an_admins_edits_outlast_a_comment_and_paging_and_stay_old(laptop, live_
     expect(page.get_by_text("Saved ACME-1 Mine")).to_be_visible()
 
     page.get_by_label("Priority of ACME-2").select_option("low")
+    page.wait_for_load_state()
     page.goto(f"{TASKS}?p=2")
     expect(page.get_by_text("1 unsaved edit is not on this page.")).to_be_visible()
     page.goto(TASKS)
