@@ -57,7 +57,8 @@ class Action(ServiceForm):
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
         if "name" in vars(cls):
-            assert Action.by_name.setdefault(cls.name, cls) is cls, f"Two actions are named {cls.name}."
+            assert cls.name not in Action.by_name, f"Two actions are named {cls.name}."
+            Action.by_name[cls.name] = cls
 
     def __init__(self, viewer: BaseViewer) -> None:
         super().__init__(viewer.request)

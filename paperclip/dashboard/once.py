@@ -11,6 +11,7 @@ from django.utils.cache import add_never_cache_headers
 from django.utils.crypto import salted_hmac
 
 from agents.actor import Actor, actor_of
+from agents.forms.action import targets_of
 from agents.forms.base import SUCCEEDED, fingerprint
 from agents.models import IdempotentReply
 from paperclip.lib.db.locking import session_lock
@@ -25,7 +26,7 @@ DONE_COOKIE = "form_done"
 
 def key_of(request: HttpRequest) -> bytes:
     values = {name: sent for name, sent in request.POST.lists() if not name.startswith(NOT_VALUES)}
-    values["target"] = [one.partition(".")[0] for sent in values.get("target", []) for one in sent.split()]
+    values["target"] = [str(pk) for pk in targets_of(request.POST)]
     for name in request.FILES:
         for file in request.FILES.getlist(name):
             values.setdefault(name, []).append(hashlib.file_digest(file.file, "sha256").hexdigest())  # type: ignore[call-overload]

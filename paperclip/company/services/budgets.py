@@ -13,7 +13,6 @@ from agents.services.activity import save_and_record
 from agents.services.wakes import wake
 from goals.models import Project
 from goals.queries import Scope
-from goals.services import update_project
 from paperclip.company.services import companies
 from paperclip.company.services.agents import resume_agent, update_agent
 from paperclip.costs.budgets import enforce_budget
@@ -52,14 +51,6 @@ def update_company_and_budget(*, actor: Actor, company_id: uuid.UUID, **fields: 
     limits = take_limits(fields)
     company = companies.update_company(actor=actor, company_id=company_id, **fields)
     return set_budget(actor=actor, scope=company, **limits) if limits else company
-
-
-@service
-def update_project_and_budget(*, actor: Actor, project_id: uuid.UUID, **fields: Any) -> Scope:
-    """Like `update_company_and_budget`, but for a project."""
-    limits = take_limits(fields)
-    project = update_project(actor=actor, project_id=project_id, **fields)
-    return set_budget(actor=actor, scope=project, **limits) if limits else project
 
 
 def take_limits(fields: dict[str, Any]) -> dict[str, int]:
