@@ -1,6 +1,7 @@
 """The ways in which a run can end."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 from agents.models import RunStatus
 
@@ -16,6 +17,7 @@ class Outcome:
     signal: str = ""
     stdout_excerpt: str = ""
     stderr_excerpt: str = ""
+    refusals: list[Any] = field(default_factory=list)
 
     @property
     def failed(self) -> bool:

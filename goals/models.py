@@ -1,3 +1,4 @@
+from django.contrib.postgres.fields import ArrayField
 from django.core.validators import RegexValidator
 from django.db import models
 from django.db.models import F, Q
@@ -68,11 +69,29 @@ class Project(Entity, Budgeted):
         max_length=4096,
         blank=True,
         validators=[RegexValidator(r"^(/|~/)", "Give a full path, which starts with / or ~/.")],
-        help_text="Where agents work on its tasks. In a git repository, each task gets a worktree and a branch.",
+        help_text="Where agents work on its tasks. In a git repository, each task gets a clone and a branch.",
+    )
+    repo_url = models.CharField(
+        "repository URL", max_length=2000, blank=True, help_text="A repository to clone, in place of a local one."
     )
     workspace_ref = models.CharField(
-        "base branch", max_length=200, blank=True, help_text="Where tasks' branches start. Empty: the checked-out one."
+        "target branch", max_length=200, blank=True, help_text="Where tasks' branches start. Empty: the default one."
     )
+    copy_files = ArrayField(
+        models.CharField(max_length=1000),
+        default=list,
+        blank=True,
+        verbose_name="files to copy",
+        help_text="Files that git ignores, such as .env, to copy into each new workspace.",
+    )
+    setup_command = models.TextField(
+        "set-up command",
+        max_length=10_000,
+        blank=True,
+        help_text="Runs once in each new workspace, with the internet. Example: npm ci",
+    )
+    # Entries as in paperclip.secrets.entries: its variables under "env", and {"token": entry} under "repository".
+    private_values = models.JSONField(default=dict, blank=True, editable=False)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["company", "url_key"], name="project_url_key_unique")]
@@ -80,6 +99,10 @@ class Project(Entity, Budgeted):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def has_workspace(self) -> bool:
+        return bool(self.workspace_path or self.repo_url)
 
     def get_absolute_url(self) -> str:
         return f"{self.company.get_absolute_url()}issues?project={self.id}"

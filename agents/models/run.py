@@ -59,6 +59,9 @@ class Run(Entity):
     log_expired_at = models.DateTimeField(null=True, editable=False, help_text="When its log was deleted for age.")
     allowance_micros = models.PositiveBigIntegerField(null=True, help_text="What its cap and budgets left it.")
     usage = models.JSONField(default=dict, blank=True, help_text="The total of its booked costs.")
+    refusals = models.JSONField(
+        default=list, blank=True, help_text="What its sandbox refused, each with the setting that would allow it."
+    )
     silent = models.BooleanField(default=False, help_text="It held a task and left no comment on it.")
 
     class Meta:

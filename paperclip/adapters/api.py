@@ -4,7 +4,8 @@ from rest_framework import serializers
 from agents.api.routing import AGENT, Call, api, named_agent
 from agents.serializers import CompanyHint
 from paperclip.adapters.prompt import skill_text
-from paperclip.adapters.services import Diagnosis, diagnose_agent, end_cool_down
+from paperclip.adapters.services import diagnose_agent, end_cool_down
+from paperclip.lib.findings import Diagnosis
 from paperclip.lib.rest.serializers import ApiSerializer, Ok
 
 

@@ -1,22 +1,13 @@
 """The base class of all adapters, and the adapter for agents that Paperclip does not launch."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import ClassVar
 
 from agents.models import Agent
 from agents.outcome import Outcome
 from paperclip.adapters.run_context import RunContext
+from paperclip.lib.findings import Finding
 from paperclip.lib.rest.serializers import ApiSerializer
-
-
-@dataclass(frozen=True)
-class Finding:
-    """One line in the result of “Test this agent”. An error means that the agent's runs would fail."""
-
-    code: str
-    level: Literal["ok", "warning", "error"]
-    message: str
 
 
 class Adapter:
@@ -38,6 +29,10 @@ class Adapter:
     def examine(self, agent: Agent) -> Iterator[Finding]:
         """Check each thing that a run needs, without spending tokens."""
         yield Finding("not_tested", "warning", "This adapter has no test. Wake the agent to try it.")
+
+    def needs_sandbox(self, agent: Agent) -> bool:
+        """Whether the agent's runs start a command, and so must wait on a machine that has no sandbox."""
+        return False
 
     def account_of(self, agent: Agent) -> str:
         """Return an id that is equal for all agents that share a provider's limits, or "" if there is no provider."""

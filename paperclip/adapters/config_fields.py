@@ -5,6 +5,8 @@ from typing import Any
 from django.utils.text import camel_case_to_spaces, capfirst
 from rest_framework import serializers
 
+from paperclip.sandbox.hosts import ENTRY_RULE, HostRule
+
 
 def text_field(label: str, help_text: str, max_length: int = 4096) -> serializers.CharField:
     return serializers.CharField(
@@ -15,6 +17,22 @@ def text_field(label: str, help_text: str, max_length: int = 4096) -> serializer
 def list_field(label: str, help_text: str) -> serializers.ListField:
     item = serializers.CharField(allow_blank=True, trim_whitespace=False)
     return serializers.ListField(label=label, help_text=help_text, required=False, child=item)
+
+
+def paths_field(label: str, help_text: str) -> serializers.ListField:
+    messages = {"invalid": "Give a full path, which starts with / or ~/."}
+    item = serializers.RegexField(r"^(/|~/)", max_length=4096, error_messages=messages)
+    return serializers.ListField(label=label, help_text=help_text, required=False, child=item, max_length=100)
+
+
+def hosts_field(label: str, help_text: str) -> serializers.ListField:
+    item = serializers.CharField(max_length=300, validators=[validate_host])
+    return serializers.ListField(label=label, help_text=help_text, required=False, child=item, max_length=500)
+
+
+def validate_host(entry: str) -> None:
+    if HostRule.parse(entry) is None:
+        raise serializers.ValidationError(ENTRY_RULE)
 
 
 def number_field(label: str, help_text: str, least: int, most: int) -> serializers.IntegerField:

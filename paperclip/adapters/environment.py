@@ -9,7 +9,6 @@ from rest_framework import serializers
 
 from paperclip.adapters.run_context import RunContext
 from paperclip.lib.text import as_uuid
-from paperclip.sandbox.environment import inherited_environment
 from paperclip.secrets.entries import Entry, with_plain_values
 from paperclip.secrets.masking import REDACTED
 
@@ -73,6 +72,7 @@ def redacted(config: dict[str, Any]) -> dict[str, Any]:
 
 
 def run_environment(context: RunContext) -> dict[str, str]:
+    """Return the agent's own `env` and the run's variables, which override all others."""
     run, wake = context.run, context.run.context
     own = {
         "API_URL": settings.API_URL,
@@ -88,4 +88,4 @@ def run_environment(context: RunContext) -> dict[str, str]:
         "WAKE_COMMENT_ID": wake.get("wakeCommentId"),
     }
     variables = {f"PAPERCLIP_{name}": str(value) for name, value in own.items() if value}
-    return inherited_environment() | context.keyring.values("env") | variables
+    return context.keyring.values("env") | variables

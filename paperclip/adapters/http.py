@@ -19,13 +19,13 @@ from paperclip.adapters.process import DEFAULT_TIMEOUT_SEC
 from paperclip.adapters.run_context import RunContext
 from paperclip.adapters.run_log import append_log
 from paperclip.adapters.run_plan import restore_mentions
-from paperclip.adapters.supervision import POLL_SEC
 from paperclip.lib.db.connections import release_connection
 from paperclip.lib.db.locking import in_transaction
 from paperclip.lib.http_client import JSON_HEADERS, Reply, Unreachable, is_web_address, send_request
 from paperclip.lib.rest.json import dumps
 from paperclip.lib.rest.serializers import ApiSerializer, parse, render
 from paperclip.lib.signing import signed_headers
+from paperclip.sandbox.commands import POLL_SEC
 from paperclip.secrets.masking import REDACTED, MaskedStream
 from tasks.queries.inbox import show_inbox
 from tasks.serializers.heartbeat import InboxItemSerializer

@@ -1,6 +1,7 @@
 """What a model is told on each run. All of it goes in the prompt: on resume, CLIs ignore new system instructions."""
 
 import functools
+import io
 import json
 import re
 from pathlib import Path
@@ -11,6 +12,7 @@ from agents.models import Agent, Run
 from paperclip.adapters.run_plan import RunPlan
 from paperclip.lib.errors import Invalid
 from paperclip.lib.text import BODY_LIMIT, excerpt
+from paperclip.sandbox.links import UnsafePath, open_file
 from paperclip.skills.files import describe_skills
 from tasks.models import Comment, Mention
 from tasks.queries.inbox import TAKING_ACTIONS, InboxItem, action_of
@@ -62,9 +64,9 @@ def read_instructions_file(agent: Agent) -> str:
     if not (path := agent.adapter_config.get("instructionsFilePath")):
         return ""
     try:
-        with Path(path).expanduser().open(encoding="utf-8-sig") as file:
+        with io.TextIOWrapper(open_file(Path(path).expanduser()), encoding="utf-8-sig") as file:
             text = file.read(BODY_LIMIT + 1)
-    except (OSError, UnicodeError) as error:
+    except (OSError, UnicodeError, UnsafePath) as error:
         raise Invalid("instructions_unreadable", f"The instructions file {path} cannot be read: {error}") from error
     if len(text) > BODY_LIMIT:
         raise Invalid(

@@ -13,6 +13,7 @@ from paperclip.costs.metering import record_usage
 from paperclip.costs.usage import Usage
 from paperclip.lib.db.connections import release_connection
 from paperclip.lib.jobs import shutting_down
+from paperclip.sandbox.refusals import Refusal
 from paperclip.secrets.keyring import Keyring
 from tasks.queries.inbox import InboxItem
 
@@ -39,6 +40,10 @@ class RunContext:
         self.allowance_micros = self.run.allowance_micros
         self.usages: dict[tuple[str, str], Usage] = {}
         self.has_unsaved_usage = False
+        self.refusals: list[Refusal] = []
+
+    def add_refusals(self, refusals: list[Refusal]) -> None:
+        self.refusals += [refusal for refusal in refusals if refusal not in self.refusals]
 
     def report(self, usage: Usage) -> None:
         """Record this run's total so far for one model. It is stored at once, so that a killed run keeps it."""

@@ -5,15 +5,18 @@ workspace for the first task in the inbox. Another agent may take an offered tas
 more are prepared.
 """
 
+import contextlib
 import uuid
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from agents.actor import Actor
 from paperclip.adapters.run_context import RunContext
-from paperclip.adapters.supervision import POLL_SEC
 from paperclip.lib.db.connections import release_connection
+from paperclip.sandbox.access import Access
+from paperclip.sandbox.commands import POLL_SEC
 from paperclip.skills.files import install_skills
 from paperclip.workspaces.directories import Workspace, agent_directory
 from paperclip.workspaces.worktrees import task_workspace
@@ -29,6 +32,7 @@ class RunPlan:
     workspaces: dict[uuid.UUID, Workspace]  # by id, for the tasks that this run may take, in inbox order
     cwd: Path
     skills: Path | None = None
+    env: dict[str, str] = field(default_factory=dict)  # the project's variables, and git's
 
     @property
     def task_id(self) -> uuid.UUID | None:
@@ -41,8 +45,11 @@ class RunPlan:
         )
 
     @property
-    def git_paths(self) -> list[Path]:
-        return sorted({path for workspace in self.workspaces.values() for path in workspace.git_paths if path.exists()})
+    def access(self) -> Access:
+        access = Access(readable=(self.skills,) if self.skills else ())
+        for workspace in self.workspaces.values():
+            access |= workspace.access
+        return access
 
 
 def is_offer(item: InboxItem) -> bool:
@@ -55,7 +62,8 @@ def choices_in(inbox: list[InboxItem]) -> list[InboxItem]:
     return work[: next((index + 1 for index, item in enumerate(work) if not is_offer(item)), None)]
 
 
-def plan_run(context: RunContext) -> RunPlan:
+@contextlib.contextmanager
+def planned_run(context: RunContext) -> Iterator[RunPlan]:
     inbox, home = show_inbox(Actor(agent=context.agent, run=context.run)), agent_directory(context.agent)
     choices = choices_in(inbox)
     workspaces = {item.id: project_workspace(context, item) or Workspace(home) for item in choices}
@@ -65,7 +73,7 @@ def plan_run(context: RunContext) -> RunPlan:
         # A run never starts inside a worktree that another agent may be using.
         may_be_in_use = is_offer(first) or action_of(first) == "unblock"
         cwd = home if workspace.branch and may_be_in_use else workspace.directory
-    return RunPlan(inbox, workspaces, cwd, install_skills(context.agent))
+    yield RunPlan(inbox, workspaces, cwd, install_skills(context.agent))
 
 
 def project_workspace(context: RunContext, item: InboxItem) -> Workspace | None:

@@ -1,7 +1,6 @@
 import dataclasses
 import uuid
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from django.utils import timezone
 from redis import RedisError
@@ -9,25 +8,15 @@ from redis import RedisError
 from agents.actor import Actor, service
 from agents.models import Agent
 from agents.services.activity import record
-from paperclip.adapters.base import Finding
 from paperclip.adapters.cooldowns import CoolDownWait, limit_to_wait_for, resumes_at
 from paperclip.adapters.models import CoolDown
 from paperclip.adapters.registry import account_of, adapter_for
 from paperclip.adapters.workers import has_worker, no_worker_note
 from paperclip.lib.errors import Refusal
+from paperclip.lib.findings import Diagnosis, Finding
 from paperclip.secrets.keyring import Keyring
 
 NO_WORKER = "no_worker"
-
-
-@dataclass(frozen=True)
-class Diagnosis:
-    findings: list[Finding]
-
-    @property
-    def status(self) -> str:
-        levels = {finding.level for finding in self.findings}
-        return "fail" if "error" in levels else "warn" if "warning" in levels else "pass"
 
 
 def diagnose_agent(*, actor: Actor, agent_id: uuid.UUID) -> Diagnosis:

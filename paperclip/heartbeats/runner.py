@@ -50,7 +50,8 @@ def execute_run(admitted: Admitted) -> None:
 def record_ending(context: RunContext, outcome: Outcome) -> None:
     """Settle the run, with retries. If the database is down for a whole lease, the sweep settles the run instead."""
     context.log.close()
-    outcome = dataclasses.replace(outcome, error=context.mask.apply(outcome.error))
+    refusals = [one for one in context.refusals if context.mask.apply(one["value"]) == one["value"]]
+    outcome = dataclasses.replace(outcome, error=context.mask.apply(outcome.error), refusals=refusals)
     excerpts = {f"{stream}_excerpt": context.log.excerpt(stream) for stream in ("stdout", "stderr")}
     deadline = time.monotonic() + Run.LEASE.total_seconds()
     while True:

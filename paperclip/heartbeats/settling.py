@@ -28,6 +28,7 @@ def settle(run: Run, outcome: Outcome, *, process_gone: bool = True) -> Run:
     if run.has_ended:
         run.stdout_excerpt = outcome.stdout_excerpt or run.stdout_excerpt
         run.stderr_excerpt = outcome.stderr_excerpt or run.stderr_excerpt
+        run.refusals = outcome.refusals or run.refusals
     else:
         run.set(**dataclasses.asdict(outcome), finished_at=timezone.now(), token_hash=None)
         judged = EXCUSED if is_excused(run, outcome) else outcome

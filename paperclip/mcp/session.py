@@ -1,6 +1,7 @@
 """Calls to the API, and the run that they belong to."""
 
 import contextlib
+import os
 import ssl
 import threading
 import time
@@ -33,6 +34,8 @@ class Session:
             timeout=30,
             # The key must not reach a proxy that happens to be in the environment.
             trust_env=False,
+            # In a sandbox with a network of its own, Paperclip's gateway is the way to the API.
+            proxy=os.environ.get("PAPERCLIP_PROXY") or None,
             verify=ssl.create_default_context(),
         )
 

@@ -1,1 +1,1 @@
-"""Isolates the processes of launched agents from the server, and makes sure that they end with their runs."""
+"""Confines all that the server launches to a list of files and hosts, and makes sure that it ends with its run."""

@@ -7,15 +7,17 @@ import re
 import signal
 import subprocess
 import time
+import uuid
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, ClassVar
 
 import psutil
 
-from paperclip.sandbox import bubblewrap
-from paperclip.sandbox.mounts import Access
+from paperclip.sandbox.access import Access
+from paperclip.sandbox.layout import lay_out
+from paperclip.sandbox.refusals import Refusals
 from paperclip.sandbox.watchdog import signal_run, stray_processes
 from paperclip.stack.processes import wait_until
 
@@ -32,23 +34,27 @@ class NotStarted(Exception):
 
 @dataclass(frozen=True)
 class Command:
-    run_id: str
     words: list[str]
     cwd: Path
     env: dict[str, str]
-    stdin: IO[bytes] | int
     access: Access
+    stdin: IO[bytes] | int = subprocess.DEVNULL
+    stdout: IO[bytes] | int = subprocess.PIPE
+    run_id: str = field(default_factory=lambda: str(uuid.uuid4()))
+    is_trusted: bool = False  # whether it may start where there is no sandbox
 
 
 class ProcessTree(ABC):
     process: subprocess.Popen[bytes]  # the leader of a process group; killing that group ends the tree
 
     def __init__(self, command: Command) -> None:
-        self.command = command
-        try:
-            self.process = self.start(stdin=command.stdin, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
-        except OSError as error:
-            raise NotStarted(f"{error.strerror}: {error.filename or command.words[0]}") from error
+        self.command, self.refusals = command, Refusals()
+        with contextlib.ExitStack() as self.resources:
+            try:
+                self.process = self.start(stdin=command.stdin, stdout=command.stdout, stderr=subprocess.PIPE)
+            except OSError as error:
+                raise NotStarted(f"{error.strerror}: {error.filename or command.words[0]}") from error
+            self.resources = self.resources.pop_all()
 
     @abstractmethod
     def start(self, **streams: Any) -> subprocess.Popen[bytes]: ...
@@ -75,7 +81,7 @@ class ProcessTree(ABC):
             self.process.wait(seconds)
 
     def close(self) -> None:
-        with self.process:
+        with self.resources, self.process:
             self.kill()
 
 
@@ -132,22 +138,28 @@ class GroupTree(ProcessTree):
 
 
 class SandboxTree(ProcessTree):
-    """Bubblewrap dies with the thread that started it, so that thread must stay until the tree is gone."""
+    """A tree below a first process of ours, which reports how the command ended and outlives all that it started."""
 
-    init_report = b""  # what the script `bubblewrap.INIT` has reported so far
+    kill_signal: ClassVar[signal.Signals] = signal.SIGKILL  # what makes that process end all the others
+    can_have_own_network: ClassVar[bool] = True
+    init_report = b""  # what that process has reported so far
+
+    @abstractmethod
+    def start_sandbox(self, report: int, **streams: Any) -> subprocess.Popen[bytes]: ...
 
     def start(self, **streams: Any) -> subprocess.Popen[bytes]:
-        command, bwrap = self.command, bubblewrap.support().bwrap
-        with bubblewrap.options_file(bwrap, command.cwd, command.env, command.access) as options:
-            self.report, writer = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
-            try:
-                line = bubblewrap.command_line(bwrap, options, writer, command.words)
-                return subprocess.Popen(line, cwd="/", env={}, pass_fds=[options, writer], process_group=0, **streams)
-            except BaseException:
-                os.close(self.report)
-                raise
-            finally:
-                os.close(writer)
+        command = self.command
+        self.layout = lay_out(command.words[0], command.cwd, command.env, command.access)
+        has_own_network = self.can_have_own_network and not command.access.has_host_network
+        self.refusals = Refusals(self.layout, has_own_network=has_own_network)
+        self.report, writer = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
+        self.resources.callback(os.close, self.report)
+        try:
+            process = self.start_sandbox(writer, **streams)
+        finally:
+            os.close(writer)
+        self.resources.callback(self.has_ended)  # This reads the rest of the report.
+        return process
 
     def exit_status(self) -> int | None:
         ending = re.search(rb"^ended (\d+)\n", self.init_report, re.MULTILINE)
@@ -177,19 +189,14 @@ class SandboxTree(ProcessTree):
 
     def kill(self) -> None:
         if not self.is_gone():
-            # Kill the sandbox's first process, because bubblewrap then ends only after all the other processes have.
-            self.signal_members(signal.SIGKILL, recursive=False)
+            # The outer process then ends only after all the others have.
+            self.signal_members(self.kill_signal, recursive=False)
             self.wait(KILL_SEC)
             self.process.kill()
 
-    def close(self) -> None:
-        super().close()
-        self.has_ended()
-        os.close(self.report)
-
     def returncode(self) -> int:
         status, lines = self.exit_status(), self.init_report.splitlines()
-        if not lines and self.process.returncode == 1:
+        if b"started" not in lines and (self.process.returncode == 1 or status == 1):
             raise NotStarted("its sandbox could not be made. The log says why.")
         if status is None:
             return -signal.SIGKILL

@@ -1,4 +1,4 @@
-"""The private values in an `adapterConfig`.
+"""The private values in an `adapterConfig`, or in a project's `private_values`.
 
 An entry is `{type: "plain", value}` or `{type: "secret_ref", secretId, key, version}`. A plain value is stored
 sealed and read back as REDACTED.
@@ -13,7 +13,7 @@ from paperclip.secrets.masking import REDACTED
 
 Config = dict[str, Any]
 Entry = dict[str, Any]
-ENTRY_MAPS = ("env", "headers")
+ENTRY_MAPS = ("env", "headers", "repository")
 SIGNING_SECRET = "signingSecret"
 
 

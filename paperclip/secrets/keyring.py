@@ -1,4 +1,4 @@
-"""The decrypted secrets and private values of one agent, and the mask that hides them."""
+"""The decrypted secrets and private values of one agent or project, and the mask that hides them."""
 
 import os
 import uuid
@@ -7,6 +7,7 @@ from collections import defaultdict
 from django.db.models import F, QuerySet
 
 from agents.models import Agent
+from goals.models import Project
 from paperclip.lib.db.compiled import AnyOf, compiled
 from paperclip.lib.errors import Invalid
 from paperclip.secrets.encryption import Unreadable, derived_key, unseal
@@ -20,8 +21,8 @@ def versions_of(company_id: uuid.UUID, secret_ids: list[uuid.UUID]) -> QuerySet[
     return SecretVersion.objects.filter(AnyOf(F("secret_id"), secret_ids), secret__company_id=company_id)
 
 
-def generated_signing_secret(agent: Agent) -> str:
-    return derived_key(f"signing {agent.id}").hex()
+def generated_signing_secret(owner: Agent | Project) -> str:
+    return derived_key(f"signing {owner.id}").hex()
 
 
 def could_be_credential(value: str) -> bool:
@@ -31,13 +32,14 @@ def could_be_credential(value: str) -> bool:
 
 
 class Keyring:
-    """One agent's values. Creating it takes one query if the agent refers to secrets, and otherwise none."""
+    """Creating it takes one query if its owner refers to secrets, and otherwise none."""
 
-    def __init__(self, agent: Agent) -> None:
-        self.agent, self.entries = agent, dict(entries(agent.adapter_config))
+    def __init__(self, owner: Agent | Project) -> None:
+        self.config = owner.adapter_config if isinstance(owner, Agent) else owner.private_values
+        self.owner, self.entries = owner, dict(entries(self.config))
         self.versions: dict[str, dict[int, str]] = defaultdict(dict)
-        if secret_ids := [uuid.UUID(entry["secretId"]) for entry in references(agent.adapter_config)]:
-            for version in versions_of(agent.company_id, secret_ids):
+        if secret_ids := [uuid.UUID(entry["secretId"]) for entry in references(self.config)]:
+            for version in versions_of(owner.company_id, secret_ids):
                 self.versions[str(version.secret_id)][version.number] = version.value
 
     def version_number(self, reference: Entry) -> int:
@@ -59,16 +61,16 @@ class Keyring:
         return value
 
     def values(self, key: str) -> dict[str, str]:
-        """Return the config's `env` or `headers`, decrypted."""
-        return {name: self.value(f"{key}.{name}") for name in self.agent.adapter_config.get(key, {})}
+        """Return one of the ENTRY_MAPS, decrypted."""
+        return {name: self.value(f"{key}.{name}") for name in self.config.get(key, {})}
 
     def signing_secret(self) -> str:
-        return self.value(SIGNING_SECRET) if SIGNING_SECRET in self.entries else generated_signing_secret(self.agent)
+        return self.value(SIGNING_SECRET) if SIGNING_SECRET in self.entries else generated_signing_secret(self.owner)
 
     def mask(self, token: str) -> Mask:
-        """Return a mask for the agent's private values, its token, and every version of its secrets."""
+        """Return a mask for the owner's private values, a token, and every version of its secrets."""
         plain = [unseal(entry["value"]) or "" for entry in self.entries.values() if entry["type"] == "plain"]
         stored = [value for versions in self.versions.values() for value in versions.values()]
         readable = [value for value in stored if not isinstance(value, Unreadable)]
-        generated = [generated_signing_secret(self.agent)] if self.agent.adapter_type == "http" else []
+        generated = [generated_signing_secret(self.owner)] if getattr(self.owner, "adapter_type", "") == "http" else []
         return Mask([token, *generated, *readable, *filter(could_be_credential, plain)])

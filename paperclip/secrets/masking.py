@@ -37,6 +37,9 @@ class Mask:
         # Longest first, so that a value is never left half masked by one that it starts with.
         self.spellings = sorted(set[str]().union(*map(spellings, pieces)), key=len, reverse=True)
 
+    def extend(self, other: "Mask") -> None:
+        self.spellings = sorted({*self.spellings, *other.spellings}, key=len, reverse=True)
+
     def matches(self, text: str) -> Iterable[re.Match[str]]:
         present = [re.escape(spelling) for spelling in self.spellings if spelling in text]
         return re.finditer("|".join(present), text) if present else ()

@@ -1,13 +1,13 @@
 """An agent's working directories, and the access to them that its sandbox allows."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from django.conf import settings
 
 from agents.models import Agent
-from paperclip.sandbox.mounts import Access
+from paperclip.sandbox.access import Access
+from paperclip.sandbox.links import resolve
 from paperclip.workspaces.git import WorkspaceError
 
 
@@ -15,15 +15,14 @@ from paperclip.workspaces.git import WorkspaceError
 class Workspace:
     directory: Path
     branch: str = ""
-    # The paths outside `directory` that a commit writes to. They exclude the repository's hooks and settings.
-    git_paths: tuple[Path, ...] = ()
+    access: Access = field(default_factory=Access)  # what a command needs in order to work there
 
 
 def existing(path: str, whose: str) -> Path:
-    directory = Path(path).expanduser()
+    directory = Path(resolve(Path(path).expanduser())[0])
     if not directory.is_dir():
         raise WorkspaceError(f"The working directory of {whose}, {directory}, does not exist.")
-    return directory.resolve()
+    return directory
 
 
 def own_directory(agent: Agent) -> Path:
@@ -42,12 +41,6 @@ def worktrees_root() -> Path:
     return settings.DATA_DIR / "worktrees"
 
 
-def access_of(agent: Agent, *others: Path, skills: Path | None, workspaces: Collection[Workspace] = ()) -> Access:
-    """Return the parts of the data directory that the agent's sandbox shows."""
-    root = worktrees_root()
-    # Whole worktrees are mounted, because an agent could replace a project's folder inside one with a link.
-    trees = [
-        root.joinpath(*workspace.directory.relative_to(root).parts[:2]) for workspace in workspaces if workspace.branch
-    ]
-    directories = [path for workspace in workspaces for path in (workspace.directory, *workspace.git_paths)]
-    return Access((own_directory(agent), *trees, *others), (skills,) if skills else (), tuple(directories))
+def agent_access(agent: Agent, directory: Path) -> Access:
+    """Return the access to what `agent_directory` returned. An agent keeps its own folder even if it has a `cwd`."""
+    return Access(writable=(own_directory(agent),), write_paths=(directory,))

@@ -9,6 +9,7 @@ from pathlib import Path
 from django.utils import timezone
 
 from goals.models import Project
+from paperclip.sandbox.access import Access
 from paperclip.stack import locks
 from paperclip.workspaces.directories import Workspace, existing, worktrees_root
 from paperclip.workspaces.git import WorkspaceError, git, is_versioned, resolves
@@ -27,7 +28,7 @@ def task_workspace(project: Project, identifier: str, parent_identifier: str | N
     """Create the task's worktree if it is missing. An existing one is left unchanged. Makes no database query."""
     home = existing(project.workspace_path, f"project {project}")
     if not is_versioned(home):
-        return Workspace(home)
+        return Workspace(home, access=Access(write_paths=(home,)))
     # Worktrees are grouped by repository, because a task can change its project, and a project its directory.
     repository = git(home, "rev-parse", "--path-format=absolute", "--git-common-dir")
     tree = worktrees_root() / hashlib.sha256(repository.encode()).hexdigest()[:12] / identifier
@@ -41,7 +42,11 @@ def task_workspace(project: Project, identifier: str, parent_identifier: str | N
     if own.parent != Path(repository, "worktrees").resolve():
         raise WorkspaceError(f"{tree} is no longer a worktree of {home}. Move it away, and a new one is made.")
     shared = [Path(repository, name) for name in ("objects", "refs", "logs")]
-    return Workspace(tree / git(home, "rev-parse", "--show-prefix"), branch_of(identifier), (own, *shared))
+    return Workspace(
+        tree / git(home, "rev-parse", "--show-prefix"),
+        branch_of(identifier),
+        Access((tree,), write_paths=(own, *shared)),
+    )
 
 
 def add_worktree(repository: Path, tree: Path, base: str) -> None:

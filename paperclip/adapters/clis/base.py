@@ -11,27 +11,36 @@ from agents.models import Agent, RunStatus
 from agents.outcome import Outcome, failure
 from agents.services.runs import stop_agent
 from paperclip.adapters import cooldowns
-from paperclip.adapters.base import Adapter, Finding
+from paperclip.adapters.base import Adapter
 from paperclip.adapters.clis.config import DEFAULT_SESSION_TOKENS, CliConfig
 from paperclip.adapters.clis.errors import CliError
 from paperclip.adapters.clis.probes import Probe
 from paperclip.adapters.clis.reader import GAVE_UP, Launch, Reader
 from paperclip.adapters.clis.tally import Tally, digest
+from paperclip.adapters.confinement import confine, find_program
 from paperclip.adapters.environment import run_environment
-from paperclip.adapters.process import DEFAULT_GRACE_SEC, DEFAULT_TIMEOUT_SEC, agent_environment, find_program
+from paperclip.adapters.process import DEFAULT_GRACE_SEC, DEFAULT_TIMEOUT_SEC
 from paperclip.adapters.prompt import build_prompt, read_instructions_file
 from paperclip.adapters.run_context import RunContext
-from paperclip.adapters.run_plan import plan_run, restore_mentions
+from paperclip.adapters.run_plan import planned_run, restore_mentions
 from paperclip.adapters.supervision import run_process
 from paperclip.lib.db.connections import release_connection
 from paperclip.lib.db.locking import in_transaction, lock_row
 from paperclip.lib.errors import Invalid, Refusal
+from paperclip.lib.findings import Finding
 from paperclip.lib.rest.serializers import ApiSerializer, parse
-from paperclip.sandbox.mounts import Access
-from paperclip.workspaces.directories import access_of, agent_directory
+from paperclip.sandbox.access import Access
+from paperclip.sandbox.environment import inherited_environment
+from paperclip.sandbox.process_tree import Command
+from paperclip.secrets.keyring import Keyring
+from paperclip.workspaces.directories import agent_directory
 
 MCP_COMMAND = (sys.executable, "-I", "-m", "paperclip.mcp")
 MCP_VARIABLES = ("PAPERCLIP_API_URL", "PAPERCLIP_API_KEY", "PAPERCLIP_RUN_ID")
+
+
+def agent_environment(agent: Agent) -> dict[str, str]:
+    return inherited_environment() | Keyring(agent).values("env")
 
 
 class CliAdapter(Adapter):
@@ -62,6 +71,9 @@ class CliAdapter(Adapter):
     def examine_access(self, probe: Probe) -> Iterator[Finding]:
         """Check that the CLI has an API key or a login."""
         raise NotImplementedError
+
+    def needs_sandbox(self, agent: Agent) -> bool:
+        return True
 
     def provider_of(self, agent: Agent) -> str:
         return self.provider
@@ -103,15 +115,15 @@ class CliAdapter(Adapter):
         config, env = parse(self.Config, context.agent.adapter_config), run_environment(context)
         context.timeout_sec = config.get("timeout_sec") or DEFAULT_TIMEOUT_SEC
         program, fallback = (
-            self.program(context.agent, env),
+            self.program(context.agent, inherited_environment() | env),
             cooldowns.fallback_in_use(context.agent, self.account_of(context.agent)),
         )
         reader = None
         try:
-            plan = plan_run(context)
-            tally = Tally(context, plan, self.account_of(context.agent), self.provider_of(context.agent))
-            with tempfile.TemporaryDirectory(prefix="paperclip-run-", ignore_cleanup_errors=True) as scratch:
-                launch = Launch(context, config, env, fallback or config.get("model", ""), plan, tally, Path(scratch))
+            with confine(context.agent) as box, planned_run(context) as plan:
+                tally = Tally(context, plan, self.account_of(context.agent), self.provider_of(context.agent))
+                model = fallback or config.get("model", "")
+                launch = Launch(context, config, box.env | plan.env | env, model, plan, tally, box.scratch, box)
                 ended, reader = self.run_conversation(program, launch, build_prompt(context.run, plan))
             tally.close()
             return self.final_outcome(ended, reader, fallback)
@@ -143,24 +155,16 @@ class CliAdapter(Adapter):
         with tempfile.TemporaryFile() as stdin:  # unlike a pipe, a file cannot block the worker
             stdin.write(prompt.encode())
             stdin.seek(0)
+            env = self.quiet_variables | self.variables(launch) | launch.env | {"PWD": str(launch.agenda.cwd)}
+            command = Command([program, *self.arguments(launch)], launch.agenda.cwd, env, self.access(launch), stdin)
             ended = run_process(
-                context,
-                [program, *self.arguments(launch)],
-                cwd=launch.agenda.cwd,
-                env=self.quiet_variables | self.variables(launch) | launch.env | {"PWD": str(launch.agenda.cwd)},
-                grace_sec=launch.config.get("grace_sec", DEFAULT_GRACE_SEC),
-                access=self.access(launch),
-                stdin=stdin,
-                listener=reader,
+                context, command, grace_sec=launch.config.get("grace_sec", DEFAULT_GRACE_SEC), listener=reader
             )
         reader.close()
         return ended, reader
 
     def access(self, launch: Launch) -> Access:
-        plan, own = launch.agenda, self.own_directories(launch)
-        return access_of(
-            launch.context.agent, launch.scratch, *own, skills=plan.skills, workspaces=plan.workspaces.values()
-        )
+        return launch.box.access | launch.agenda.access | Access(writable=tuple(self.own_directories(launch)))
 
     def error_of(self, ended: Outcome, reader: Reader) -> CliError:
         return reader.cli_error or CliError(f"{ended.error} {reader.stderr_tail}".strip())

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
-from paperclip.adapters.base import Finding
 from paperclip.adapters.clis.base import MCP_COMMAND, CliAdapter
 from paperclip.adapters.clis.config import CliConfig, env_field, name_field, turns_field
 from paperclip.adapters.clis.errors import from_now
@@ -13,6 +12,7 @@ from paperclip.adapters.clis.probes import Probe
 from paperclip.adapters.clis.reader import PLACEHOLDER_KEY, Event, Launch, Reader, option
 from paperclip.adapters.clis.tally import Tokens, micros, tokens
 from paperclip.adapters.config_fields import list_field, switch_field
+from paperclip.lib.findings import Finding
 from paperclip.workspaces.git import global_ignore_patterns
 
 TOOLS = "Bash,Read,Edit,Write,Glob,Grep"
@@ -121,7 +121,7 @@ def settings_of(launch: Launch) -> dict[str, Any]:
         "enabled": not launch.config.get("disable_sandbox"),
         "allowUnsandboxedCommands": False,
         "network": {"allowedDomains": launch.config.get("allowed_domains", [])},
-        "filesystem": {"allowWrite": list(map(str, launch.agenda.git_paths))},
+        "filesystem": {"allowWrite": []},
     }
     return {"sandbox": sandbox}
 

@@ -3,7 +3,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from paperclip.adapters.base import Finding
 from paperclip.adapters.clis.base import MCP_COMMAND, MCP_VARIABLES, CliAdapter
 from paperclip.adapters.clis.config import CliConfig, env_field, name_field
 from paperclip.adapters.clis.errors import CliError
@@ -11,6 +10,7 @@ from paperclip.adapters.clis.probes import Probe
 from paperclip.adapters.clis.reader import Event, Launch, Reader, option
 from paperclip.adapters.clis.tally import Tokens, tokens
 from paperclip.adapters.config_fields import switch_field
+from paperclip.lib.findings import Finding
 
 API_URL = "https://api.openai.com/v1"
 
@@ -117,7 +117,7 @@ class CodexAdapter(CliAdapter):
         return [
             *["exec", "--json", "--skip-git-repo-check", "--ignore-user-config"],
             *(["--dangerously-bypass-approvals-and-sandbox"] if unguarded else ["--sandbox", "workspace-write"]),
-            *option("--add-dir", *plan.other_directories, *plan.git_paths),
+            *option("--add-dir", *plan.other_directories),
             *option("--config", *(f"{name}={toml(value)}" for name, value in settings.items() if value is not None)),
             *option("--model", launch.model),
             *config.get("extra_args", []),

@@ -5,12 +5,12 @@ from typing import Any
 
 from django.conf import settings
 
-from paperclip.adapters.base import Finding
 from paperclip.adapters.clis.base import MCP_COMMAND, MCP_VARIABLES, CliAdapter
 from paperclip.adapters.clis.config import CliConfig, env_field, turns_field
 from paperclip.adapters.clis.probes import UNSANDBOXED, Probe, login_finding
 from paperclip.adapters.clis.reader import PLACEHOLDER_KEY, Event, Launch, Reader, option
 from paperclip.adapters.clis.tally import tokens
+from paperclip.lib.findings import Finding
 
 API_URL = "https://generativelanguage.googleapis.com"
 LOGIN_FILE = ".gemini/oauth_creds.json"

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from agents.models import Agent
-from paperclip.adapters.base import Finding
 from paperclip.adapters.clis.base import MCP_COMMAND, CliAdapter
 from paperclip.adapters.clis.config import CliConfig, env_field, name_field
 from paperclip.adapters.clis.errors import CliError, from_now
@@ -12,6 +11,7 @@ from paperclip.adapters.clis.probes import UNSANDBOXED, Probe
 from paperclip.adapters.clis.reader import SHOWN_LENGTH, Event, Launch, Lines, Reader, option
 from paperclip.adapters.clis.tally import micros, tokens
 from paperclip.lib.errors import Invalid
+from paperclip.lib.findings import Finding
 
 NO_MODEL = "OpenCode needs a model, written as provider/model."
 # The provider name for a base URL. Under a known provider's name, OpenCode would use that provider's own protocol and

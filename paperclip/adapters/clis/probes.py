@@ -10,8 +10,8 @@ from typing import Any
 
 import httpx
 
-from paperclip.adapters.base import Finding
 from paperclip.adapters.clis.reader import storable
+from paperclip.lib.findings import Finding
 from paperclip.sandbox.watchdog import signal_group
 
 COMMAND_TIMEOUT_SEC, REQUEST_TIMEOUT_SEC = 30, 10

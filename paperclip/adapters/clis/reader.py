@@ -16,10 +16,12 @@ from django.utils import timezone
 from agents.outcome import Outcome, failure
 from paperclip.adapters.clis.errors import CliError
 from paperclip.adapters.clis.tally import Tally
+from paperclip.adapters.confinement import Confinement
 from paperclip.adapters.run_context import RunContext
 from paperclip.adapters.run_plan import RunPlan
-from paperclip.adapters.supervision import POLL_SEC, Listener
+from paperclip.adapters.supervision import Listener
 from paperclip.lib.rest.serializers import timestamp
+from paperclip.sandbox.commands import POLL_SEC
 
 LONGEST_LINE = 4 * 2**20
 SHOWN_LENGTH = 2000
@@ -50,6 +52,7 @@ class Launch:
     agenda: RunPlan  # Adapters in other packages read it by this name.
     tally: Tally
     scratch: Path
+    box: Confinement
 
     def file(self, name: str, content: str) -> str:
         """Write a file that is deleted when the run ends, and return its path. Never put a key in it."""

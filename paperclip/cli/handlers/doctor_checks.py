@@ -19,7 +19,7 @@ from paperclip.lib.jobs import broker
 from paperclip.maintenance import automatic_backups, dumps
 from paperclip.maintenance.encryption_check import WRONG_KEY, try_sealed_values
 from paperclip.maintenance.jobs import ANSWER_KEY, answer
-from paperclip.sandbox.bubblewrap import examine
+from paperclip.sandbox.support import examine
 from paperclip.stack import schema, startup
 from paperclip.stack.datadir import KEY_VARIABLES
 from paperclip.stack.processes import wait_until

@@ -2,15 +2,15 @@
 
 from agents.services.credentials import create_sign_in_link, ensure_owner
 from paperclip.cli import handlers
-from paperclip.sandbox import bubblewrap
+from paperclip.sandbox import support
 from paperclip.stack.processes import print_status
 
 
 def run_steps(steps: list[str]) -> None:
     owner = ensure_owner()
     if "sandbox" in steps:
-        for level, message in bubblewrap.examine():
-            print_status(message, "INFO" if level == "ok" else "WARNING")
+        for level, message in support.examine():
+            print_status(message, "INFO" if level == "ok" else level.upper())
     if "seed" in steps:
         handlers.demo.seed_demo()
     if "link" in steps:

@@ -1,0 +1,74 @@
+"""Finds out whether an agent could use the server's PostgreSQL or Redis, by trying each without its password."""
+
+import contextlib
+import functools
+import time
+from collections.abc import Iterator
+from urllib.parse import urlsplit
+
+import psycopg
+import redis
+from django.conf import settings
+from psycopg.conninfo import make_conninfo
+
+from paperclip.sandbox.hidden import database_option
+from paperclip.stack.datadir import socket_alias
+
+TIMEOUT_SEC = 3
+REMEMBERED_SEC = 60
+
+
+def database_hosts(*, reaches_sockets: bool) -> Iterator[str]:
+    for host in database_option("host").split(","):
+        is_socket = not host or host.startswith("/")
+        if not is_socket or reaches_sockets:
+            yield host
+        # A server of the user's own usually listens on TCP as well. The embedded one never does.
+        if is_socket and not is_embedded(host):
+            yield "localhost"
+
+
+def is_embedded(socket_directory: str) -> bool:
+    return socket_directory == str(socket_alias(settings.DATA_DIR / "postgres"))
+
+
+def is_database_open(host: str) -> bool:
+    address = {"host": host, "port": database_option("port").partition(",")[0], "user": database_option("user")}
+    # With these two, libpq gives up when it is asked for a password or a certificate.
+    anonymous = {"require_auth": "none", "sslcertmode": "disable", "connect_timeout": str(TIMEOUT_SEC)}
+    options = {name: value for name, value in address.items() if value} | anonymous
+    with contextlib.suppress(psycopg.OperationalError):
+        psycopg.connect(make_conninfo("", dbname=database_option("name"), **options)).close()
+        return True
+    return False
+
+
+def is_redis_open(*, reaches_sockets: bool) -> bool:
+    url = urlsplit(settings.REDIS_URL)
+    if not (url.hostname or (reaches_sockets and url.path)):
+        return False
+    anonymous = f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}"
+    client = redis.Redis.from_url(anonymous, socket_timeout=TIMEOUT_SEC, socket_connect_timeout=TIMEOUT_SEC)
+    with contextlib.suppress(redis.RedisError), contextlib.closing(client):
+        return bool(client.ping())
+    return False
+
+
+def find_exposure(*, reaches_sockets: bool) -> str:
+    """Return why agents could use a service without a password, or ""."""
+    return remembered_exposure(reaches_sockets, int(time.monotonic() / REMEMBERED_SEC))
+
+
+@functools.lru_cache(maxsize=1)
+def remembered_exposure(reaches_sockets: bool, period: int) -> str:
+    for host in filter(is_database_open, database_hosts(reaches_sockets=reaches_sockets)):
+        return (
+            f"PostgreSQL at {host or 'its default socket'} asks for no password, so an agent could act as the Board. "
+            "Make it ask for one, and put that in DATABASE_URL."
+        )
+    if is_redis_open(reaches_sockets=reaches_sockets):
+        return (
+            "Redis asks for no password, so an agent could drop or forge the worker's jobs. "
+            "Give it one, and put that in REDIS_URL."
+        )
+    return ""
