@@ -72,7 +72,7 @@ class StandIn:
         folder.mkdir()
         (command := folder / "cli").write_text(SCRIPT)
         command.chmod(0o755)
-        config = {"command": str(command), **config}
+        config = {"command": str(command), **config, "writePaths": [str(folder), *config.get("writePaths", [])]}
         self.id = world.hire(folder.name, world.cto, adapter_type=adapter, adapter_config=config).id
 
     @property

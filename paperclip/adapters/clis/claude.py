@@ -11,7 +11,7 @@ from paperclip.adapters.clis.errors import from_now
 from paperclip.adapters.clis.probes import Probe
 from paperclip.adapters.clis.reader import PLACEHOLDER_KEY, Event, Launch, Reader, option
 from paperclip.adapters.clis.tally import Tokens, micros, tokens
-from paperclip.adapters.config_fields import list_field, switch_field
+from paperclip.adapters.config_fields import switch_field
 from paperclip.lib.findings import Finding
 from paperclip.workspaces.git import global_ignore_patterns
 
@@ -29,7 +29,6 @@ class ClaudeConfig(CliConfig):
     env = env_field("ANTHROPIC_API_KEY")
     effort = name_field("Effort", "Such as low, medium or high. Empty: the CLI's default.")
     max_turns_per_run = turns_field()
-    allowed_domains = list_field("Allowed domains", "What its sandboxed shell may reach. Empty: no network.")
     disable_sandbox = switch_field("Run its shell unsandboxed", "It can then do whatever Paperclip's user can.")
     dangerously_skip_permissions = switch_field("Skip all permission checks", "Every tool, anywhere. Not for root.")
 

@@ -20,7 +20,6 @@ class CodexConfig(CliConfig):
     model_reasoning_effort = name_field("Reasoning effort", "Such as low, medium or high. Empty: the CLI's default.")
     search = switch_field("Web search", "Lets the model search the web.")
     fast_mode = switch_field("Fast mode", "The provider's faster tier, which costs more than Paperclip estimates.")
-    network_access = switch_field("Network access", "Lets its sandboxed shell use the network, as installing does.")
     dangerously_bypass_approvals_and_sandbox = switch_field(
         "Run its shell unsandboxed", "It can then do whatever Paperclip's user can."
     )

@@ -4,7 +4,7 @@ import copy
 
 from rest_framework import serializers
 
-from paperclip.adapters.config_fields import list_field, number_field, switch_field, text_field
+from paperclip.adapters.config_fields import hosts_field, list_field, number_field, switch_field, text_field
 from paperclip.adapters.environment import Environment
 from paperclip.adapters.process import ProcessConfig
 from paperclip.lib.rest.serializers import ApiSerializer
@@ -50,6 +50,10 @@ class CliConfig(ApiSerializer):
     )
     fallback_model = name_field("Fallback model", "Used while the account is rate-limited. Empty: the agent waits.")
     cwd = text_field("Working directory", "For tasks whose project has none. Empty: a folder of its own.")
+    allowed_domains = hosts_field(
+        "Allowed domains", "What it may reach besides Paperclip and its provider, such as a package registry."
+    )
+    network_access = switch_field("Whole network", "Lets it reach every host, and this machine's own ports.")
     instructions_file_path = text_field("Instructions file", "Read for each run, and added to its instructions.")
     prompt_template = text_field("Extra prompt", "Added to each prompt, with {{agent.name}} filled in.", BODY_LIMIT)
     session_limit_tokens = number_field(
@@ -59,5 +63,7 @@ class CliConfig(ApiSerializer):
     extra_args = list_field("Extra arguments", "Added to the CLI's command line. Keep keys out of them.")
     disable_mcp = switch_field("Leave out Paperclip's tools", "It must then reach the API from its shell.")
     # DRF lists fields in the order of their creation, so these are copied to make them come last.
+    read_paths = copy.deepcopy(ProcessConfig._declared_fields["read_paths"])
+    write_paths = copy.deepcopy(ProcessConfig._declared_fields["write_paths"])
     timeout_sec = copy.deepcopy(ProcessConfig._declared_fields["timeout_sec"])
     grace_sec = copy.deepcopy(ProcessConfig._declared_fields["grace_sec"])
