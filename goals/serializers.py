@@ -1,11 +1,9 @@
 import uuid
-from typing import Any
 
 from rest_framework import serializers
 
 from goals.models import Goal, Project
-from paperclip.lib.db.compiled import by_ids
-from paperclip.lib.rest.serializers import ENTITY_FIELDS, ApiModelSerializer, Cents, render
+from paperclip.lib.rest.serializers import ENTITY_FIELDS, ApiModelSerializer, Cents
 
 
 class GoalBody(ApiModelSerializer):
@@ -21,29 +19,18 @@ class GoalSerializer(ApiModelSerializer):
 
 
 class Workspace(ApiModelSerializer):
+    """The workspace settings that everybody in the company may see."""
+
     class Meta:
         model = Project
-        fields = ["cwd", "repo_ref"]
+        fields = ["cwd", "repo_url", "repo_ref"]
         extra_kwargs = {"cwd": {"source": "workspace_path"}, "repo_ref": {"source": "workspace_ref"}}
 
 
-class ProjectBody(ApiModelSerializer):
-    workspace = Workspace(source="*", required=False, help_text="Only the Board sets this.")
-    goal_ids = serializers.ListField(child=serializers.UUIDField(), required=False, max_length=100)
-    goal_id = serializers.UUIDField(required=False, allow_null=True, help_text="Short for a `goalIds` of one.")
-
-    class Meta:
-        model = Project
-        fields = [
-            *["name", "description", "status", "goal_ids", "goal_id", "lead_agent_id"],
-            *["target_date", "color", "archived_at", "workspace"],
-        ]
-
-    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
-        if "goal_id" in attrs:
-            goal_id = attrs.pop("goal_id")
-            attrs.setdefault("goal_ids", [goal_id] if goal_id else [])
-        return attrs
+PROJECT_FIELDS = [
+    *["name", "description", "status", "goal_ids", "goal_id", "lead_agent_id"],
+    *["target_date", "color", "archived_at", "workspace"],
+]
 
 
 class ProjectSerializer(ApiModelSerializer):
@@ -60,19 +47,8 @@ class ProjectSerializer(ApiModelSerializer):
             "budget_monthly_cents",
             "budget_monthly_tokens",
             "spent_monthly_cents",
-            *ProjectBody.Meta.fields,
+            *PROJECT_FIELDS,
         ]
 
     def get_goal_id(self, project: Project) -> uuid.UUID | None:
         return next(iter(project.goal_ids), None)
-
-
-class ProjectDetail(ProjectSerializer):
-    goals = serializers.SerializerMethodField()
-
-    class Meta:
-        model = Project
-        fields = [*ProjectSerializer.Meta.fields, "goals"]
-
-    def get_goals(self, project: Project) -> list[dict[str, Any]]:
-        return [render(GoalSerializer, goal) for goal in by_ids(Goal, project.goal_ids)]

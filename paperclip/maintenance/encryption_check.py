@@ -10,6 +10,7 @@ from django.db.models.functions import Cast
 from paperclip.secrets.encryption import SEALED, EncryptedText, Unreadable, unseal
 
 WRONG_KEY = "Set PAPERCLIP_ENCRYPTION_KEY to the key that sealed them, or enter them again."
+JSON_COLUMNS = {"agents.Agent": "adapter_config", "goals.Project": "private_values"}
 SEALED_IN_JSON = re.compile(rf'"({SEALED}[\w=-]+)"')
 
 
@@ -20,5 +21,6 @@ def try_sealed_values() -> Iterator[bool]:
             if isinstance(field, EncryptedText):
                 values = model._default_manager.values_list(field.name, flat=True)
                 yield from (not isinstance(value, Unreadable) for value in values if value)
-    for config in apps.get_model("agents", "Agent").objects.values_list(Cast("adapter_config", TextField()), flat=True):
-        yield from (unseal(value) is not None for value in SEALED_IN_JSON.findall(config))
+    for label, column in JSON_COLUMNS.items():
+        for config in apps.get_model(label).objects.values_list(Cast(column, TextField()), flat=True):
+            yield from (unseal(value) is not None for value in SEALED_IN_JSON.findall(config))

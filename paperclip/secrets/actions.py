@@ -6,7 +6,7 @@ from paperclip.secrets.services import delete_secret, read_signing_secret
 
 class DeleteSecret(Action):
     name, model, label, done, role = "delete_secret", Secret, "Delete", "Erased {}.", MemberRole.ADMIN
-    note, is_drastic = "Every version is erased. A secret that an agent is given cannot be deleted.", True
+    note, is_drastic = "Every version is erased. A secret that an agent or a project is given cannot be deleted.", True
 
     def run(self, row: Secret) -> None:
         delete_secret(actor=self.actor, secret_id=row.id)

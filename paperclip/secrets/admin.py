@@ -11,7 +11,7 @@ from paperclip.secrets.models import Secret
 
 @admin.register(Secret)
 class SecretAdmin(BoardAdmin):
-    summary = "Keys and passwords that agents are given by reference."
+    summary = "Keys and passwords that agents and projects are given by reference."
     add_with = edit_with = "secret"
     buttons = [DeleteSecret]
     ordering = ["key"]
@@ -28,4 +28,4 @@ class SecretAdmin(BoardAdmin):
         return format_html("<code>{}</code>", secret.reference)
 
     def given_to(self, secret: Secret) -> str | None:
-        return ", ".join(map(str, services.users_by_secret(secret.company_id)[secret.id])) or None
+        return services.names_of_users(services.users_by_secret(secret.company_id)[secret.id]) or None

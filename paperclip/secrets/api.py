@@ -89,7 +89,7 @@ def rotate_secret(call: Call, secret_id: uuid.UUID) -> Secret:
 
 @api.delete(SECRET, reply=Ok)
 def delete_secret(call: Call, secret_id: uuid.UUID) -> dict[str, bool]:
-    """Answers 409 while an agent's settings refer to the secret."""
+    """Answers 409 while an agent's or a project's settings refer to the secret."""
     services.delete_secret(actor=call.actor, secret_id=secret_id)
     return {"ok": True}
 

@@ -7,6 +7,8 @@ sealed and read back as REDACTED.
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from agents.models import Agent
+from goals.models import Project
 from paperclip.lib.errors import Malformed
 from paperclip.secrets.encryption import seal, unseal
 from paperclip.secrets.masking import REDACTED
@@ -15,6 +17,11 @@ Config = dict[str, Any]
 Entry = dict[str, Any]
 ENTRY_MAPS = ("env", "headers", "repository")
 SIGNING_SECRET = "signingSecret"
+
+
+def config_of(owner: Agent | Project) -> Config:
+    config: Config = owner.adapter_config if isinstance(owner, Agent) else owner.private_values
+    return config
 
 
 def entries(config: Config) -> Iterator[tuple[str, Entry]]:

@@ -11,7 +11,7 @@ from goals.models import Project
 from paperclip.lib.db.compiled import AnyOf, compiled
 from paperclip.lib.errors import Invalid
 from paperclip.secrets.encryption import Unreadable, derived_key, unseal
-from paperclip.secrets.entries import SIGNING_SECRET, Entry, entries, references
+from paperclip.secrets.entries import SIGNING_SECRET, Entry, config_of, entries, references
 from paperclip.secrets.masking import SHORTEST_CREDENTIAL, Mask
 from paperclip.secrets.models import SecretVersion
 
@@ -35,7 +35,7 @@ class Keyring:
     """Creating it takes one query if its owner refers to secrets, and otherwise none."""
 
     def __init__(self, owner: Agent | Project) -> None:
-        self.config = owner.adapter_config if isinstance(owner, Agent) else owner.private_values
+        self.config = config_of(owner)
         self.owner, self.entries = owner, dict(entries(self.config))
         self.versions: dict[str, dict[int, str]] = defaultdict(dict)
         if secret_ids := [uuid.UUID(entry["secretId"]) for entry in references(self.config)]:

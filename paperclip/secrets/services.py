@@ -10,10 +10,11 @@ from django.views.decorators.debug import sensitive_variables
 from agents.actor import Actor, service
 from agents.models import Agent, AgentStatus, Company
 from agents.services.activity import record, save_and_record
+from goals.models import Project
 from paperclip.lib.db.locking import lock_company
 from paperclip.lib.errors import Conflict, Invalid, NotFound
 from paperclip.lib.text import slug
-from paperclip.secrets.entries import SIGNING_SECRET, Config, references
+from paperclip.secrets.entries import SIGNING_SECRET, Config, config_of, references
 from paperclip.secrets.keyring import Keyring, generated_signing_secret
 from paperclip.secrets.masking import REDACTED, SHORTEST_SECRET
 from paperclip.secrets.models import Secret, SecretVersion
@@ -35,17 +36,24 @@ def find_secret(actor: Actor, secret_id: uuid.UUID) -> Secret:
 
 
 def lock_secret(actor: Actor, secret_id: uuid.UUID) -> Secret:
-    """Take the company's lock, as editing an agent does, so that no agent gains a reference to the secret meanwhile."""
+    """Take the company's lock, as editing an agent does, so that nothing gains a reference to the secret meanwhile."""
     lock_company(find_secret(actor, secret_id).company_id)
     return actor.get(Secret, secret_id)
 
 
-def users_by_secret(company_id: uuid.UUID) -> dict[uuid.UUID, list[Agent]]:
+def users_by_secret(company_id: uuid.UUID) -> dict[uuid.UUID, list[Agent | Project]]:
+    agents = Agent.objects.filter(company_id=company_id).exclude(status=AgentStatus.TERMINATED)
+    projects = Project.objects.filter(company_id=company_id).exclude(private_values={})
+    owners: list[Agent | Project] = [*agents.order_by("name"), *projects.order_by("name")]
     users = defaultdict(list)
-    for agent in Agent.objects.filter(company_id=company_id).exclude(status=AgentStatus.TERMINATED).order_by("name"):
-        for secret_id in {entry["secretId"] for entry in references(agent.adapter_config)}:
-            users[uuid.UUID(secret_id)].append(agent)
+    for owner in owners:
+        for secret_id in {entry["secretId"] for entry in references(config_of(owner))}:
+            users[uuid.UUID(secret_id)].append(owner)
     return users
+
+
+def names_of_users(users: list[Agent | Project]) -> str:
+    return ", ".join(f"the project {user}" if isinstance(user, Project) else user.name for user in users)
 
 
 @sensitive_variables()
@@ -103,7 +111,7 @@ def delete_secret(*, actor: Actor, secret_id: uuid.UUID) -> None:
     """Delete the secret with all its versions. Its entries in the history are kept."""
     secret = lock_secret(actor, secret_id)
     if users := users_by_secret(secret.company_id)[secret.id]:
-        names = ", ".join(agent.name for agent in users)
+        names = names_of_users(users)
         raise Conflict("secret_in_use", f"“{secret}” is given to {names}. Take it out of their settings first.")
     record(actor, "secret.deleted", secret)
     secret.delete()

@@ -7,8 +7,9 @@ Three in ten are subtasks, and one in twenty had a blocker. "customers" is in ev
 from django.db import connection
 
 from agents.models import Activity, Run
-from goals.services import create_goal, create_project
+from goals.services import create_goal
 from paperclip.adapters.run_log import append_log
+from paperclip.company.services.projects import create_project
 from paperclip.costs.models import Cost
 from tasks.models import Comment, Dependency, Label, Task
 from tasks.queries.search import words_of

@@ -8,8 +8,8 @@ from django.utils import timezone
 from agents.admin.base import BoardAdmin
 from agents.admin.filters import BY_COMPANY
 from agents.forms.base import EditForm
-from goals import services
 from goals.models import Project, ProjectStatus
+from paperclip.company.services import projects
 from paperclip.lib.admin.cells import list_url
 from paperclip.lib.admin.filters import filter_by
 from paperclip.lib.forms import Prose, Reference, References, model_field
@@ -50,7 +50,7 @@ class ProjectForm(EditForm):
             fields["goal_ids"] = list(dict.fromkeys(filter(None, goal_ids)))
         if "archived" in fields:
             fields["archived_at"] = timezone.now() if fields.pop("archived") else None
-        self.save(services.create_project, services.update_project, fields)
+        self.save(projects.create_project, projects.update_project, fields)
 
 
 @admin.register(Project)

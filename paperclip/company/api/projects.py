@@ -1,4 +1,5 @@
 import uuid
+from typing import Any
 
 from django.db.models import QuerySet
 
@@ -6,28 +7,39 @@ from agents.api.routing import COMPANY, Call, api
 from agents.models import Company
 from agents.queries import find
 from agents.serializers import CompanyHint
-from goals import services
 from goals.filters import ProjectFilter
 from goals.models import Project
-from goals.serializers import ProjectBody, ProjectDetail, ProjectSerializer
+from paperclip.company.project_serializers import ProjectBody, ProjectDetail, ProjectWithSettings, render_project
+from paperclip.company.services import projects
+
+PROJECT = "projects/<str:ref>"
 
 
-@api.get(f"{COMPANY}/projects", reply=ProjectSerializer, page=500, filters=ProjectFilter)
+@api.get(
+    f"{COMPANY}/projects",
+    reply=ProjectWithSettings,
+    page=500,
+    filters=ProjectFilter,
+    render_row=lambda call, project: render_project(call.actor, project),
+)
 def list_projects(call: Call, company_id: uuid.UUID) -> QuerySet[Project]:
     return call.actor.get(Company, company_id).projects.order_by("id")
 
 
 @api.post(f"{COMPANY}/projects", body=ProjectBody, reply=ProjectDetail, status=201)
-def create_project(call: Call, company_id: uuid.UUID) -> Project:
-    return services.create_project(actor=call.actor, company_id=company_id, **call.body)
+def create_project(call: Call, company_id: uuid.UUID) -> dict[str, Any]:
+    project = projects.create_project(actor=call.actor, company_id=company_id, **call.body)
+    return render_project(call.actor, project, ProjectDetail)
 
 
-@api.get("projects/<str:ref>", query=CompanyHint, reply=ProjectDetail)
-def get_project(call: Call, ref: str) -> Project:
-    return find(call.actor, Project, ref, **call.query)
+@api.get(PROJECT, query=CompanyHint, reply=ProjectDetail)
+def get_project(call: Call, ref: str) -> dict[str, Any]:
+    return render_project(call.actor, find(call.actor, Project, ref, **call.query), ProjectDetail)
 
 
-@api.patch("projects/<str:ref>", query=CompanyHint, body=ProjectBody, reply=ProjectDetail)
-def update_project(call: Call, ref: str) -> Project:
-    project = find(call.actor, Project, ref, **call.query)
-    return services.update_project(actor=call.actor, project_id=project.id, **call.body)
+@api.patch(PROJECT, query=CompanyHint, body=ProjectBody, reply=ProjectDetail)
+def update_project(call: Call, ref: str) -> dict[str, Any]:
+    """`workspace` is merged by key, and null removes one."""
+    project_id = find(call.actor, Project, ref, **call.query).id
+    project = projects.update_project(actor=call.actor, project_id=project_id, **call.body)
+    return render_project(call.actor, project, ProjectDetail)

@@ -8,7 +8,7 @@ from agents.models import AgentStatus, MemberRole
 from paperclip.dashboard.forms.secrets import SecretForm
 from paperclip.dashboard.pages import company_page
 from paperclip.dashboard.viewer import Viewer
-from paperclip.secrets.services import secrets_of, users_by_secret
+from paperclip.secrets.services import names_of_users, secrets_of, users_by_secret
 
 
 @company_page(MemberRole.ADMIN)
@@ -16,7 +16,7 @@ def secret_list(viewer: Viewer) -> HttpResponse:
     company, users = viewer.company, users_by_secret(viewer.company.id)
     return viewer.render(
         "settings/secrets",
-        secrets=[(secret, users[secret.id]) for secret in secrets_of(viewer.actor, company.id)],
+        secrets=[(secret, names_of_users(users[secret.id])) for secret in secrets_of(viewer.actor, company.id)],
         http_agents=company.agents.filter(adapter_type="http").exclude(status=AgentStatus.TERMINATED).order_by("name"),
     )
 

@@ -16,20 +16,22 @@ from agents.actor import Actor
 from agents.models import Agent, AgentStatus, Company
 from agents.serializers import CompanyBody
 from agents.services.activity import record
+from goals.models import Project
 from goals.serializers import GoalBody, ProjectSerializer
+from paperclip.company.project_serializers import render_workspace
 from paperclip.company.serializers import AgentBody
 from paperclip.lib.front_matter import write_page
 from paperclip.lib.progress import Progress, no_progress
 from paperclip.lib.rest.serializers import render
 from paperclip.lib.text import slug
 from paperclip.routines.serializers import RoutineBody, TriggerBody
-from paperclip.secrets.entries import ENTRY_MAPS, SIGNING_SECRET, entries
+from paperclip.secrets.entries import ENTRY_MAPS, SIGNING_SECRET, Config, entries
 from paperclip.skills.files import files_of
 from paperclip.transfer.exporting.tasks import export_tasks, task_slugs
 from paperclip.transfer.exporting.writer import Manifest, Sink, Values, Writer, mask_of
 from paperclip.transfer.importing.agents import HEARTBEAT, PROFILE
 from paperclip.transfer.importing.context import PARTS
-from paperclip.transfer.importing.projects import PROJECT, PROJECT_BUDGET
+from paperclip.transfer.importing.projects import PROJECT, PROJECT_BUDGET, TOKEN_INPUT
 from paperclip.transfer.importing.routines import ROUTINE, TRIGGER
 from paperclip.transfer.packages.entries import SCHEMA_VERSION, present
 from paperclip.transfer.packages.files import COMPANY_FILE
@@ -125,10 +127,7 @@ class CompanyWriter:
     def agent_settings(self, agent: Agent) -> Values:
         """Return the agent's settings. Variables and headers are exported by name, without their values."""
         values, config = render(AgentBody, agent), dict(agent.adapter_config)
-        for path, _ in entries(config):
-            self.out.notes.add(
-                f"agent {agent.url_key}", f"The value of {path} is not exported. Set it again after an import."
-            )
+        self.note_private_values(f"agent {agent.url_key}", config)
         config.pop(SIGNING_SECRET, None)
         inputs = {key: {name: {"kind": "secret"} for name in config.pop(key, {})} for key in ENTRY_MAPS}
         settings = present(values, ["role", *(name for name in PROFILE if name != "title")]) | {
@@ -138,6 +137,10 @@ class CompanyWriter:
             "inputs": present(inputs),
         }
         return present(settings)
+
+    def note_private_values(self, subject: str, config: Config) -> None:
+        for path, _ in entries(config):
+            self.out.notes.add(subject, f"The value of {path} is not exported. Set it again after an import.")
 
     def add_skills(self) -> None:
         for skill in self.company.skills.prefetch_related("files").order_by("url_key"):
@@ -159,8 +162,17 @@ class CompanyWriter:
             key = self.slugs[project.id] = project.url_key
             front = {"name": project.name, "owner": self.slugs.get(project.lead_agent_id)}
             self.out.write_entry("projects", key, f"projects/{key}/PROJECT.md", present(front), project.description)
-            values = present(render(ProjectSerializer, project), (*PROJECT, *PROJECT_BUDGET))
-            self.settings["projects"][key] = values | {"goals": [self.slugs[goal_id] for goal_id in project.goal_ids]}
+            goals = [self.slugs[goal_id] for goal_id in project.goal_ids]
+            self.settings["projects"][key] = self.project_settings(project) | {"goals": goals}
+
+    def project_settings(self, project: Project) -> Values:
+        """As for an agent, variables are exported by name. So is the fact that the repository needs a token."""
+        self.note_private_values(f"project {project.url_key}", project.private_values)
+        workspace = {key: value for key, value in render_workspace(project).items() if value != []}
+        names = {"env": workspace.pop("env"), "repository": [TOKEN_INPUT] if workspace.pop("repoToken") else []}
+        inputs = {key: {name: {"kind": "secret"} for name in found} for key, found in names.items()}
+        values = present(render(ProjectSerializer, project), (*PROJECT, *PROJECT_BUDGET))
+        return present(values | {"workspace": present(workspace), "inputs": present(inputs)})
 
     def add_routines(self) -> None:
         routines = list(self.company.routines.prefetch_related("triggers").order_by("id"))

@@ -46,9 +46,13 @@ def read_stored(name: str) -> bytes:
 
 def mask_of(company: Company) -> Mask:
     stored = SecretVersion.objects.filter(secret__company=company).values_list("value", flat=True)
+    configs = [
+        *company.agents.values_list("adapter_config", flat=True),
+        *company.projects.values_list("private_values", flat=True),
+    ]
     typed = [
         unseal(entry["value"]) or ""
-        for config in company.agents.values_list("adapter_config", flat=True)
+        for config in configs
         for path, entry in entries(config)
         if entry["type"] == "plain" and CREDENTIAL_NAME.search(path)
     ]

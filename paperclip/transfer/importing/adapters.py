@@ -41,7 +41,7 @@ def adapter_of(context: ImportContext, entry: Entry) -> dict[str, Any]:
 
 
 def private_values(context: ImportContext, entry: Entry, given: dict[str, Any], inputs: Entry) -> dict[str, str]:
-    """Return the agent's variables or headers. References to secrets are dropped: they belong to another company."""
+    """Return variables or headers. References to secrets are dropped, because they belong to another company."""
     defaults = {name: inputs.part(name).take("default") for name in list(inputs.values)}
     values = {}
     for name, value in (defaults | given).items():
@@ -52,17 +52,19 @@ def private_values(context: ImportContext, entry: Entry, given: dict[str, Any], 
         elif text and text != REDACTED and "${secret:" not in text:
             values[name] = text
         else:
-            context.note(entry, f"The package has no value for {name}. Set it on the agent, best as a secret.")
+            context.note(entry, f"The package has no value for {name}. Set it on the {entry.kind}, best as a secret.")
     return values
 
 
 def supplied_secret(context: ImportContext, entry: Entry, name: str) -> str | None:
-    """Store the value that the request supplied, for this agent or for all, as a secret.
+    """Store the value that the request supplied, for this agent or project or for all, as a secret.
 
     Return its reference, or None.
     """
     supplied = context.options.secret_values
-    for key, title in ((f"agent:{entry.slug}:{name}", f"{name} for {entry.slug}"), (name, name)):
+    owner = entry.slug if entry.kind == "agent" else entry
+    keys = {f"{entry.kind}:{entry.slug}:{name}": f"{name} for {owner}", name: name}
+    for key, title in keys.items():
         if supplied.get(key):
             secret = context.company.secrets.filter(key=slug(title)).first()
             if secret is None:
