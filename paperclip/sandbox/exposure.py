@@ -12,10 +12,12 @@ from django.conf import settings
 from psycopg.conninfo import make_conninfo
 
 from paperclip.sandbox.hidden import database_option
+from paperclip.sandbox.paths import parent_of
 from paperclip.stack.datadir import socket_alias
 
 TIMEOUT_SEC = 3
 REMEMBERED_SEC = 60
+RESTART = "An older release started it. Stop every Paperclip command on this data directory, and start again."
 
 
 def database_hosts(*, reaches_sockets: bool) -> Iterator[str]:
@@ -29,7 +31,7 @@ def database_hosts(*, reaches_sockets: bool) -> Iterator[str]:
 
 
 def is_embedded(socket_directory: str) -> bool:
-    return socket_directory == str(socket_alias(settings.DATA_DIR / "postgres"))
+    return any(socket_directory == str(socket_alias(settings.DATA_DIR / name)) for name in ("postgres", "redis"))
 
 
 def is_database_open(host: str) -> bool:
@@ -62,13 +64,11 @@ def find_exposure(*, reaches_sockets: bool) -> str:
 @functools.lru_cache(maxsize=1)
 def remembered_exposure(reaches_sockets: bool, period: int) -> str:
     for host in filter(is_database_open, database_hosts(reaches_sockets=reaches_sockets)):
-        return (
-            f"PostgreSQL at {host or 'its default socket'} asks for no password, so an agent could act as the Board. "
-            "Make it ask for one, and put that in DATABASE_URL."
-        )
+        remedy = RESTART if is_embedded(host) else "Make it ask for one, and put that in DATABASE_URL."
+        place = host or "its default socket"
+        return f"PostgreSQL at {place} asks for no password, so an agent could act as the Board. {remedy}"
     if is_redis_open(reaches_sockets=reaches_sockets):
-        return (
-            "Redis asks for no password, so an agent could drop or forge the worker's jobs. "
-            "Give it one, and put that in REDIS_URL."
-        )
+        folder = parent_of(urlsplit(settings.REDIS_URL).path)
+        remedy = RESTART if is_embedded(folder) else "Give it one, and put that in REDIS_URL."
+        return f"Redis asks for no password, so an agent could drop or forge the worker's jobs. {remedy}"
     return ""

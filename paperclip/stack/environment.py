@@ -120,7 +120,7 @@ def services_to_embed(data: DataDir) -> list[Service]:
 
 
 def uses_embedded_database(data: DataDir) -> bool:
-    return os.environ.get("DATABASE_URL") == Postgres(data).url()
+    return os.environ.get("DATABASE_URL", "").endswith(f"@{Postgres(data).address()}")
 
 
 def fill_in_defaults(data: DataDir, embedded: Iterable[Service]) -> None:

@@ -1,5 +1,6 @@
 """The embedded PostgreSQL server."""
 
+import hashlib
 import os
 import pwd
 import shutil
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from paperclip.stack import processes
+from paperclip.stack.datadir import write_private
 from paperclip.stack.errors import StackError
 from paperclip.stack.programs import Program
 from paperclip.stack.service import SERVER_ENVIRONMENT, Service
@@ -24,6 +26,8 @@ SETTINGS = {
     "fsync": "on",
     "jit": "off",
 }
+# This takes the place of pg_hba.conf, which stays as it is, so that an older release can still open the cluster.
+ACCESS_RULES = "paperclip_hba.conf"
 # Written into a new cluster's postgresql.conf, where its owner may change them.
 DEFAULTS = {
     "timezone": "UTC",
@@ -68,14 +72,17 @@ class Postgres(Service):
     stop_signal = signal.SIGINT
 
     def url(self) -> str:
-        return f"postgres://paperclip@:{SETTINGS['port']}/paperclip?host={self.socket_path().parent}"
+        return f"postgres://paperclip:{self.password()}@{self.address()}"
+
+    def address(self) -> str:
+        return f":{SETTINGS['port']}/paperclip?host={self.socket_path().parent}"
 
     def command(self) -> list[str]:
         return [
             self.program.executable("postgres"),
             "-D",
             cluster_path(self.directory),
-            *as_options(SETTINGS),
+            *as_options(SETTINGS | {"hba_file": f"{cluster_path(self.directory)}/{ACCESS_RULES}"}),
         ]
 
     def process_options(self) -> dict[str, Any]:
@@ -96,11 +103,24 @@ class Postgres(Service):
     def initialise(self) -> None:
         if not self.directory.exists():
             self._create_cluster()
-        change_owner(self.directory, SERVER_ID)
         # Every server process holds `server_lock`, and we hold it now, so these files are left from a crash. After a
         # reboot the process id in them may belong to another program, and PostgreSQL would then refuse to start.
         for name in ("postmaster.pid", f"{self.socket_name}.lock"):
             (self.directory / name).unlink(missing_ok=True)
+        self._require_password(self.directory)
+        change_owner(self.directory, SERVER_ID)
+
+    def _require_password(self, cluster: Path, *first_statements: str) -> None:
+        """The rules are written last and name the password's digest, so a change is finished at the next start."""
+        password, path = self.password(), cluster / ACCESS_RULES
+        rules = f"# {hashlib.sha256(password.encode()).hexdigest()}\nlocal all all scram-sha-256\n"
+        if not (cluster / "PG_VERSION").exists() or (path.exists() and path.read_text(encoding="utf-8") == rules):
+            return
+        # Stretching a long random password adds no safety, and would slow down every connection.
+        options = {"exit_on_error": "on", "log_min_error_statement": "panic", "scram_iterations": "1"}
+        statements = [*first_statements, f"ALTER ROLE paperclip PASSWORD '{password}'", ""]
+        self._set_up(cluster, "postgres", ["--single", *as_options(options), "postgres"], "\n".join(statements))
+        write_private(path, rules)
 
     def _create_cluster(self) -> None:
         processes.print_status(f"Creating the database in {self.data.path}...")
@@ -112,21 +132,20 @@ class Postgres(Service):
         locale = ["--encoding=UTF8", "--locale=C", "--locale-provider=builtin", "--builtin-locale=C.UTF-8"]
         access = ["--username=paperclip", "--auth-local=trust", "--auth-host=reject"]
         self._set_up(draft, "initdb", [*locale, *access, "--data-checksums", *as_options(DEFAULTS)])
-        single_user = ["--single", "-c", "exit_on_error=on", "postgres"]
-        self._set_up(draft, "postgres", single_user, "CREATE DATABASE paperclip")
+        self._require_password(draft, "CREATE DATABASE paperclip")
         draft.rename(self.directory)
 
-    def _set_up(self, draft: Path, program: str, arguments: list[str], input_text: str = "") -> None:
+    def _set_up(self, cluster: Path, program: str, arguments: list[str], input_text: str = "") -> None:
         # Unlike the server, these steps need an account with a name.
         user_id = pwd.getpwnam("nobody").pw_uid if is_root() else os.geteuid()
-        change_owner(draft, user_id)
+        change_owner(cluster, user_id)
         result = processes.run(
             [self.program.executable(program), *arguments],
             input_text,
-            cwd=draft,
-            env=SERVER_ENVIRONMENT | {"PGDATA": cluster_path(draft)},
+            cwd=cluster,
+            env=SERVER_ENVIRONMENT | {"PGDATA": cluster_path(cluster)},
             stderr=subprocess.STDOUT,
             **run_as(user_id),
         )
         if result.returncode:
-            raise StackError(f"Could not create the database ({self.cause(result.stdout.splitlines())}).")
+            raise StackError(f"Could not set up the database ({self.cause(result.stdout.splitlines())}).")

@@ -2,8 +2,12 @@
 
 import signal
 
+from paperclip.stack.datadir import write_private
 from paperclip.stack.programs import Program
 from paperclip.stack.service import Service
+
+# Any user can read a command line, so the password is in this file.
+PRIVATE_SETTINGS = "password.conf"
 
 
 class Redis(Service):
@@ -13,10 +17,12 @@ class Redis(Service):
     stop_signal = signal.SIGTERM
 
     def url(self) -> str:
-        return f"unix://{self.socket_path()}"
+        # With the user's name, the login also works on a server that an older release started with no password.
+        return f"unix://default:{self.password()}@{self.socket_path()}"
 
     def initialise(self) -> None:
         self.directory.mkdir(mode=0o700, exist_ok=True)
+        write_private(self.directory / PRIVATE_SETTINGS, f"requirepass {self.password()}\n")
 
     def command(self) -> list[str]:
         settings = {
@@ -31,4 +37,4 @@ class Redis(Service):
             "loglevel": "warning",
         }
         options = [word for name, value in settings.items() for word in (f"--{name}", value)]
-        return [self.program.executable("redis-server"), *options]
+        return [self.program.executable("redis-server"), PRIVATE_SETTINGS, *options]

@@ -55,6 +55,10 @@ class Service(ABC):
     def initialise(self) -> None:
         """Make `directory` ready for the server. Only one process at a time calls this."""
 
+    def password(self) -> str:
+        """Most versions of Landlock cannot keep an agent from the socket, so the server asks for this."""
+        return self.data.secret_key(f"{self.name}-password")
+
     def socket_path(self) -> Path:
         return socket_alias(self.directory) / self.socket_name
 

@@ -47,7 +47,8 @@ def empty_database():
     with connection.cursor() as cursor:
         cursor.execute(f"CREATE DATABASE {DATABASE}")
     try:
-        yield {"DATABASE_URL": f"postgres:///{DATABASE}", "PGHOST": own["HOST"], "PGUSER": own["USER"]}
+        login = {f"PG{name}": own[name] for name in ("HOST", "USER", "PASSWORD")}
+        yield {"DATABASE_URL": f"postgres:///{DATABASE}", **login}
     finally:
         with connection.cursor() as cursor:
             cursor.execute(f"DROP DATABASE {DATABASE} WITH (FORCE)")

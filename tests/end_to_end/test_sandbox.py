@@ -14,7 +14,7 @@ def test_an_agent_reaches_the_api_and_nothing_behind_it(paperclip, company):
         skip_outside_ci("Bubblewrap does not work here.")
     worker, data = paperclip.find("roles.worker"), paperclip.data_dir
     sockets = [worker.environ()["DATABASE_URL"].partition("host=")[2] + "/.s.PGSQL.5432"]
-    sockets += [worker.environ()["REDIS_URL"].removeprefix("unix://")]
+    sockets += [worker.environ()["REDIS_URL"].partition("@")[2]]
     paths = [*sockets, str(data / "secret-key"), str(data / "encryption-key"), f"/proc/{worker.pid}/environ"]
     assert all(map(os.path.exists, paths))
     looks = python(f"finish(take_task(), 'Found %s' % list(filter(os.path.exists, {paths!r})))")

@@ -63,9 +63,9 @@ def external_database():
     """An empty database on pytest's server. Its owner is no superuser, as with a hosted one."""
     name = f"external_{uuid.uuid4().hex}"
     with psycopg.connect(os.environ["DATABASE_URL"], autocommit=True) as database:
-        database.execute(f"CREATE ROLE {name} LOGIN")
+        database.execute(f"CREATE ROLE {name} LOGIN PASSWORD '{database.info.password}'")
         database.execute(f"CREATE DATABASE {name} OWNER {name}")
-    return os.environ["DATABASE_URL"].replace("/paperclip?", f"/{name}?").replace("//paperclip@", f"//{name}@")
+    return os.environ["DATABASE_URL"].replace("/paperclip?", f"/{name}?").replace("//paperclip:", f"//{name}:")
 
 
 def report(result):

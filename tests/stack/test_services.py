@@ -1,4 +1,5 @@
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -8,8 +9,8 @@ import psycopg
 import pytest
 import redis
 
-from paperclip.stack.datadir import socket_alias
-from paperclip.stack.postgres import SERVER_ID, run_as
+from paperclip.stack.datadir import DataDir, socket_alias
+from paperclip.stack.postgres import ACCESS_RULES, SERVER_ID, run_as
 from paperclip.stack.processes import wait_until
 from tests.stack.instance import Instance, free_port
 from tests.stack.support import HOLD, QUERY, refusal, script
@@ -30,6 +31,33 @@ def test_embedded_redis_keeps_nothing_and_evicts_nothing():
 
     expected = {"port": "0", "save": "", "appendonly": "no", "maxmemory-policy": "noeviction"}
     assert settings.items() >= expected.items()
+
+
+def without_password(url):
+    return re.sub("//(paperclip)?[^@]*@", lambda login: "//paperclip@" if login[1] else "//", url)
+
+
+def test_both_services_ask_for_a_password_that_is_on_no_command_line():
+    with pytest.raises(psycopg.OperationalError, match="no password supplied"):
+        psycopg.connect(without_password(os.environ["DATABASE_URL"]))
+    with (
+        redis.Redis.from_url(without_password(os.environ["REDIS_URL"])) as client,
+        pytest.raises(redis.AuthenticationError),
+    ):
+        client.ping()
+
+    data_dir = DataDir.from_environment().path
+    words = " ".join(word for one in Instance(data_dir, data_dir=data_dir).processes() for word in one.cmdline())
+    assert "postgres -D" in words
+    assert not [name for name in ("postgres", "redis") if (data_dir / f"{name}-password").read_text() in words]
+
+
+@pytest.mark.parametrize("lost", ["postgres-password", f"postgres/{ACCESS_RULES}"])
+def test_the_password_is_set_again_when_it_is_lost_or_was_never_asked_for(paperclip, lost):
+    paperclip.run(program=QUERY)
+    (paperclip.data_dir / lost).unlink()
+
+    assert paperclip.run(program=QUERY).stdout == "2 True\n"
 
 
 @pytest.fixture
