@@ -1,6 +1,7 @@
 """The sandbox of one agent: its directories, variables and access. Its runs and “Test this agent” share it."""
 
 import contextlib
+import os
 import shutil
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -10,9 +11,12 @@ from typing import Any
 from django.conf import settings
 
 from agents.models import Agent
+from paperclip.lib.errors import Invalid
+from paperclip.lib.findings import Finding
 from paperclip.sandbox.access import Access, address_of
 from paperclip.sandbox.environment import sandbox_environment
 from paperclip.sandbox.scratch import scratch_directory
+from paperclip.sandbox.toolchains import holds_home
 from paperclip.workspaces.directories import agent_access, agent_directory
 
 
@@ -30,7 +34,11 @@ def home_of(agent: Agent) -> Path:
 
 
 def setting_paths(config: Mapping[str, Any], key: str) -> tuple[Path, ...]:
-    return tuple(Path(path).expanduser() for path in config.get(key, []))
+    paths = tuple(Path(path).expanduser() for path in config.get(key, []))
+    for path in paths:
+        if not os.path.exists(path):
+            raise Invalid("workspace_unavailable", f"{path}, in the agent's {key}, does not exist. Make it first.")
+    return paths
 
 
 @contextlib.contextmanager
@@ -47,6 +55,13 @@ def confine(agent: Agent) -> Iterator[Confinement]:
         )
         env = sandbox_environment(home, scratch) | {"PAPERCLIP_SCRATCH_DIR": str(scratch)}
         yield Confinement(directory, home, scratch, env, access | agent_access(agent, directory))
+
+
+def examine_paths(agent: Agent) -> Iterator[Finding]:
+    for path in (agent_directory(agent), *setting_paths(agent.adapter_config, "writePaths")):
+        if holds_home(os.path.realpath(path)):
+            risk = "It can then change programs and settings that run outside the sandbox. Choose a smaller folder."
+            yield Finding("wide_access", "warning", f"It may write all of {path}. {risk}")
 
 
 def find_program(command: str, env: Mapping[str, str], cwd: Path) -> str | None:

@@ -76,6 +76,11 @@ def bad_settings(adapter: Adapter, error: ValidationError) -> Refusal:
     return Malformed("validation_error", " ".join(worded)).in_api(error_summary(found))
 
 
+def needs_sandbox(agent: Agent) -> bool:
+    adapter = ADAPTERS.get(agent.adapter_type)
+    return bool(adapter and adapter.needs_sandbox(agent))
+
+
 def account_of(agent: Agent) -> str:
     adapter = ADAPTERS.get(agent.adapter_type)
     return adapter.account_of(agent) if adapter else ""

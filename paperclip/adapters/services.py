@@ -8,46 +8,70 @@ from redis import RedisError
 from agents.actor import Actor, service
 from agents.models import Agent
 from agents.services.activity import record
+from paperclip.adapters.confinement import examine_paths
 from paperclip.adapters.cooldowns import CoolDownWait, limit_to_wait_for, resumes_at
 from paperclip.adapters.models import CoolDown
 from paperclip.adapters.registry import account_of, adapter_for
 from paperclip.adapters.workers import has_worker, no_worker_note
-from paperclip.lib.errors import Refusal
+from paperclip.lib.errors import Invalid, Refusal
 from paperclip.lib.findings import Diagnosis, Finding
+from paperclip.lib.worker_calls import NO_REDIS, NoAnswer, call_worker
+from paperclip.sandbox.support import NO_SANDBOX, describe_sandbox, launch_refusal
 from paperclip.secrets.keyring import Keyring
 
 NO_WORKER = "no_worker"
+EXAMINE_SEC = 120
 
 
-def diagnose_agent(*, actor: Actor, agent_id: uuid.UUID) -> Diagnosis:
-    """Test an agent's setup. Call it outside any transaction: it runs programs and calls the provider for seconds."""
+def diagnose_agent(*, actor: Actor, agent_id: uuid.UUID, may_test_here: bool = False) -> Diagnosis:
+    """Have a worker of the agent's queue test its setup. Call it outside any transaction, because it takes seconds.
+
+    With `may_test_here`, this process does the test if there is no such worker.
+    """
     agent = actor.get(Agent, agent_id)
     actor.require_admin(agent.company_id, "test an agent")
-    mask = Keyring(agent).mask("")
-    return Diagnosis([dataclasses.replace(found, message=mask.apply(found.message)) for found in examine(agent)])
-
-
-def examine(agent: Agent) -> Iterator[Finding]:
     try:
-        yield from adapter_for(agent.adapter_type).examine(agent)
+        findings = examine_here(agent) if agent.is_external else examine_on_worker(agent)
+    except NoAnswer as error:
+        # This is a warning, because the agent's work waits for a worker and does not fail.
+        findings = [Finding(NO_WORKER, "warning", str(error)), *(examine_here(agent) if may_test_here else [])]
+    return Diagnosis([*findings, *examine_state(agent)])
+
+
+def examine_on_worker(agent: Agent) -> list[Finding]:
+    try:
+        if not has_worker(agent.worker_queue):
+            raise NoAnswer(no_worker_note(agent.worker_queue))
+    except RedisError as error:
+        raise NoAnswer(NO_REDIS) from error
+    answer = call_worker("adapters.examine", str(agent.id), worker_queue=agent.worker_queue, timeout_sec=EXAMINE_SEC)
+    return [Finding(**found) for found in answer]
+
+
+def examine_here(agent: Agent) -> list[Finding]:
+    mask = Keyring(agent).mask("")
+    return [dataclasses.replace(found, message=mask.apply(found.message)) for found in examine_setup(agent)]
+
+
+def examine_setup(agent: Agent) -> Iterator[Finding]:
+    try:
+        adapter = adapter_for(agent.adapter_type)
+        if adapter.needs_sandbox(agent) and (reason := launch_refusal()):
+            raise Invalid(NO_SANDBOX, reason)
+        yield from adapter.examine(agent)
+        if adapter.needs_sandbox(agent):
+            yield Finding("sandbox", *describe_sandbox())
+            yield from examine_paths(agent)
     except Refusal as refusal:
         yield Finding(refusal.code, "error", refusal.message)
-    if not agent.is_external:
-        yield from examine_queue(agent.worker_queue)
+
+
+def examine_state(agent: Agent) -> Iterator[Finding]:
     if not agent.can_run:
         state = agent.get_status_display().lower()
         yield Finding("not_runnable", "warning", f"It will not be woken while its status is “{state}”.")
     if wait := cool_down_of(agent):
         yield Finding("cooling_down", "warning", f"It rests until {wait.until:%Y-%m-%d %H:%M} UTC. {wait.reason}")
-
-
-def examine_queue(queue: str) -> Iterator[Finding]:
-    """These are warnings, because the agent's work waits for a worker and does not fail."""
-    try:
-        if not has_worker(queue):
-            yield Finding(NO_WORKER, "warning", no_worker_note(queue))
-    except RedisError:
-        yield Finding(NO_WORKER, "warning", "Redis does not answer, so no worker is told of its work.")
 
 
 def cool_down_of(agent: Agent) -> CoolDownWait | None:

@@ -17,6 +17,7 @@ from agents.actor import person_name
 from agents.models import Agent, AgentStatus, CompanyStatus
 from goals.queries import Scope
 from paperclip.adapters.models import CoolDown
+from paperclip.adapters.workers import LaunchRefusals
 from paperclip.approvals.models import Approval, ApprovalStatus, Question, QuestionStatus
 from paperclip.costs.budgets import budget_usage_text
 from paperclip.dashboard.agent_health import cool_downs_of
@@ -84,6 +85,7 @@ class Waits:
         self.related: dict[uuid.UUID, dict[str, Any]] = {}
         self.failures: dict[uuid.UUID, str] = {}
         self.cool_downs: dict[uuid.UUID, CoolDown] = {}
+        self.launch_refusals = LaunchRefusals()
 
     def expect(self, tasks: Iterable[Task]) -> None:
         self.unread |= {task.id for task in tasks if not task.is_closed}
@@ -156,6 +158,8 @@ class Waits:
             return f"has stopped with an error. {agent.status_note}"
         if not agent.can_run:
             return f"is {agent.get_status_display().lower()}. {agent.status_note}"
+        if refusal := self.launch_refusals.of(agent):
+            return f"cannot start. {refusal}"
         if limit := self.cool_downs.get(agent.id):
             return f"waits for its provider's limit until {timezone.localtime(limit.until):%Y-%m-%d %H:%M %Z}."
         if failure := self.failures.get(agent.id):

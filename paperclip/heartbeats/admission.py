@@ -12,17 +12,18 @@ from django.utils import timezone
 from agents.models import Agent, AgentStatus, Company, CompanyStatus, Run, RunStatus, Wake, WakeSource
 from agents.services.credentials import RUN_PREFIX, new_token
 from paperclip.adapters.cooldowns import join_cool_down_queue
-from paperclip.adapters.registry import account_of
+from paperclip.adapters.registry import account_of, needs_sandbox
 from paperclip.costs.metering import Funding, find_funding
 from paperclip.heartbeats.api_monitor import api_monitor
 from paperclip.lib.db.compiled import by_id, compiled
 from paperclip.lib.db.locking import advisory_lock, in_transaction, lock_row
 from paperclip.lib.rest.serializers import timestamp
+from paperclip.sandbox.support import NO_SANDBOX
 from tasks.queries.inbox import TAKING_ACTIONS, InboxItem, action_of, inbox_of
 
 REMEMBERED_INBOX = 20
 RECHECK_API = timedelta(seconds=1)
-RECHECK_BUDGET = timedelta(seconds=5)
+RECHECK_BUDGET = RECHECK_SANDBOX = timedelta(seconds=5)
 RECHECK_COOL_DOWN = timedelta(seconds=30)  # the agent may have been given another key or a fallback model
 
 
@@ -121,7 +122,13 @@ def local_obstacle(agent: Agent) -> Refused | None:
     if api_monitor.is_down and agent.adapter_type != "http":  # An HTTP agent calls the API from another machine.
         refused = Refused("api_down", f"{settings.API_URL} does not answer, so a run could only fail.")
         return postpone(agent, refused, timezone.now() + RECHECK_API)
+    if lacks_sandbox_here(agent):
+        return postpone(agent, Refused(NO_SANDBOX, api_monitor.launch_refusal), timezone.now() + RECHECK_SANDBOX)
     return None
+
+
+def lacks_sandbox_here(agent: Agent) -> bool:
+    return bool(api_monitor.launch_refusal) and needs_sandbox(agent)
 
 
 def is_served_here(agent: Agent) -> bool:
@@ -209,7 +216,7 @@ def mark_started(run: Run) -> str:
 def claim_queued(run_id: uuid.UUID) -> Admitted | None:
     """Start a queued run. If several workers are told about it, only the first gets it."""
     run = lock_row(Run, run_id)
-    if run.status != RunStatus.QUEUED or not is_served_here(run.agent):
+    if run.status != RunStatus.QUEUED or not is_served_here(run.agent) or lacks_sandbox_here(run.agent):
         return None
     token = mark_started(run)
     run.save_changes()

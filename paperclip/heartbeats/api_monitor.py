@@ -1,4 +1,4 @@
-"""Checks from a worker that the API answers, so that no agent is launched while it is down."""
+"""Checks from a worker that the API answers and that there is a sandbox, so that no agent is launched in vain."""
 
 import logging
 import math
@@ -12,6 +12,7 @@ from redis import RedisError
 
 from paperclip.heartbeats.worker_queues import mark_queues_served
 from paperclip.lib.jobs import shutting_down
+from paperclip.sandbox.support import launch_refusal
 
 logger = logging.getLogger(__name__)
 LOG_EVERY_SEC = 30
@@ -24,6 +25,13 @@ class ApiMonitor:
         self.client: httpx.Client | None = None
         self.is_down = self.has_answered = False
         self.last_outage = -math.inf
+        # Admission reads this, because finding it out connects to the services, and admission holds a lock.
+        self.launch_refusal = ""
+
+    def check_sandbox(self) -> None:
+        before, self.launch_refusal = self.launch_refusal, launch_refusal()
+        if self.launch_refusal and self.has_answered and not before:
+            logger.error("%s", self.launch_refusal)
 
     def start(self) -> None:
         # TLS is not verified. This sends no credential, and agents may trust a certificate authority that we do not.
@@ -52,11 +60,12 @@ def monitor_api() -> None:
     """Until the worker stops, mark its queues as served whenever agents here can reach the API."""
     logged_at = time.monotonic()
     while not shutting_down.is_set():
+        api_monitor.check_sandbox()
         api_monitor.check()
         if not api_monitor.is_down:
             logged_at = time.monotonic()
             with suppress(RedisError):
-                mark_queues_served()
+                mark_queues_served(api_monitor.launch_refusal)
         elif time.monotonic() - logged_at > LOG_EVERY_SEC:
             logged_at = time.monotonic()
             logger.error("No agent is launched here until %s (PAPERCLIP_API_URL) answers.", settings.API_URL)

@@ -40,12 +40,19 @@ class RunSerializer(ApiModelSerializer):
         return "manual" if run.source == WakeSource.ON_DEMAND else "system"
 
 
+class SandboxRefusal(ApiSerializer):
+    setting = serializers.CharField(help_text="The key in the agent's `adapterConfig` that would allow it.")
+    value = serializers.CharField(help_text="The path or host to add to that setting. It is empty for a switch.")
+
+
 class RunDetail(RunSerializer):
+    refusals = SandboxRefusal(many=True)
     result_json = serializers.SerializerMethodField()
 
     class Meta:
         model = Run
         fields = [*RunSerializer.Meta.fields, "stdout_excerpt", "stderr_excerpt", "result_json", "log_expired_at"]
+        fields += ["refusals"]
 
     def get_result_json(self, run: Run) -> dict[str, Any] | None:
         return {"stdout": run.stdout_excerpt, "stderr": run.stderr_excerpt} if run.has_ended else None

@@ -8,12 +8,14 @@ from agents.outcome import Outcome
 from agents.services.activity import record
 from agents.services.runs import lock_run
 from paperclip.adapters.run_log import append_log
+from paperclip.adapters.workers import LaunchRefusals
 from paperclip.heartbeats.admission import Admitted, Refused, admit
 from paperclip.heartbeats.outcome import reported_outcome
 from paperclip.heartbeats.settling import settle
 from paperclip.lib.db.locking import in_transaction, lock_row
 from paperclip.lib.errors import Conflict, Forbidden, Invalid
 from paperclip.lib.jobs import send_job
+from paperclip.sandbox.support import NO_SANDBOX
 from tasks.queries.links import join_identifiers
 from tasks.queries.lookup import read_task
 from tasks.services.run_ending import silent_tasks
@@ -43,7 +45,8 @@ def wake_now(*, actor: Actor, agent_id: uuid.UUID, reason: str = "", task_ref: s
         is_manual=by_board and not agent.is_external,
         is_event=by_board,
     )
-    admission = admit(agent.id, queue=True)
+    no_sandbox = agent.can_run and LaunchRefusals().of(agent)
+    admission = Refused(NO_SANDBOX, no_sandbox) if no_sandbox else admit(agent.id, queue=True)
     if isinstance(admission, Refused) and admission.reason in FINAL_REFUSALS:
         raise Conflict(admission.reason, admission.message.strip())
     record(actor, "agent.woken", agent, note=reason)

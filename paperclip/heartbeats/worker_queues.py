@@ -1,4 +1,4 @@
-"""Notices when an agent has work and no worker is there to launch it."""
+"""Notices when an agent has work and no worker is there that may launch it."""
 
 import uuid
 from datetime import timedelta
@@ -10,7 +10,7 @@ from django.utils import timezone
 from agents.models import Agent, AgentStatus, Wake
 from agents.queries import LAUNCHABLE
 from agents.services.activity import notify_board
-from paperclip.adapters.workers import announce_worker, no_worker_note
+from paperclip.adapters.workers import LaunchRefusals, announce_worker, no_worker_note
 from paperclip.lib.db.locking import in_transaction, lock_row
 from paperclip.lib.jobs import broker
 from tasks.queries.inbox import inbox_of
@@ -21,10 +21,10 @@ MISSED_KEY = "paperclip:queue-missed:{}"
 UNSERVED_AFTER = timedelta(seconds=60)
 
 
-def mark_queues_served() -> None:
+def mark_queues_served(launch_refusal: str = "") -> None:
     queues = ("", *settings.WORKER_QUEUES)
     broker().delete(*map(MISSED_KEY.format, queues))
-    announce_worker(queues)
+    announce_worker(queues, launch_refusal)
 
 
 def is_unserved(queue: str) -> bool:
@@ -36,11 +36,14 @@ def is_unserved(queue: str) -> bool:
 def report_stranded_agents() -> None:
     woken = LAUNCHABLE & Q(id__in=Wake.objects.values("agent_id"))
     reported = Q(status=AgentStatus.IDLE) & ~Q(status_note="")
-    agents = list(Agent.objects.filter(woken | reported).values_list("id", "worker_queue", "status_note"))
-    unserved = {queue for queue in {queue for _, queue, _ in agents} if is_unserved(queue)}
-    for agent_id, queue, note in agents:
-        if note != (due := no_worker_note(queue) if queue in unserved else ""):
-            set_note(agent_id, due)
+    agents = Agent.objects.filter(woken | reported).only(
+        "worker_queue", "status_note", "adapter_type", "adapter_config"
+    )
+    unserved, refusals = set(filter(is_unserved, {agent.worker_queue for agent in agents})), LaunchRefusals()
+    for agent in agents:
+        due = no_worker_note(agent.worker_queue) if agent.worker_queue in unserved else refusals.of(agent)
+        if agent.status_note != due:
+            set_note(agent.id, due)
 
 
 @in_transaction

@@ -17,6 +17,7 @@ from paperclip.lib.queues import broker_queue
 REPLY_KEY = "paperclip:reply:{}"
 START_SEC = 10
 KEPT_SEC = 60
+NO_REDIS = "Redis does not answer, so no worker can be asked."
 
 
 class NoAnswer(Exception):
@@ -31,9 +32,12 @@ def call_worker(job: str, *arguments: Any, worker_queue: str = "", timeout_sec: 
             job, args=[key, *arguments], queue=broker_queue(worker_queue), ignore_result=True, expires=START_SEC
         )
         next_message(key, START_SEC, f"No worker took it up within {START_SEC} seconds.")
-        return next_message(key, timeout_sec, f"The worker did not finish within {timeout_sec:g} seconds.")
+        reply = next_message(key, timeout_sec, f"The worker did not finish within {timeout_sec:g} seconds.")
     except (BrokerError, RedisError) as error:
-        raise NoAnswer("Redis does not answer, so no worker can be asked.") from error
+        raise NoAnswer(NO_REDIS) from error
+    if "result" not in reply:
+        raise NoAnswer("The worker failed at it. Its log says why.")
+    return reply["result"]
 
 
 def next_message(key: str, timeout_sec: float, complaint: str) -> Any:
@@ -53,4 +57,8 @@ def answer_call(key: str, work: Callable[[], Any]) -> None:
             pipeline.rpush(key, json.dumps(message)).expire(key, KEPT_SEC).execute()  # type: ignore[union-attr]
 
     send("started")
-    send(work())
+    reply = {}
+    try:
+        reply["result"] = work()
+    finally:
+        send(reply)

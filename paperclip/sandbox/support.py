@@ -20,6 +20,7 @@ from paperclip.stack.errors import StackError
 from paperclip.stack.variables import choice
 
 VARIABLE = "PAPERCLIP_SANDBOX"
+NO_SANDBOX = "sandbox_unavailable"
 TRIAL_SEC = 60
 OPT_OUT = f"Or set {VARIABLE}=off, which lets agents do all that Paperclip's user can."
 EXPOSED = (
@@ -96,14 +97,14 @@ def launch_refusal() -> str:
 
 def start_tree(command: Command) -> ProcessTree:
     if not command.is_trusted and (reason := launch_refusal()):
-        raise Invalid("sandbox_unavailable", reason)
+        raise Invalid(NO_SANDBOX, reason)
     return support().tree(command)
 
 
 def describe_sandbox() -> tuple[Literal["ok", "warning"], str]:
     kind, obstacle = support().tree, support().obstacle
     if kind is BubblewrapTree:
-        return "ok", "Agents are sandboxed by bubblewrap: they reach only the files and hosts that their settings list."
+        return "ok", "Agents are sandboxed by bubblewrap: they see only their tools and the files in their settings."
     if kind is GroupTree:
         return "warning", f"Agents are not sandboxed: {obstacle}. {EXPOSED}"
     version, open_ways = landlock_init.version(), ["use the network"]

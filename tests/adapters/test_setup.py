@@ -13,6 +13,7 @@ from tests.adapters.standin import StandIn
 from tests.pages.support import Member
 from tests.world import ok, refused
 
+pytestmark = pytest.mark.usefixtures("answering_worker")
 CLI_ADAPTERS = ["claude_local", "codex_local", "gemini_local", "opencode_local"]
 
 
@@ -74,7 +75,7 @@ def test_the_test_looks_for_the_script(world, tmp_path, command, args, script):
     assert problems(world, agent) == {}
 
 
-def test_the_test_says_when_a_queue_has_no_worker(world, settings):
+def test_the_test_says_when_a_queue_has_no_worker(world, settings, answering_worker):
     def warnings(agent):
         checks = ok(world.board.post(f"/agents/{agent.id}/test"))["checks"]
         return " ".join(check["message"] for check in checks if check["code"] == "no_worker")
@@ -87,12 +88,12 @@ def test_the_test_says_when_a_queue_has_no_worker(world, settings):
     settings.WORKER_QUEUES = ["gpu"]
     mark_queues_served()
     assert warnings(pinned) == ""
+    assert answering_worker == ["paperclip", "pinned.gpu"]
     assert 0 < broker().ttl(SERVED_KEY.format("gpu")) <= SERVED_FOR_SEC
 
 
 def test_the_agents_page_has_a_test_button(world, hire):
     missing, sound = hire(command="no-such-cli"), hire("Script", "process")
-    mark_queues_served()
     pages = [Member(world.user).submit(f"/ACME/agents/{one.id}", do="test_agent").text for one in (missing, sound)]
     assert "“no-such-cli” was not found" in pages[0]
     assert "Nothing is missing" in pages[1]

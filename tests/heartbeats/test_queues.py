@@ -13,8 +13,8 @@ REPO = broker_queue("repo")
 
 
 @pytest.fixture
-def pinned(world):
-    broker().delete(REPO, COMMON_QUEUE, *(worker_queues.MISSED_KEY.format(name) for name in ("", "repo")))
+def pinned(world, announcements):
+    broker().delete(REPO, COMMON_QUEUE)
     ok(world.board.patch("/agents/backend", workerQueue="repo"))
     return world.fresh(world.backend)
 

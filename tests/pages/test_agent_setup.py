@@ -39,7 +39,7 @@ def test_a_setting_with_no_label_is_named_in_words():
     assert [setting_for(*field).field.label for field in Config().fields.items()] == ["Max page size"]
 
 
-def test_testing_an_agent_says_what_is_missing(world, board, tmp_path):
+def test_testing_an_agent_says_what_is_missing(world, board, tmp_path, answering_worker):
     url = hire_claude(board, tmp_path).get_absolute_url()
     shown = board.submit(url, do="test_agent").text
     assert "Its runs would fail" in shown

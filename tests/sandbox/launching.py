@@ -17,6 +17,7 @@ from paperclip.heartbeats.runner import execute_run
 from paperclip.sandbox.access import Access
 from paperclip.sandbox.process_tree import Command
 from paperclip.workspaces.directories import agent_directory
+from tests.sandbox.decoys import plant
 from tests.world import ok
 
 confined = pytest.mark.parametrize("sandbox", ["bubblewrap", "landlock"], indirect=True)
@@ -56,6 +57,11 @@ class Launcher:
 
     def stop_when_ready(self):
         self.check = lambda: SHUTDOWN if (self.directory / "ready").exists() else None
+
+
+def program(path, script, interpreter="/bin/sh"):
+    plant(path, f"#!{interpreter}\n{script}\n").chmod(0o755)
+    return path
 
 
 def hire_script(world, script, **config):

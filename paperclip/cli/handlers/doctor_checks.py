@@ -19,7 +19,7 @@ from paperclip.lib.jobs import broker
 from paperclip.maintenance import automatic_backups, dumps
 from paperclip.maintenance.encryption_check import WRONG_KEY, try_sealed_values
 from paperclip.maintenance.jobs import ANSWER_KEY, answer
-from paperclip.sandbox.support import examine
+from paperclip.sandbox.support import describe_sandbox, examine
 from paperclip.stack import schema, startup
 from paperclip.stack.datadir import KEY_VARIABLES
 from paperclip.stack.processes import wait_until
@@ -148,16 +148,17 @@ def sandbox(context: DoctorContext) -> Findings:
 def agents(context: DoctorContext) -> Findings:
 
     staff = Agent.objects.exclude(status=AgentStatus.TERMINATED).select_related("company").order_by("company", "name")
+    said_above = describe_sandbox()[1]
     for agent in staff:
         label = f"{agent.company.task_prefix} {agent.name}"
         try:
-            findings = diagnose_agent(actor=SYSTEM, agent_id=agent.id).findings
+            findings = diagnose_agent(actor=SYSTEM, agent_id=agent.id, may_test_here=True).findings
         except Exception as error:  # the other agents must still be tested
             yield "error", f"{label}: {type(error).__name__}: {error}"
             continue
         if not context.should_be_running:
             findings = [finding for finding in findings if finding.code != NO_WORKER]
-        problems = [finding for finding in findings if finding.level != "ok"]
+        problems = [finding for finding in findings if finding.level != "ok" and finding.message != said_above]
         yield from ((finding.level, f"{label}: {finding.message}") for finding in problems or findings[:1])
     if not staff:
         yield "ok", "There are none."

@@ -11,6 +11,8 @@ def run_steps(steps: list[str]) -> None:
     if "sandbox" in steps:
         for level, message in support.examine():
             print_status(message, "INFO" if level == "ok" else level.upper())
+            if level == "error" and "seed" in steps:
+                print_status("The demo's own scripted agents run all the same.")
     if "seed" in steps:
         handlers.demo.seed_demo()
     if "link" in steps:

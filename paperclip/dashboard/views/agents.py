@@ -11,6 +11,7 @@ from agents.queries import find
 from paperclip.adapters.cooldowns import fallback_in_use
 from paperclip.adapters.registry import ADAPTERS, account_of
 from paperclip.adapters.services import cool_down_of
+from paperclip.adapters.workers import LaunchRefusals
 from paperclip.approvals.facts import hire_facts
 from paperclip.dashboard.costs.spend import budget_of
 from paperclip.dashboard.forms.agents import AgentForm
@@ -66,6 +67,7 @@ def agent_page(viewer: Viewer, ref: str) -> HttpResponse:
         reports=[one for one in colleagues if one.reports_to_id == agent.id and one.status != AgentStatus.TERMINATED],
         adapter=ADAPTERS.get(agent.adapter_type),
         failure=viewer.failing_agents.get(agent.id),
+        launch_refusal=agent.can_run and LaunchRefusals().of(agent),
         cool_down=cool_down_of(agent),
         fallback=fallback_in_use(agent, account_of(agent)),
         facts=hire_facts(agent, for_admin=viewer.is_admin) if agent.status == AgentStatus.PENDING_APPROVAL else [],

@@ -14,6 +14,7 @@ from paperclip.dashboard import history
 from paperclip.dashboard.costs.spend import spent_by
 from paperclip.dashboard.pages import company_page
 from paperclip.dashboard.viewer import Viewer
+from paperclip.heartbeats.queries import refusal_lines
 
 TAIL = 100_000
 MAX_EVENTS = 200
@@ -53,6 +54,7 @@ def run_page(viewer: Viewer, ref: str, run_id: uuid.UUID) -> HttpResponse:
         run=run,
         log=log,
         is_cut=is_cut,
+        refusals=refusal_lines(run) if viewer.is_member else [],
         events=events,
         tasks=viewer.rows(touched, MAX_EVENTS),
         spent=spent_by(run),
