@@ -18,6 +18,7 @@ from paperclip.sandbox.environment import sandbox_environment
 from paperclip.sandbox.scratch import scratch_directory
 from paperclip.sandbox.toolchains import holds_home
 from paperclip.workspaces.directories import agent_access, agent_directory
+from paperclip.workspaces.git import identity_variables
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,7 @@ def confine(agent: Agent) -> Iterator[Confinement]:
             has_host_network=bool(config.get("networkAccess")),
         )
         env = sandbox_environment(home, scratch) | {"PAPERCLIP_SCRATCH_DIR": str(scratch)}
+        env |= identity_variables(agent.name, f"{agent.url_key}@paperclip.invalid")
         yield Confinement(directory, home, scratch, env, access | agent_access(agent, directory))
 
 

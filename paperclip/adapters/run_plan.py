@@ -6,21 +6,19 @@ more are prepared.
 """
 
 import contextlib
+import itertools
 import uuid
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from agents.actor import Actor
 from paperclip.adapters.run_context import RunContext
-from paperclip.lib.db.connections import release_connection
+from paperclip.adapters.run_workspaces import RunWorkspaces
 from paperclip.sandbox.access import Access
-from paperclip.sandbox.commands import POLL_SEC
 from paperclip.skills.files import install_skills
 from paperclip.workspaces.directories import Workspace, agent_directory
-from paperclip.workspaces.worktrees import task_workspace
-from tasks.models import Mention, Task
+from tasks.models import Mention
 from tasks.queries.inbox import TAKING_ACTIONS, InboxItem, action_of, show_inbox
 
 MAX_CHOICES = 5
@@ -32,7 +30,7 @@ class RunPlan:
     workspaces: dict[uuid.UUID, Workspace]  # by id, for the tasks that this run may take, in inbox order
     cwd: Path
     skills: Path | None = None
-    env: dict[str, str] = field(default_factory=dict)  # the project's variables, and git's
+    env: dict[str, str] = field(default_factory=dict)  # the project's variables
 
     @property
     def task_id(self) -> uuid.UUID | None:
@@ -57,38 +55,30 @@ def is_offer(item: InboxItem) -> bool:
 
 
 def choices_in(inbox: list[InboxItem]) -> list[InboxItem]:
-    """Return the tasks that the run may take: all up to and including the first that nobody else can take."""
+    """Return the tasks that the run may take: all up to and including the first that nobody else can take.
+
+    They are of one project, because a run has one project's variables.
+    """
     work = [item for item in inbox if action_of(item) != "reply"][:MAX_CHOICES]
+    work = list(itertools.takewhile(lambda item: item.project_id == work[0].project_id, work))
     return work[: next((index + 1 for index, item in enumerate(work) if not is_offer(item)), None)]
 
 
 @contextlib.contextmanager
 def planned_run(context: RunContext) -> Iterator[RunPlan]:
+    """Prepare the workspaces, and collect their commits afterwards. If one cannot be made, `context.stop` says so."""
     inbox, home = show_inbox(Actor(agent=context.agent, run=context.run)), agent_directory(context.agent)
-    choices = choices_in(inbox)
-    workspaces = {item.id: project_workspace(context, item) or Workspace(home) for item in choices}
-    cwd = home
-    if choices:
-        first, workspace = choices[0], workspaces[choices[0].id]
-        # A run never starts inside a worktree that another agent may be using.
-        may_be_in_use = is_offer(first) or action_of(first) == "unblock"
-        cwd = home if workspace.branch and may_be_in_use else workspace.directory
-    yield RunPlan(inbox, workspaces, cwd, install_skills(context.agent))
-
-
-def project_workspace(context: RunContext, item: InboxItem) -> Workspace | None:
-    task = Task.objects.select_related("project").filter(id=item.id, project__workspace_path__gt="").first()
-    if task is None or task.project is None:
-        return None
-    parent = task.parent.identifier if task.parent else None
-    release_connection()
-    # A git checkout of a large repository takes longer than the run's lease, so another thread does it while this one
-    # renews the lease.
-    with ThreadPoolExecutor(1) as pool:
-        made = pool.submit(task_workspace, task.project, task.identifier, parent)
-        while not wait([made], POLL_SEC).done:
-            context.check()
-    return made.result()
+    choices, workspaces = choices_in(inbox), dict[uuid.UUID, Workspace]()
+    with RunWorkspaces(context) as prepared:
+        for item in choices:
+            if not context.stop:
+                workspaces[item.id] = prepared.add(item) or Workspace(home)
+        first = next(iter(workspaces.values()), Workspace(home))
+        # A run never starts inside a clone that another agent may be using.
+        may_be_in_use = first.branch and (is_offer(choices[0]) or action_of(choices[0]) == "unblock")
+        yield RunPlan(
+            inbox, workspaces, home if may_be_in_use else first.directory, install_skills(context.agent), first.env
+        )
 
 
 def restore_mentions(context: RunContext) -> None:

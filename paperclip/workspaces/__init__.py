@@ -1,1 +1,1 @@
-"""Where an agent works: its own directory, its project's directory, or a git worktree for one task."""
+"""Where an agent works: its own directory, its project's directory, or a git clone for one task."""

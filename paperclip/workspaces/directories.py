@@ -8,7 +8,7 @@ from django.conf import settings
 from agents.models import Agent
 from paperclip.sandbox.access import Access
 from paperclip.sandbox.links import resolve
-from paperclip.workspaces.git import WorkspaceError
+from paperclip.workspaces.progress import WorkspaceError
 
 
 @dataclass(frozen=True)
@@ -16,6 +16,7 @@ class Workspace:
     directory: Path
     branch: str = ""
     access: Access = field(default_factory=Access)  # what a command needs in order to work there
+    env: dict[str, str] = field(default_factory=dict, repr=False)
 
 
 def existing(path: str, whose: str) -> Path:
@@ -35,10 +36,6 @@ def agent_directory(agent: Agent) -> Path:
     own = own_directory(agent)
     own.mkdir(parents=True, exist_ok=True)
     return own
-
-
-def worktrees_root() -> Path:
-    return settings.DATA_DIR / "worktrees"
 
 
 def agent_access(agent: Agent, directory: Path) -> Access:

@@ -13,7 +13,6 @@ from paperclip.adapters.clis.reader import PLACEHOLDER_KEY, Event, Launch, Reade
 from paperclip.adapters.clis.tally import Tokens, micros, tokens
 from paperclip.adapters.config_fields import switch_field
 from paperclip.lib.findings import Finding
-from paperclip.workspaces.git import global_ignore_patterns
 
 TOOLS = "Bash,Read,Edit,Write,Glob,Grep"
 LONGEST_RETRY_SEC = 20
@@ -130,7 +129,7 @@ def is_in_linux_sandbox(config: dict[str, Any]) -> bool:
 
 
 def git_ignoring_placeholders(launch: Launch) -> dict[str, str]:
-    patterns = "\n".join([global_ignore_patterns(launch.agenda.cwd), *SANDBOX_PLACEHOLDERS, ""])
+    patterns = "\n".join([*SANDBOX_PLACEHOLDERS, ""])
     setting = {"GIT_CONFIG_KEY_0": "core.excludesFile", "GIT_CONFIG_VALUE_0": launch.file("ignore", patterns)}
     return {"GIT_CONFIG_COUNT": "1", **setting}
 

@@ -1,0 +1,82 @@
+"""The workspaces of one run: prepared before its agent starts, and collected after it ends."""
+
+import contextlib
+from collections.abc import Callable
+from functools import partial
+from typing import Self, TypeVar
+
+from agents.models import RunStatus
+from agents.outcome import LEASE_LOST, Outcome
+from paperclip.adapters.run_context import RunContext
+from paperclip.lib.db.connections import release_connection
+from paperclip.lib.errors import Refusal
+from paperclip.workspaces.clones import Clone
+from paperclip.workspaces.collecting import collect
+from paperclip.workspaces.directories import Workspace
+from paperclip.workspaces.preparing import Source, prepare_workspace
+from paperclip.workspaces.progress import Stopped, watch
+from tasks.models import Task
+from tasks.queries.inbox import InboxItem, action_of
+from tasks.services.trouble import report_trouble
+
+T = TypeVar("T")
+
+
+class RunWorkspaces:
+    def __init__(self, context: RunContext) -> None:
+        self.context, self.held = context, contextlib.ExitStack()
+        self.clones: list[Clone] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.held.close()
+        for clone in self.clones:
+            try:
+                # A cancelled run's commits are collected too. After a crash, the worker's tidying does it.
+                self.watch(partial(collect_now, clone), lambda: self.context.check() is LEASE_LOST)
+            except Refusal as refusal:
+                self.context.log.write("system", f"The commits of {clone.identifier} were not collected. {refusal}\n")
+
+    def watch(self, work: Callable[[], T], must_stop: Callable[[], object]) -> T:
+        release_connection()
+        return watch(work, on_text=lambda text: self.context.log.write("system", text), must_stop=must_stop)
+
+    def add(self, item: InboxItem) -> Workspace | None:
+        """Return None if the task's project has no workspace, or if the workspace cannot be made."""
+        if item.project_id is None:
+            return None
+        task = Task.objects.select_related("project", "parent").get(id=item.id)
+        if task.project is None or not task.project.has_workspace:
+            return None
+        try:
+            source, parent = Source.of(task.project), task.parent.identifier if task.parent else None
+            self.context.mask.extend(source.mask)
+            workspace, clone = self.watch(
+                lambda: prepare_workspace(source, task.identifier, parent, self.held), self.context.check
+            )
+        except Stopped:
+            self.context.check()
+            return None
+        except Refusal as refusal:
+            self.give_up(item, refusal)
+            return None
+        self.clones += [clone] if clone else []
+        return workspace
+
+    def give_up(self, item: InboxItem, refusal: Refusal) -> None:
+        """No agent could do better, so the task goes to the Board and the run counts against nobody."""
+        message = self.context.mask.apply(refusal.message)
+        if action_of(item) == "unblock":
+            self.context.log.write("system", f"{item.identifier} has no workspace. {message}\n")
+            return
+        advice = "Mend the project's settings or its repository, then answer here."
+        report_trouble(item.id, f"Its workspace could not be made. {message}\n\n{advice}")
+        self.context.stop = Outcome(RunStatus.INTERRUPTED, refusal.code, message)
+
+
+def collect_now(clone: Clone) -> None:
+    with clone.lock():
+        if clone.exists:
+            collect(clone)

@@ -1,0 +1,97 @@
+"""What a new clone has: copied files, set-up, variables, submodules and large files."""
+
+import shutil
+
+import pytest
+
+from paperclip.workspaces import lfs
+from tests.adapters.repository import COMMIT, make_repository, shell
+from tests.adapters.standin import succeeds
+from tests.skipping import skip_outside_ci
+from tests.workspaces.support import commit, work
+from tests.world import ok
+
+pytestmark = pytest.mark.slow
+
+ADD_SUBMODULE = "git -c protocol.file.allow=always submodule add -q"
+
+
+def test_ignored_files_are_copied_and_never_committed(ada, site, repository):
+    shell(
+        repository, "echo KEY=1 > .env && mkdir -p conf/deep && echo a > 'conf/deep/a [1].pem' && echo new > app/notes"
+    )
+    site.set(copyFiles=[".env", "conf", "app/notes", "missing.*"])
+    site.task(ada)
+    clone = work(ada, commit("a"))
+    assert [(clone / name).read_text() for name in (".env", "conf/deep/a [1].pem", "app/notes")] == [
+        "KEY=1\n",
+        "a\n",
+        "one\n",
+    ]
+    assert shell(repository, "git diff --name-only main paperclip/ACME-1") == "a"
+
+
+def test_a_copied_file_does_not_follow_a_link_that_an_agent_committed(world, hire, ada, site, repository, tmp_path):
+    (outside := tmp_path / "outside").mkdir()
+    parent = site.task(ada)
+    work(ada, f"ln -s {outside} conf && git add . && git commit -qm Link")
+    shell(repository, "mkdir conf && touch conf/key")
+    site.set(copyFiles=["conf/key"])
+    world.task(bo := hire("Bo"), parentId=parent["id"])
+    work(bo)
+    assert list(outside.iterdir()) == []
+
+
+def test_set_up_runs_once_and_the_agent_finds_what_it_installed_in_a_cache(world, ada, site):
+    secret = "a-secret-of-the-project"
+    ok(world.board.post("{C}/secrets", name="registry", value=secret))
+    script = 'echo "$MODE $TOKEN"\r\necho once >> ready\nmkdir -p ~/.cargo && echo crate > ~/.cargo/installed'
+    site.set(setupCommand=script, env={"MODE": "test", "TOKEN": "${secret:registry}"})
+    site.task(ada)
+    log = ada.run(f'echo "agent $MODE $TOKEN $(cat $CARGO_HOME/installed)"\n{succeeds()}')["log"]
+    assert "\ntest ***REDACTED***\n" in log
+    assert "agent test ***REDACTED*** crate" in log
+    assert (work(ada) / "ready").read_text() == "once\n"
+    site.set(setupCommand="echo again >> ready")
+    assert (work(ada) / "ready").read_text() == "once\nagain\n"
+
+
+@pytest.mark.parametrize("is_checked_out", [True, False])
+def test_submodules_are_filled_in(ada, site, repository, tmp_path, is_checked_out):
+    inner, library = make_repository(tmp_path / "inner"), make_repository(tmp_path / "library")
+    shell(library, f"{ADD_SUBMODULE} ../inner && {COMMIT} Inner")
+    shell(repository, f"{ADD_SUBMODULE} ../library vendor/library && {COMMIT} Library")
+    if is_checked_out:
+        shell(repository, "git -c protocol.file.allow=always submodule update -q --init --recursive")
+        shutil.rmtree(inner)
+        shutil.rmtree(library)
+    else:
+        shell(repository, "git submodule deinit -q --all && rm -rf .git/modules")
+    site.task(ada)
+    work(
+        ada, 'test -z "$(git status --porcelain)"; git -C vendor/library/inner log; cat vendor/library/inner/app/notes'
+    )
+
+
+def test_a_submodule_that_an_agent_names_is_not_fetched(world, hire, ada, site, tmp_path):
+    private = shell(make_repository(tmp_path / "private"), "git rev-parse HEAD")
+    parent = site.task(ada)
+    declare = (
+        f"git config -f .gitmodules submodule.x.path x; git config -f .gitmodules submodule.x.url {tmp_path}/private"
+    )
+    work(ada, f"{declare}; git add .; git update-index --add --cacheinfo 160000,{private},x; git commit -qm Sub")
+    world.task(bo := hire("Bo"), parentId=parent["id"])
+    assert list((work(bo, "test -e .gitmodules") / "x").iterdir()) == []
+
+
+def test_large_files_arrive_and_an_agents_are_published(ada, site, repository, settings):
+    if not lfs.is_installed():
+        skip_outside_ci("git-lfs is not installed")
+    shell(
+        repository, f"git lfs install --local && git lfs track '*.bin' && echo old > a.bin && git add . && {COMMIT} Big"
+    )
+    site.task(ada)
+    clone = work(ada, f'test "$(cat a.bin)" = old; test -z "$(git status --porcelain)"; {commit("b.bin", "new")}')
+    assert all(path.stat().st_nlink == 1 for path in clone.glob(".git/lfs/objects/*/*/*"))
+    assert shell(repository, "git show paperclip/ACME-1:b.bin").startswith("version ")
+    assert shell(repository, "git checkout -q paperclip/ACME-1 && cat b.bin") == "new"
