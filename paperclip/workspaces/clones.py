@@ -32,6 +32,7 @@ class Record:
     mirrors: list[str] = field(default_factory=list)
     start: str = ""  # the commit that its branch had before any work
     published: str = ""  # the last commit that the server pushed to its branch
+    pushed_by_others: str = ""  # the last commit that anyone else pushed there, which no rewrite may drop
     setup_command: str = ""  # the one that has run there
     is_collected: bool = True  # whether the repository has all that was committed there
     is_trimmed: bool = False  # whether its ignored files were deleted after the task closed

@@ -19,8 +19,16 @@ for name in $(git for-each-ref --format='%(refname)' refs/heads); do
 done
 if ! git symbolic-ref --quiet HEAD >/dev/null && is_stray HEAD; then echo "a detached HEAD"; fi
 if git rev-parse --verify --quiet refs/stash >/dev/null; then echo "the stash"; fi
-[ ! -e .gitmodules ] || git submodule --quiet foreach --recursive \\
-    '[ -z "$(git rev-list -1 HEAD --branches --not --remotes --tags)" ] || echo "the submodule $displaypath"'
+inner_repositories() {
+    git -c core.quotePath=false ls-files --stage | sed -n 's/^160000 [^\t]*\t//p' | while read -r path; do
+        [ ! -e "$path/.git" ] || (
+            cd "./$path"
+            [ -z "$(git rev-list -1 HEAD --branches --not --remotes --tags)" ] || echo "the submodule $1$path"
+            inner_repositories "$1$path/"
+        )
+    done
+}
+inner_repositories ""
 echo
 git status --porcelain -z --no-renames --untracked-files=normal --ignore-submodules=none
 """
@@ -49,7 +57,7 @@ def inspect(clone: Clone) -> Collected:
 def collect(clone: Clone) -> Collected:
     """The caller holds the clone's lock. A branch that cannot be published is kept in the mirror."""
     found, mirror, record = inspect(clone), clone.mirror, clone.record
-    if found.head and found.head not in (record.start, record.published):
+    if found.head and found.head != (record.published or record.start):
         take_commits(clone, found.head)
         try:
             publish(clone, found.head)
@@ -92,11 +100,11 @@ def publish(clone: Clone, head: str) -> None:
 
 def push_over(clone: Clone, head: str, theirs: str) -> None:
     mirror, record = clone.mirror, clone.record
-    is_ours = theirs == record.published
-    if theirs and mirror.contains(theirs, head) and (theirs == head or not is_ours):
-        record.published = head if theirs == head else record.published
-        return
-    if theirs and not is_ours and not mirror.contains(head, theirs):
+    if theirs and theirs != record.published:
+        record.pushed_by_others = theirs
+        if mirror.contains(theirs, head):
+            return
+    if theirs and record.pushed_by_others and not mirror.contains(head, record.pushed_by_others):
         raise Diverged(f"Someone else has pushed to it. Merge origin/{clone.branch} into it.")
     push_large_files(mirror, clone, head)
     mirror.push(clone.branch, head, theirs)

@@ -115,8 +115,7 @@ def prepare_workspace(
 
 
 def create(clone: Clone, start: str, target: Target, copied: list[str]) -> None:
-    mirror, published = clone.mirror, clone.record.published
-    clone.record = Record()
+    mirror, earlier, clone.record = clone.mirror, clone.record, Record()
     if (clone.path / ".git").is_dir():
         # The server stopped after it made the clone, or its record was deleted.
         mirrors = [mirror.path]
@@ -128,7 +127,7 @@ def create(clone: Clone, start: str, target: Target, copied: list[str]) -> None:
         copy_files(clone.repository, copied, draft)
         draft.rename(clone.path)
     path, *borrowed = (str(one.relative_to(settings.DATA_DIR)) for one in (clone.path, *mirrors))
-    clone.record = Record(path, borrowed, start, published)
+    clone.record = Record(path, borrowed, start, earlier.published, earlier.pushed_by_others)
     clone.save()
 
 

@@ -19,6 +19,7 @@ def work(cli, script=""):
     """Have the agent run a script that must succeed, and return the directory that it started in."""
     run = cli.run(f"(set -e\n{script or ':'}\n) || exit\n{succeeds()}")
     assert run["status"] == "succeeded", (run["error"], run["log"])
+    assert "were not collected" not in run["log"], run["log"]
     return Path(cli.starts[0].cwd)
 
 
@@ -37,6 +38,8 @@ class Site:
     """A project with a workspace."""
 
     def __init__(self, world, **workspace):
+        # A stand-in that only works on files acts on nothing in its inbox, which would stop it.
+        ok(world.board.patch("{C}", maxIdleRuns=20))
         self.world, self.id = world, ok(world.board.post("{C}/projects", name="Site", workspace=workspace))["id"]
 
     def set(self, **workspace):

@@ -79,7 +79,10 @@ def test_a_submodule_that_an_agent_names_is_not_fetched(world, hire, ada, site, 
     declare = (
         f"git config -f .gitmodules submodule.x.path x; git config -f .gitmodules submodule.x.url {tmp_path}/private"
     )
-    work(ada, f"{declare}; git add .; git update-index --add --cacheinfo 160000,{private},x; git commit -qm Sub")
+    work(
+        ada,
+        f"{declare}; git add -f .gitmodules; git update-index --add --cacheinfo 160000,{private},x; git commit -qm Sub",
+    )
     world.task(bo := hire("Bo"), parentId=parent["id"])
     assert list((work(bo, "test -e .gitmodules") / "x").iterdir()) == []
 

@@ -26,8 +26,18 @@ pytestmark = pytest.mark.slow
         (f"git checkout -q --detach && {commit('a')}", True),
         (f"git checkout -qb side && {commit('a')} && git checkout -q -", True),
         ("echo two > app/notes && git stash -q", True),
+        (f"git init -q inner && (cd inner && {commit('a')}) && {commit('b')}", True),
     ],
-    ids=["committed", "ignored", "changed", "untracked", "on no branch", "on another branch", "stashed"],
+    ids=[
+        "committed",
+        "ignored",
+        "changed",
+        "untracked",
+        "on no branch",
+        "on another branch",
+        "stashed",
+        "in a submodule",
+    ],
 )
 def test_tidying_frees_the_disk_and_never_discards_work(world, ada, site, repository, clock, script, is_kept):
     task = site.task(ada)
