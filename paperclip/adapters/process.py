@@ -1,6 +1,7 @@
 """The `process` adapter: any command, run once per heartbeat."""
 
 import contextlib
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -16,11 +17,14 @@ from paperclip.adapters.run_plan import RunPlan, planned_run
 from paperclip.adapters.scripts import script_of
 from paperclip.adapters.supervision import run_process
 from paperclip.lib.db.connections import release_connection
+from paperclip.lib.errors import Invalid
 from paperclip.lib.findings import Finding
 from paperclip.lib.rest.serializers import ApiSerializer, parse
 from paperclip.sandbox.access import Access
 from paperclip.sandbox.commands import run_command
+from paperclip.sandbox.hidden import is_hidden
 from paperclip.sandbox.process_tree import Command
+from paperclip.sandbox.toolchains import installation_of
 from paperclip.secrets.keyring import Keyring
 from paperclip.skills.files import install_skills
 from paperclip.stack.processes import python_module
@@ -106,7 +110,9 @@ class ProcessAdapter(Adapter):
             def is_usable(test: str, path: Path | str) -> bool:
                 words = ["/bin/sh", "-c", f'test {test} "$0"', str(path)]
                 trial = Command(words, box.directory, env, access, is_trusted=not self.needs_sandbox(agent))
-                return run_command(trial, timeout_sec=TRIAL_SEC).succeeded
+                if (result := run_command(trial, timeout_sec=TRIAL_SEC)).problem:
+                    raise Invalid("launch_failed", f"{result.problem} {result.output}".strip())
+                return result.succeeded
 
             if not (program := find_program(command, env, box.directory)):
                 yield Finding(
@@ -128,4 +134,6 @@ class ProcessAdapter(Adapter):
 
 
 def not_shown(code: str, path: Path | str) -> Finding:
-    return Finding(code, "error", f"Its sandbox does not show {path}. Add the real path to its readable paths.")
+    needed = installation_of(real := os.path.realpath(path)) or real
+    remedy = "Move it out of the server's data." if is_hidden(real) else f"Add {needed} to its readable paths."
+    return Finding(code, "error", f"Its sandbox does not show {path}. {remedy}")

@@ -12,8 +12,11 @@ from agents.models import Agent, Run
 from paperclip.adapters.run_plan import RunPlan
 from paperclip.lib.errors import Invalid
 from paperclip.lib.text import BODY_LIMIT, excerpt
-from paperclip.sandbox.links import UnsafePath, open_file
+from paperclip.sandbox.hidden import is_hidden
+from paperclip.sandbox.links import UnsafePath, open_file, resolve
+from paperclip.sandbox.paths import is_within, real_paths
 from paperclip.skills.files import describe_skills
+from paperclip.workspaces.directories import own_directory
 from tasks.models import Comment, Mention
 from tasks.queries.inbox import TAKING_ACTIONS, InboxItem, action_of
 
@@ -64,7 +67,10 @@ def read_instructions_file(agent: Agent) -> str:
     if not (path := agent.adapter_config.get("instructionsFilePath")):
         return ""
     try:
-        with io.TextIOWrapper(open_file(Path(path).expanduser()), encoding="utf-8-sig") as file:
+        real = resolve(Path(path).expanduser())[0]
+        if is_hidden(real) and not is_within(real, real_paths([own_directory(agent)])):
+            raise UnsafePath("it is hidden from agents. Keep it outside the data directory.")
+        with io.TextIOWrapper(open_file(real), encoding="utf-8-sig") as file:
             text = file.read(BODY_LIMIT + 1)
     except (OSError, UnicodeError, UnsafePath) as error:
         raise Invalid("instructions_unreadable", f"The instructions file {path} cannot be read: {error}") from error

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from contextlib import suppress
 
+from django.utils.encoding import force_str
 from redis import RedisError
 
 from agents.models import Agent
@@ -38,7 +39,7 @@ class LaunchRefusals:
             self.by_queue[queue] = ""
             with suppress(RedisError):
                 launches, refusal = broker().mget(LAUNCHES_KEY.format(queue), REFUSAL_KEY.format(queue))
-                self.by_queue[queue] = refusal.decode() if refusal and not launches else ""
+                self.by_queue[queue] = force_str(refusal) if refusal and not launches else ""
         return self.by_queue[queue]
 
 

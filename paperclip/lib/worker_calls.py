@@ -45,7 +45,7 @@ def next_message(key: str, timeout_sec: float, complaint: str) -> Any:
     while time.monotonic() < deadline:
         # Each wait is shorter than the client's own timeout.
         if message := broker().blpop([key], timeout=1):
-            return json.loads(message[1])  # type: ignore[index]
+            return json.loads(message[1])
     raise NoAnswer(complaint)
 
 
@@ -54,7 +54,9 @@ def answer_call(key: str, work: Callable[[], Any]) -> None:
 
     def send(message: Any) -> None:
         with contextlib.suppress(RedisError), broker().pipeline() as pipeline:
-            pipeline.rpush(key, json.dumps(message)).expire(key, KEPT_SEC).execute()  # type: ignore[union-attr]
+            pipeline.rpush(key, json.dumps(message))
+            pipeline.expire(key, KEPT_SEC)
+            pipeline.execute()
 
     send("started")
     reply = {}

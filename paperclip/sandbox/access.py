@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 from urllib.parse import urlsplit
 
 ANY_HOST = "*"
@@ -26,7 +26,8 @@ class Access:
 
     def __or__(self, other: Self) -> Self:
         pairs = ((getattr(self, field.name), getattr(other, field.name)) for field in fields(self))
-        return type(self)(*(own or more if isinstance(own, bool) else (*own, *more) for own, more in pairs))
+        values: list[Any] = [own or more if isinstance(own, bool) else (*own, *more) for own, more in pairs]
+        return type(self)(*values)
 
 
 def address_of(url: str) -> str:

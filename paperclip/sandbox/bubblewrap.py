@@ -5,20 +5,21 @@ import os
 import shutil
 import subprocess
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from glob import glob
 from typing import Any
 
 from paperclip.sandbox.gateway import Gateway
-from paperclip.sandbox.layout import Layout
+from paperclip.sandbox.layout import Layout, Right
 from paperclip.sandbox.links import agent_area, open_real
 from paperclip.sandbox.memory_file import memory_file
-from paperclip.sandbox.paths import parent_of
+from paperclip.sandbox.paths import is_within, lineage, parent_of
 from paperclip.sandbox.process_tree import SandboxTree
 from paperclip.stack.programs import Program
 
 BUBBLEWRAP = Program("bubblewrap", "bubblewrap", 0, "PAPERCLIP_SANDBOX")
 ACCELERATORS = ("/dev/dri", "/dev/kfd", "/dev/nvidia*")
+BIND = {"read": "--ro-bind", "write": "--bind"}
 
 # The script of the sandbox's first process. All other processes die when that one does. The script reports how the
 # command ended to the descriptor in $1, because bubblewrap gives the same exit code for `exit 143` and for SIGTERM. A
@@ -35,10 +36,16 @@ while kill -s 0 -- -1; do sleep 0.05; done 2>/dev/null
 """
 
 
-def find_bwrap() -> str | None:
+@functools.cache
+def system_bwrap() -> str | None:
     # The system's directories come first: PATH may begin with some that an agent can write to.
-    on_system = shutil.which("bwrap", path=os.defpath) or shutil.which("bwrap")
-    return on_system or (BUBBLEWRAP.executable("bwrap") if BUBBLEWRAP.is_installed else None)
+    found = shutil.which("bwrap", path=os.defpath) or shutil.which("bwrap")
+    # Version 0.10 brought this option, and some distributions have added it to older ones.
+    return found if found and b"--bind-fd" in subprocess.run([found, "--help"], capture_output=True).stdout else None
+
+
+def find_bwrap() -> str | None:
+    return system_bwrap() or (BUBBLEWRAP.executable("bwrap") if BUBBLEWRAP.is_installed else None)
 
 
 @functools.cache
@@ -46,19 +53,38 @@ def isolation() -> list[str]:
     options = ["--unshare-pid", "--as-pid-1", "--unshare-ipc", "--new-session", "--die-with-parent"]
     if os.geteuid() == 0:
         options += ["--unshare-user", "--cap-drop", "ALL"]
+    return options
+
+
+@functools.cache
+def kernel_mounts() -> list[str]:
     # A separate /dev has no disks, and none of PostgreSQL's shared memory.
-    options += ["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"]
+    options = ["--proc", "/proc", "--dev", "/dev"]
     devices = [word for name in ACCELERATORS for path in glob(name) for word in ("--dev-bind", path, path)]
     # Runtimes count processors in /sys. Only a GPU's driver needs the rest, which takes many mounts.
     hardware = "/sys" if devices else "/sys/devices/system"
     return [*options, *devices, "--ro-bind-try", hardware, hardware]
 
 
+def with_fixed_parents(layout: Layout) -> dict[str, Right]:
+    """Add a mount for each writable directory above a guarded path, because a mount cannot be renamed.
+
+    An agent could otherwise move the data directory to where its next sandbox does not hide it.
+    """
+    guarded = (path for path, right in layout.rights.items() if right != "write")
+    above = {directory for path in guarded for directory in lineage(parent_of(path))}
+    fixed: dict[str, Right] = {directory: "write" for directory in above if layout.right_to(directory) == "write"}
+    return dict(sorted((layout.rights | fixed).items()))
+
+
 def mount_options(layout: Layout, descriptors: list[int]) -> Iterator[str]:
     """A deeper mount comes later, so it overrides the mount that contains it."""
-    covers = []
-    for path, right in layout.rights.items():
-        bind = "--bind" if right == "write" else "--ro-bind"
+    covers, rights = [], with_fixed_parents(layout)
+    if root := rights.pop("/", None):
+        yield from (BIND[root], "/", "/", *kernel_mounts())
+    else:
+        yield from (*kernel_mounts(), "--tmpfs", "/tmp")
+    for path, right in rights.items():
         if right == "none" and os.path.isdir(path):
             covers.append(path)
             yield from ("--tmpfs", path)
@@ -66,15 +92,17 @@ def mount_options(layout: Layout, descriptors: list[int]) -> Iterator[str]:
             yield from ("--ro-bind", os.devnull, path) if os.path.exists(path) else ()
         elif agent_area(parent_of(path)):
             # Another agent could put a link in its place while the sandbox starts, so it is mounted by its descriptor.
-            descriptors.append(open_real(path, os.O_PATH))
-            yield from (f"{bind}-fd", str(descriptors[-1]), path)
+            with suppress(FileNotFoundError):
+                descriptors.append(open_real(path, os.O_PATH))
+                yield from (f"{BIND[right]}-fd", str(descriptors[-1]), path)
         else:
-            yield from (f"{bind}-try", path, path)
+            is_device = right == "write" and is_within(path, ["/dev"])
+            yield from ("--dev-bind-try" if is_device else f"{BIND[right]}-try", path, path)
     for link, target in layout.links.items():
         if layout.right_to(link) == "none":
             yield from ("--symlink", target, link)
     # The directories that only hold mounts are read-only, because what an agent wrote there would be lost unnoticed.
-    for path in covers if "/" in layout.rights else [*covers, "/"]:
+    for path in covers if root else [*covers, "/"]:
         yield from ("--remount-ro", path)
 
 

@@ -4,17 +4,16 @@ Its ports are open inside the sandbox, and a thread of the worker serves them. I
 """
 
 import asyncio
-import base64
 import contextlib
 import os
 import re
 import socket
 import sys
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Coroutine, Iterable, Mapping
 from functools import partial
-from typing import Self
-from urllib.parse import SplitResult, unquote, urlsplit
+from typing import Any, Self
+from urllib.parse import SplitResult, urlsplit
 from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
 
 from django.conf import settings
@@ -22,21 +21,28 @@ from django.conf import settings
 from paperclip.sandbox import listeners
 from paperclip.sandbox.access import address_of, join_address
 from paperclip.sandbox.hosts import HostRule, is_loopback, is_this_machine
+from paperclip.sandbox.proxying import (
+    CONNECT_SEC,
+    DEFAULT_PORTS,
+    READ_SIZE,
+    Refused,
+    Stream,
+    abort,
+    connect,
+    connect_to_proxy,
+    copy,
+    credentials,
+    finish,
+    open_tunnel,
+    parse_request,
+)
 from paperclip.sandbox.refusals import Refusals
 
 PROXY_PORT = 13128
-CONNECT_SEC = 30
 # Each connection takes two of the worker's descriptors.
 MAX_CONNECTIONS = 128
-READ_SIZE = 2**16
+RETRY_SEC = 0.1
 HOP_HEADER = re.compile(rb"(?im)^(?:proxy-[\w-]+|connection|keep-alive):.*\n")
-
-Stream = tuple[asyncio.StreamReader, asyncio.StreamWriter]
-
-
-class Refused(Exception):
-    def __init__(self, status: str, message: str) -> None:
-        self.reply = f"HTTP/1.1 {status}\r\nContent-Type: text/plain\r\nConnection: close\r\n\r\n{message}\n".encode()
 
 
 class Gateway:
@@ -60,6 +66,7 @@ class Gateway:
         self.channel, self.inner_end = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         self.loop, self.is_closed = asyncio.new_event_loop(), asyncio.Event()
         self.connections = asyncio.Semaphore(MAX_CONNECTIONS)
+        self.tasks: set[asyncio.Task[None]] = set()
         self.thread = threading.Thread(target=self.run, name="gateway", daemon=True)
 
     def __enter__(self) -> Self:
@@ -103,25 +110,33 @@ class Gateway:
         self.loop.run_until_complete(self.serve(ports))
 
     async def serve(self, ports: list[tuple[str, socket.socket]]) -> None:
-        tasks = [asyncio.create_task(self.accept(address, listener)) for address, listener in ports]
-        await self.is_closed.wait()
-        for task in (tasks := [*tasks, *asyncio.all_tasks() - {asyncio.current_task()}]):
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
-        for _, listener in ports:
-            listener.close()
+        with contextlib.ExitStack() as listening:
+            for address, listener in ports:
+                listening.enter_context(listener).setblocking(False)
+                self.start(self.accept(address, listener))
+            await self.is_closed.wait()
+            for task in self.tasks:
+                task.cancel()
+            await asyncio.gather(*self.tasks, return_exceptions=True)
         await asyncio.sleep(0)  # The connections that were just closed release their sockets in the next round.
 
+    def start(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        """Each task stands alone, so that one bad connection does not close the gateway."""
+        self.tasks.add(task := asyncio.create_task(work))
+        task.add_done_callback(self.tasks.discard)
+        return task
+
     async def accept(self, address: str, listener: socket.socket) -> None:
-        listener.setblocking(False)
-        async with asyncio.TaskGroup() as group:
-            while True:
+        while True:
+            try:
                 connection, _ = await self.loop.sock_accept(listener)
-                with contextlib.ExitStack() as undo:
-                    undo.enter_context(connection)
-                    await self.connections.acquire()
-                    task = group.create_task(self.handle(address, connection))
-                    task.add_done_callback(partial(self.release, undo.pop_all()))
+            except OSError:  # The worker has no descriptor to spare.
+                await asyncio.sleep(RETRY_SEC)
+                continue
+            with contextlib.ExitStack() as undo:
+                undo.enter_context(connection)
+                await self.connections.acquire()
+                self.start(self.handle(address, connection)).add_done_callback(partial(self.release, undo.pop_all()))
 
     def release(self, connection: contextlib.ExitStack, task: object) -> None:
         self.loop.call_soon(connection.close)
@@ -130,46 +145,46 @@ class Gateway:
     async def handle(self, address: str, connection: socket.socket) -> None:
         with contextlib.ExitStack() as stack, contextlib.suppress(OSError, EOFError, asyncio.LimitOverrunError):
             inside = await asyncio.open_connection(sock=connection)
-            stack.callback(inside[1].transport.abort)
+            stack.callback(abort, inside[1])
             try:
                 if address in self.forwards:
                     outside = await asyncio.open_connection(*self.forwards[address])
-                    stack.callback(outside[1].transport.abort)
+                    stack.callback(abort, outside[1])
                 else:
                     outside = await self.open_request(inside, stack)
                 await asyncio.gather(copy(inside[0], outside[1]), copy(outside[0], inside[1]))
+                await finish(outside[1])
             except Refused as refused:
                 inside[1].write(refused.reply)
-            inside[1].close()
-            await inside[1].wait_closed()
+                inside[1].write_eof()
+                # Closing a socket with unread data resets it, and the client would lose the reply.
+                async with asyncio.timeout(CONNECT_SEC):
+                    while await inside[0].read(READ_SIZE):
+                        pass
+            await finish(inside[1])
 
     async def open_request(self, inside: Stream, stack: contextlib.ExitStack) -> Stream:
         """Read a request to the proxy, and return the connection that the rest of it goes to."""
         line, _, headers = (await inside[0].readuntil(b"\r\n\r\n")).partition(b"\r\n")
         method, url, host, port = parse_request(line)
-        upstream = self.upstream("https" if method == "CONNECT" else "http", host, port)
+        address, is_tunnel = join_address(host, port), method == "CONNECT"
+        upstream = self.upstream("https" if is_tunnel else "http", host, port)
         try:
             async with asyncio.timeout(CONNECT_SEC):
                 addresses = await self.allowed_addresses(host, port, must_resolve=upstream is None)
-                if upstream:
-                    secure = upstream.scheme == "https"
-                    outside = await asyncio.open_connection(
-                        upstream.hostname, upstream.port or (443 if secure else 80), ssl=secure
-                    )
-                else:
-                    outside = await connect(addresses, port)
-        except (OSError, ValueError) as error:
-            cause = str(error) or "no answer"
-            raise Refused("502 Bad Gateway", f"Could not reach {join_address(host, port)}: {cause}") from error
-        stack.callback(outside[1].transport.abort)
-        if method == "CONNECT" and not upstream:
+                outside = await (connect_to_proxy(upstream) if upstream else connect(addresses, port))
+                stack.callback(abort, outside[1])
+                if is_tunnel and upstream:
+                    await open_tunnel(outside, address, upstream)
+        except (OSError, EOFError, ValueError) as error:
+            raise Refused("502 Bad Gateway", f"Could not reach {address}: {str(error) or 'no answer'}") from error
+        if is_tunnel:
             inside[1].write(b"HTTP/1.1 200 OK\r\n\r\n")
             return outside
         # The request is written again from what was checked, so that the next server cannot read another host in it.
-        address, path = join_address(host, port), url._replace(scheme="", netloc="").geturl() or "/"
-        target = address if method == "CONNECT" else f"http://{address}{path}" if upstream else path
-        own = f"{method} {target} HTTP/1.1\r\n{credentials(upstream)}"
-        own += "" if method == "CONNECT" else "Connection: close\r\n"
+        path = (url.path or "/") + (f"?{url.query}" if url.query else "")
+        target = f"http://{address}{path}" if upstream else path
+        own = f"{method} {target} HTTP/1.1\r\n{credentials(upstream)}Connection: close\r\n"
         outside[1].write(own.encode("latin-1") + HOP_HEADER.sub(b"", headers))
         return outside
 
@@ -178,7 +193,12 @@ class Gateway:
         proxy, is_api = self.proxies.get(scheme), join_address(host, port) == address_of(settings.API_URL)
         if not proxy or is_api or is_loopback(host) or proxy_bypass_environment(host, self.proxies):
             return None
-        return urlsplit(proxy if "://" in proxy else f"http://{proxy}")
+        with contextlib.suppress(ValueError):
+            url = urlsplit(proxy if "://" in proxy else f"http://{proxy}")
+            if url.scheme in DEFAULT_PORTS and url.hostname and url.port != 0:
+                return url
+        # The address is not quoted, because it may hold a password.
+        raise Refused("502 Bad Gateway", f"{scheme.upper()}_PROXY must be an http:// or https:// address.")
 
     async def allowed_addresses(self, host: str, port: int, *, must_resolve: bool) -> list[str]:
         """Return the host's addresses. They are looked up once, so that the one that was checked is the one used."""
@@ -196,38 +216,3 @@ class Gateway:
             self.refusals.add_host(address if is_local else host)
             raise Refused("403 Forbidden", f"Paperclip's sandbox does not allow {address}.")
         return addresses
-
-
-def parse_request(line: bytes) -> tuple[str, SplitResult, str, int]:
-    with contextlib.suppress(ValueError):
-        method, target, _ = line.decode("latin-1").split()
-        url = urlsplit(f"//{target}" if method == "CONNECT" else target)
-        host = (url.hostname or "").removesuffix(".")
-        if (method == "CONNECT" or url.scheme == "http") and HostRule.parse(join_address(host, 1)) and "*" not in host:
-            return method, url, host, url.port or 80
-    raise Refused("400 Bad Request", "This is a proxy. Send CONNECT, or a request for a whole http:// address.")
-
-
-def credentials(proxy: SplitResult | None) -> str:
-    if not (proxy and proxy.username):
-        return ""
-    pair = f"{unquote(proxy.username)}:{unquote(proxy.password or '')}"
-    return f"Proxy-Authorization: Basic {base64.b64encode(pair.encode()).decode()}\r\n"
-
-
-async def connect(addresses: list[str], port: int) -> Stream:
-    for address in addresses[:-1]:
-        with contextlib.suppress(OSError):
-            return await asyncio.wait_for(asyncio.open_connection(address, port), CONNECT_SEC / len(addresses))
-    return await asyncio.open_connection(addresses[-1], port)
-
-
-async def copy(source: asyncio.StreamReader, sink: asyncio.StreamWriter) -> None:
-    try:
-        while data := await source.read(READ_SIZE):
-            sink.write(data)
-            await sink.drain()
-        if sink.can_write_eof():
-            sink.write_eof()
-    except OSError:
-        sink.close()

@@ -6,7 +6,7 @@ import os
 import re
 import stat
 import time
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from glob import glob
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -25,9 +25,9 @@ SYSTEM_SETTINGS = "/etc"
 REMEMBERED_SEC = 10
 
 
-def period() -> int:
-    """Return a number that changes every REMEMBERED_SEC. A cached function takes it, so that its results expire."""
-    return int(time.monotonic() / REMEMBERED_SEC)
+def period() -> Hashable:
+    """Return a value that changes every REMEMBERED_SEC. A cached function takes it, so that its results expire."""
+    return int(time.monotonic() / REMEMBERED_SEC), settings.DATA_DIR, os.environ.get("HOME")
 
 
 def data_directories() -> Iterator[Path | str]:
@@ -68,11 +68,11 @@ def private_files(directory: str) -> Iterator[str]:
 
 
 def hidden_paths() -> frozenset[str]:
-    return find_hidden_paths(settings.DATA_DIR, os.environ.get("PAPERCLIP_SANDBOX_HIDE", ""), period())
+    return find_hidden_paths(os.environ.get("PAPERCLIP_SANDBOX_HIDE", ""), period())
 
 
 @functools.lru_cache(maxsize=1)
-def find_hidden_paths(data_directory: Path, chosen: str, period: int) -> frozenset[str]:
+def find_hidden_paths(chosen: str, period: Hashable) -> frozenset[str]:
     # A server that restarts makes a new socket, which stays hidden only if its whole directory is hidden.
     sockets = [path.parent if SERVICE_DIRECTORY.search(path.parent.name) else path for path in service_sockets()]
     passwords = os.environ.get("PGPASSFILE") or os.path.expanduser("~/.pgpass")
@@ -81,10 +81,20 @@ def find_hidden_paths(data_directory: Path, chosen: str, period: int) -> frozens
     return frozenset(real_paths([*data_directories(), alias_directory(), *sockets, passwords, *system, *others]))
 
 
+def user_home() -> str:
+    return find_user_home(period())
+
+
+@functools.lru_cache(maxsize=1)
+def find_user_home(period: Hashable) -> str:
+    return os.path.realpath(os.path.expanduser("~"))
+
+
+def is_in_home_within(path: str, directory: str) -> bool:
+    """The server user's home may be a folder of the data directory. What is installed there is not the server's."""
+    return user_home().startswith(f"{directory}/") and is_within(path, [user_home()])
+
+
 def is_hidden(path: str) -> bool:
-    """The server user's home may be a folder of the data directory. What is installed there is not hidden."""
     cover = container_of(path, hidden_paths())
-    if not cover:
-        return False
-    home = os.path.realpath(os.path.expanduser("~"))
-    return not (home != cover and is_within(home, [cover]) and is_within(path, [home]))
+    return bool(cover) and not is_in_home_within(path, cover)

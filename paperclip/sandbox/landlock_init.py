@@ -155,8 +155,9 @@ def main(descriptor: str) -> None:
         become_command(report, *plan)
     try:
         watch_command(command, report)
-    finally:
+    except OSError:  # The worker no longer reads the report.
         kill_all()
+    os._exit(0)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from typing import Literal
 from paperclip.sandbox.access import Access
 from paperclip.sandbox.environment import CERTIFICATE_VARIABLES
 from paperclip.sandbox.hidden import hidden_paths, is_hidden
-from paperclip.sandbox.links import UnsafePath, record_writable, resolve
+from paperclip.sandbox.links import UnsafePath, agent_area, record_writable, resolve
 from paperclip.sandbox.paths import container_of, is_within, parent_of
 from paperclip.sandbox.toolchains import Found, find_toolchains, installed_paths
 
@@ -26,16 +26,18 @@ class Layout:
 
 
 def lay_out(program: str, cwd: Path, env: Mapping[str, str], access: Access) -> Layout:
-    named = (os.path.join(cwd, program),) if "/" in program else ()
-    tools = find_toolchains(env.get("PATH", ""), (*named, *access.programs))
-    shown = Found(set(tools.paths), dict(tools.links))
-    for certificates in {env[name] for name in CERTIFICATE_VARIABLES if env.get(name)}:
-        if not is_within(certificates, shown.paths):
-            shown.add(certificates)
+    shown = Found()
     own_writable, own_readable = (own_paths(paths, shown) for paths in (access.writable, access.readable))
     own = own_writable | own_readable
     chosen_writable = chosen_paths(access.write_paths, own, shown)
-    record_writable(chosen_writable)
+    # A folder of the data directory may be a link to another disk. This comes first, so that no link is followed there.
+    record_writable([*chosen_writable, *(path for path in own_writable if not agent_area(path))])
+    named = os.path.join(cwd, program) if "/" in program else program
+    tools = find_toolchains(env.get("PATH", ""), (named, *map(str, access.programs)))
+    shown.paths |= tools.paths
+    shown.links |= tools.links
+    for certificates in {env[name] for name in CERTIFICATE_VARIABLES if env.get(name)}:
+        shown.add(certificates)
     writable = own_writable | chosen_writable
     readable = shown.paths | chosen_paths(access.read_paths, own, shown)
     rights: dict[str, Right] = {path: "read" for path in readable if not is_within(path, writable)}
@@ -59,8 +61,9 @@ def own_paths(paths: tuple[Path, ...], shown: Found) -> set[str]:
 def chosen_paths(paths: tuple[Path, ...], own: set[str], shown: Found) -> set[str]:
     """Return the paths from settings that add something. One that would show the server's data is refused."""
     found = {path for path in own_paths(paths, shown) if not is_within(path, own)}
-    for path in filter(is_hidden, found):
-        raise UnsafePath(f"{path} is hidden from agents. Choose another path.")
+    for path in found:
+        if is_hidden(path) or is_within(path, ["/proc"]):
+            raise UnsafePath(f"{path} is hidden from agents. Choose another path.")
     return found
 
 

@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+import re
 import stat
 import sys
 from collections.abc import Iterable
@@ -12,11 +13,14 @@ from typing import BinaryIO
 from django.conf import settings
 
 from paperclip.lib.errors import Invalid
+from paperclip.sandbox.hidden import is_in_home_within
 from paperclip.sandbox.paths import container_of, is_within, parent_of
+from paperclip.sandbox.scratch import SCRATCH_PREFIX
 
 MAX_LINKS = 40
 # In the data directory, agents write only below folders such as homes/ID.
 OWN_FOLDER_DEPTH = 2
+SCRATCH = re.compile(f".*?/{SCRATCH_PREFIX}[^/]+")
 
 
 class UnsafePath(Invalid):
@@ -51,7 +55,9 @@ def record_writable(paths: Iterable[str]) -> None:
 def agent_area(directory: str) -> str:
     """Return the folder around this real directory that some agent has been able to write, or ""."""
     data = str(settings.DATA_DIR)
-    if is_within(directory, [data]):
+    if scratch := SCRATCH.match(directory):
+        return scratch[0]
+    if is_within(directory, [data]) and not is_in_home_within(directory, data):
         parts = directory.removeprefix(data).split("/")[1:]
         return "/".join([data, *parts[:OWN_FOLDER_DEPTH]]) if len(parts) >= OWN_FOLDER_DEPTH else ""
     return container_of(directory, recorded_paths())

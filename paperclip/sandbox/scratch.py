@@ -10,6 +10,8 @@ from pathlib import Path
 
 logger = logging.getLogger(__name__)
 
+SCRATCH_PREFIX = "paperclip-run-"
+
 
 def remove_tree(directory: Path) -> None:
     """Delete a directory however deep or read-only its content is, following no link. `shutil.rmtree` cannot."""
@@ -25,7 +27,7 @@ def remove_tree(directory: Path) -> None:
 
 @contextlib.contextmanager
 def scratch_directory() -> Iterator[Path]:
-    directory = Path(os.path.realpath(tempfile.mkdtemp(prefix="paperclip-run-")))
+    directory = Path(os.path.realpath(tempfile.mkdtemp(prefix=SCRATCH_PREFIX)))
     try:
         yield directory
     finally:

@@ -58,7 +58,7 @@ def bubblewrap_obstacle() -> str:
     if mode() == "landlock":
         return f"{VARIABLE} is landlock"
     if not bubblewrap.find_bwrap():
-        return "bubblewrap is not installed"
+        return "bubblewrap is not installed, or is too old"
     return (problem := startup_problem(BubblewrapTree)) and f"bubblewrap does not work here ({problem})"
 
 

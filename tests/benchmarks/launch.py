@@ -12,6 +12,12 @@ from paperclip.stack.startup import set_up_django
 from tests.services import neutral_environment
 
 LAUNCHES = 300
+CASES = [
+    ("The host's network", "auto", {"networkAccess": True}),
+    ("A network of its own", "auto", {}),
+    ("Landlock", "landlock", {}),
+    ("No sandbox", "off", {}),
+]
 
 
 def cpu_seconds():
@@ -19,30 +25,31 @@ def cpu_seconds():
     return sum(usage.ru_utime + usage.ru_stime for usage in usages)
 
 
-def milliseconds_each():
+def milliseconds_each(config):
+    from paperclip.adapters.confinement import confine
     from paperclip.adapters.supervision import run_process, watchdog
-    from paperclip.workspaces.directories import access_of, agent_directory
+    from paperclip.sandbox.process_tree import Command
 
-    agent, before = SimpleNamespace(id="agent", adapter_config={}), cpu_seconds()
+    agent, before = SimpleNamespace(id="agent", adapter_config=config), cpu_seconds()
+    context = SimpleNamespace(log=SimpleNamespace(write=lambda stream, text: None), check=lambda: None)
+    context.add_refusals = lambda refusals: None
     for _ in range(LAUNCHES):
-        log = SimpleNamespace(write=lambda stream, text: None)
-        context = SimpleNamespace(
-            run=SimpleNamespace(id=uuid.uuid4()), renewed=time.monotonic(), log=log, check=lambda: None
-        )
-        cwd, access = agent_directory(agent), access_of(agent, skills=None)
-        assert run_process(context, ["/bin/true"], cwd=cwd, env={}, grace_sec=1, access=access).exit_code == 0
+        context.run, context.renewed = SimpleNamespace(id=uuid.uuid4()), time.monotonic()
+        with confine(agent) as box:
+            command = Command(["/bin/true"], box.directory, box.env, box.access)
+            assert run_process(context, command, grace_sec=1).exit_code == 0
     watchdog.stop()  # its time counts once it has ended
     return (cpu_seconds() - before) * 1000 / LAUNCHES
 
 
 def main():
     set_up_django()
-    from paperclip.sandbox import bubblewrap
+    from paperclip.sandbox import support
 
-    for mode in ("require", "off"):
-        os.environ[bubblewrap.VARIABLE] = mode
-        bubblewrap.support.cache_clear()
-        print(f"{bubblewrap.VARIABLE}={mode}: {milliseconds_each():.1f} ms of CPU a launch")
+    for title, mode, config in CASES:
+        os.environ[support.VARIABLE] = mode
+        support.support.cache_clear()
+        print(f"{title} ({support.support().tree.__name__}): {milliseconds_each(config):.1f} ms of CPU a launch")
 
 
 if __name__ == "__main__":
@@ -50,6 +57,5 @@ if __name__ == "__main__":
         del os.environ[name]
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["PAPERCLIP_DATA_DIR"] = scratch
-        data = environment.open_data_dir()
-        environment.fill_in_defaults(data, environment.services_to_embed(data))  # only their addresses are needed
-        main()
+        with environment.instance():
+            main()
