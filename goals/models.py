@@ -1,3 +1,5 @@
+import re
+
 from django.contrib.postgres.fields import ArrayField
 from django.core.validators import RegexValidator
 from django.db import models
@@ -104,5 +106,14 @@ class Project(Entity, Budgeted):
     def has_workspace(self) -> bool:
         return bool(self.workspace_path or self.repo_url)
 
+    @property
+    def repository(self) -> str:
+        return self.repo_url or self.workspace_path
+
+    @property
+    def repository_name(self) -> str:
+        """The last part of the path or URL, which is what `git clone` would call the directory."""
+        return re.split("[/:]", self.repository.rstrip("/").removesuffix(".git").rstrip("/"))[-1]
+
     def get_absolute_url(self) -> str:
-        return f"{self.company.get_absolute_url()}issues?project={self.id}"
+        return f"{self.company.get_absolute_url()}projects/{self.id}"

@@ -8,11 +8,11 @@ from datetime import timedelta
 
 from django.conf import settings
 from django.contrib.auth.models import User
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from agents.actor import Actor, service
-from agents.models import UNEMPLOYED, Agent, AgentKey, AgentStatus, BoardToken, Run, RunStatus, SignInLink
+from agents.models import UNEMPLOYED, Agent, AgentKey, AgentStatus, BoardToken, Company, Run, RunStatus, SignInLink
 from agents.services.activity import record
 from paperclip.lib.db.compiled import by_id, compiled
 from paperclip.lib.db.locking import advisory_lock, in_transaction
@@ -109,7 +109,10 @@ def revoke_agent_key(*, actor: Actor, agent_id: uuid.UUID, key_id: uuid.UUID) ->
 
 @compiled
 def run_with_token(token_hash: str) -> QuerySet[Run]:
-    return Run.objects.filter(token_hash=token_hash).select_related("agent")
+    """The run also says whether its writes need masking for projects' variables, so that most need no query for it."""
+    with_variables = Company.objects.filter(id=OuterRef("company_id"), projects__private_values__has_key="env")
+    runs = Run.objects.filter(token_hash=token_hash).select_related("agent")
+    return runs.annotate(has_project_variables=Exists(with_variables))
 
 
 @compiled

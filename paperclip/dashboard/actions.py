@@ -7,6 +7,7 @@ import paperclip.approvals.actions
 import paperclip.company.actions.agents
 import paperclip.company.actions.approvals
 import paperclip.company.actions.members
+import paperclip.company.actions.projects
 import paperclip.heartbeats.actions
 import paperclip.notifications.actions
 import paperclip.routines.actions

@@ -11,7 +11,7 @@ from django.db.models.functions import TruncDate
 from django.utils import timezone
 
 from tasks.models import Status, Task
-from tasks.queries.goal_progress import Progress
+from tasks.queries.goal_progress import TaskCounts
 
 STACKED = (Status.DONE, Status.IN_REVIEW, Status.IN_PROGRESS, Status.BLOCKED, Status.TODO, Status.BACKLOG)
 DAYS_OF_DONE = 14
@@ -26,7 +26,7 @@ class Segment:
     width: float
 
 
-def segments(progress: Progress) -> list[Segment]:
+def segments(progress: TaskCounts) -> list[Segment]:
     """Return a segment for each status, with positions in percent of the bar."""
     found, before = [], 0
     for status in STACKED:
@@ -62,7 +62,7 @@ class BurnUp:
     done: str
 
 
-def burn_up(tasks: QuerySet[Task], progress: Progress) -> BurnUp | None:
+def burn_up(tasks: QuerySet[Task], progress: TaskCounts) -> BurnUp | None:
     """Return total and finished work over time, counted back from today's totals. Cancelled tasks are left out."""
     if not progress.total:
         return None

@@ -74,3 +74,18 @@ class Keyring:
         readable = [value for value in stored if not isinstance(value, Unreadable)]
         generated = [generated_signing_secret(self.owner)] if getattr(self.owner, "adapter_type", "") == "http" else []
         return Mask([token, *generated, *readable, *filter(could_be_credential, plain)])
+
+
+@compiled
+def projects_with_variables(company_id: uuid.UUID) -> QuerySet[Project]:
+    return Project.objects.filter(company_id=company_id, private_values__has_key="env").only("private_values")
+
+
+def project_variables_mask(company_id: uuid.UUID) -> Mask:
+    """Return one mask for all the company's projects, because an agent remembers values from its earlier tasks."""
+    variables = {
+        f"{project.id} {name}": entry
+        for project in projects_with_variables(company_id)
+        for name, entry in project.private_values["env"].items()
+    }
+    return Keyring(Project(company_id=company_id, private_values={"env": variables})).mask("")

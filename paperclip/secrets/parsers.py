@@ -1,4 +1,7 @@
-"""Request parsers that mask an agent's secrets. All the text that an agent writes arrives through them."""
+"""Request parsers that mask an agent's secrets, and its company's projects' variables.
+
+All the text that an agent writes arrives through them.
+"""
 
 import codecs
 from collections.abc import Mapping
@@ -9,7 +12,7 @@ from django.core.files.uploadedfile import TemporaryUploadedFile, UploadedFile
 from paperclip.lib.errors import Invalid
 from paperclip.lib.rest.json import JSONParser
 from paperclip.lib.text import as_uuid
-from paperclip.secrets.keyring import Keyring
+from paperclip.secrets.keyring import Keyring, project_variables_mask
 from paperclip.secrets.masking import Mask, MaskedStream
 from tasks.api.parsers import BoundedUpload
 
@@ -34,7 +37,10 @@ def callers_mask(parser_context: Mapping[str, Any] | None) -> Mask | None:
     # The header is tested first, because the CSRF check for a cookie reads the body before `request.auth` is set.
     header = request.META.get("HTTP_AUTHORIZATION")
     if header and request.auth and request.auth.agent:
-        return Keyring(request.auth.agent).mask(header.partition(" ")[2])
+        mask = Keyring(request.auth.agent).mask(header.partition(" ")[2])
+        if getattr(request.auth.run, "has_project_variables", False):
+            mask.extend(project_variables_mask(request.auth.agent.company_id))
+        return mask
     return None
 
 

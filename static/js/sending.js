@@ -40,6 +40,7 @@
     if (form.getAttribute("method") !== "post") return;
     if (form.ariaBusy) return stop(event);
     form.ariaBusy = "true";
+    form.toggleAttribute("data-sent", true);
     // The browser says nothing when a plain form fails or only downloads. Sending it again is safe.
     if (!form.hasAttribute("hx-post")) setTimeout(() => (form.ariaBusy = null), form.id === "import" ? 0 : RETRY_MS);
     // The page may hold a CSRF token from before the last sign-in.
@@ -49,5 +50,6 @@
 
   addEventListener("pageshow", () => {
     for (const form of document.querySelectorAll("form[aria-busy]")) form.ariaBusy = null;
+    for (const form of document.querySelectorAll("form[data-sent]")) form.removeAttribute("data-sent");
   });
 })();

@@ -8,6 +8,7 @@ from django import forms
 from django.contrib import messages
 
 from agents.forms.base import EditForm
+from goals.models import Project
 from goals.queries import default_goal_id
 from paperclip.lib.errors import NotFound
 from paperclip.lib.forms import Prose, Reference, References, model_field
@@ -161,10 +162,21 @@ class NewTask(TaskForm):
         otherwise = f"“{usual}”" if usual else "none"
         self.fields["goal_id"].help_text = f"Automatic: its parent's or its project's, else {otherwise}."
         self.initial = {"goal_id": asked.get("goal")} | {name: asked.get(name) for name in ("assignee", "parent")}
+        with_code = [one for one in viewer.projects.values() if one.has_workspace and not one.archived_at]
+        self.initial["project_id"] = asked.get("project") or self.usual_project_id(with_code)
+        self.shows_project = bool(with_code or asked.get("project"))
+        if with_code:
+            self.fields["project_id"].help_text = "The agent works in the project's repository, if it has one."
+
+    def usual_project_id(self, with_code: list[Project]) -> uuid.UUID | None:
+        """The only project with a repository takes the first task, and every task while there is no other project."""
+        is_obvious = len(self.viewer.projects) == 1 or not self.viewer.company.task_counter
+        return with_code[0].id if len(with_code) == 1 and is_obvious and not self.request.GET.get("parent") else None
 
     @property
     def extras(self) -> list[forms.BoundField]:
-        return self.some(["parent", "blockers", "project_id", "billing_code", "reviewer", "offered_to_ids"])
+        project = [] if self.shows_project else ["project_id"]
+        return self.some(["parent", "blockers", *project, "billing_code", "reviewer", "offered_to_ids"])
 
     @property
     def brief(self) -> str:

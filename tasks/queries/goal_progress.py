@@ -1,6 +1,8 @@
-"""Counts the tasks of each goal, including those of its sub-goals."""
+"""Counts the tasks of each goal, including those of its sub-goals, and of each project."""
 
+import uuid
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from django.db.models import Count, QuerySet
@@ -10,11 +12,10 @@ from tasks.models import Status, Task
 
 
 @dataclass
-class Progress:
-    """The task counts of a goal and its sub-goals. Cancelled tasks count as neither done nor left to do."""
+class TaskCounts:
+    """Tasks by status. Cancelled tasks count as neither done nor left to do."""
 
-    goal: Goal
-    counts: Counter[str] = field(default_factory=Counter)
+    counts: Counter[str] = field(default_factory=Counter, kw_only=True)
 
     @property
     def total(self) -> int:
@@ -32,6 +33,21 @@ class Progress:
     def percent(self) -> int:
         """The percentage is rounded down, so that 100 means finished."""
         return 100 * self.done // self.total if self.total else 0
+
+
+@dataclass
+class Progress(TaskCounts):
+    """The task counts of a goal and its sub-goals."""
+
+    goal: Goal
+
+
+def counts_by_project(project_ids: Iterable[uuid.UUID]) -> dict[uuid.UUID, TaskCounts]:
+    found = {project_id: TaskCounts() for project_id in project_ids}
+    tasks = Task.objects.filter(project_id__in=list(found))
+    for project_id, status, count in tasks.values_list("project_id", "status").annotate(Count("status")):
+        found[project_id].counts[status] = count
+    return found
 
 
 def progress_of(goals: QuerySet[Goal]) -> list[Progress]:

@@ -16,6 +16,7 @@ from django.utils import timezone
 
 from agents.forms.action import Action
 from agents.models import Agent, MemberRole
+from goals.models import Project
 from paperclip.adapters.models import CoolDown
 from paperclip.adapters.registry import account_of
 from paperclip.dashboard import urls as pages
@@ -36,6 +37,7 @@ PASSWORD = "a long and unusual phrase"
 TYPED = {
     "cron_expression": "0 9 * * 1",
     "process.command": "true",
+    "workspace_path": "/srv/site",
     "context": BRIEF,
     "key": "notes",
     "task": "ACME-1",
@@ -46,7 +48,7 @@ TYPED = {
     "old_password": PASSWORD,
     **dict.fromkeys(("new_password1", "new_password2"), f"{PASSWORD} too"),
 }
-WARNED = {"warned": ["no_assignee", "flat_priorities"]}
+WARNED = {"warned": ["no_assignee", "flat_priorities"], "anyway": "1"}
 FILES = {"/import": ("a.json", b'{"files": {"COMPANY.md": "---\\nname: New\\n---\\n"}}')}
 
 
@@ -161,7 +163,7 @@ def site(world):
         paths += [f"/{pattern.pattern}" for pattern in pages.urlpatterns if str(pattern.pattern).isalpha()]
         paths += [f"/ACME/issues/{things['issues']}/documents/plan?revision=1", crowded.get_absolute_url()]
         paths.append(url_of(world.blocked(world.designer)))
-        for model in (Agent, Routine, apps.get_model("approvals.Approval")):
+        for model in (Agent, Project, Routine, apps.get_model("approvals.Approval")):
             paths += [row.get_absolute_url() for row in model.objects.all()]
         reverse("admin:index")
         for model, one in admin.site._registry.items():

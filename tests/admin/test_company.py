@@ -74,7 +74,7 @@ def test_goals_keep_their_tree_and_projects_their_first_goal(world, board):
     adding = board.open(f"{PROJECTS}add/")
     assert "Choose which of its goals is the default" in adding.save(name="Web site", other_goals=[apple.id])
     adding.save(name="Web site", default_goal=zebra["id"], other_goals=[apple.id], target_date="2027-06-01")
-    board.open(PROJECTS, Project.objects.get()).save(archived="on")
+    board.open(PROJECTS, Project.objects.get()).follow("Edit").save(archived="on")
     project = Project.objects.get(url_key="web-site", archived_at__isnull=False)
     assert project.goal_ids == apple.path
     assert "“Web site” has this name already" in adding.save(name="web site")

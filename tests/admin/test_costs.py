@@ -37,6 +37,6 @@ def test_a_raised_project_budget_wakes_its_agents(world, board, tmp_path):
     board.open(PROJECTS, project).follow("Budget").save(budget_monthly_micros="5")
     world.forget_wakes()
     board.open(PROJECTS, project).follow("Budget").save(budget_monthly_micros="50")
-    board.open(PROJECTS, project).save(workspace_path=str(tmp_path))
+    board.open(PROJECTS, project).follow("Repository").press("Try and save", workspace_path=str(tmp_path), anyway="1")
     assert world.wakes(world.backend) == ["budget_raised"]
     assert world.company.projects.get().workspace_path == str(tmp_path)

@@ -2,6 +2,7 @@ import pytest
 
 from tests.browser import open_page, page  # noqa: F401
 from tests.pages.support import Member
+from tests.projects.support import worker  # noqa: F401
 
 
 @pytest.fixture

@@ -26,6 +26,7 @@ REPORT = f"""Tried it on staging, see https://example.com/{"a-long-address/" * 9
 assert sign_in(user, password="{"correct horse " * 9}")
 ```
 """
+WORKSPACE = {"repoUrl": f"file:///srv/{'a-long-address/' * 9}mobile.git", "setupCommand": "npm ci", "env": {"CI": "1"}}
 VARIANTS = [
     "approvals?all=1",
     "issues?view=board",
@@ -33,7 +34,7 @@ VARIANTS = [
     "issues?q=nothing-like-this",
     "search?q=sua+loi",
 ]
-VARIANTS += ["costs?by=goal", "costs?by=task&period=all"]
+VARIANTS += ["costs?by=goal", "costs?by=task&period=all", "projects?archived=1", "projects/connect?setup=1"]
 
 
 class Forms(HTMLParser):
@@ -115,7 +116,9 @@ def crowd(world, round=0):
     goal = world.goal(f"{LONG} {round}", status="active", description="Vì **khách hàng** đang chờ.")
     below = world.goal(f"Halve support tickets {round}", parentId=goal["id"])
     worker = world.hire(f"Kỹ sư kiểm thử ứng dụng di động Nguyễn {round}", world.cto)
-    project = ok(world.board.post("{C}/projects", name=f"Mobile {round}"))
+    project = ok(
+        world.board.post("{C}/projects", name=f"Mobile {round}", leadAgentId=id_of(worker), workspace=WORKSPACE)
+    )
     task = world.task(worker, title=LONG, goalId=goal["id"], priority="critical", projectId=project["id"])
     with world.run(worker) as run:
         ok(run.checkout(task))
@@ -159,6 +162,7 @@ def addresses(task, run=None):
     ids = {
         "approval_id": task.company.approvals.order_by("-id").values_list("id", flat=True).first(),
         "routine_id": task.company.routines.values_list("id", flat=True).first(),
+        "project_id": task.project_id,
         "key": task.documents.values_list("key", flat=True).first(),
     }
     found = {"questions": asked.task.get_absolute_url()} if (asked := task.company.questions.first()) else {}

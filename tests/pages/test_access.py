@@ -60,12 +60,13 @@ def test_set_up_leads_from_nothing_to_an_assigned_task(db):
     client = SignedIn(User.objects.create_superuser("founder"))
     url = client.get("/").url
     brief = "Customers cannot sign in after the last release, so find out why and fix it."
-    steps = [{"name": "Công ty Đông Á"}, {"title": "Launch"}, {"name": "Ada", "process.command": "true"}]
-    for typed in [*steps, {"title": "First", "context": brief}]:
+    steps = [{"name": "Công ty Đông Á"}, {"title": "Launch"}, {"workspace_path": "/srv/site", "anyway": "1"}]
+    for typed in [*steps, {"name": "Ada", "process.command": "true"}, {"title": "First", "context": brief}]:
         url = client.submit(url, typed).redirect_chain[-1][0]
     task = Company.objects.get().tasks.get()
     assert (url, task.status, task.goal.title, task.assignee_agent.name) == ("/CON/", "todo", "Launch", "Ada")
     assert task.assignee_agent.adapter_config == {"command": "true"}
+    assert (task.project.name, task.project.workspace_path) == ("site", "/srv/site")
 
 
 def test_a_database_error_is_not_taken_for_a_first_start(board, monkeypatch):

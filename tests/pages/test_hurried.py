@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 from agents.models import Company
 from agents.services.credentials import create_sign_in_link, ensure_owner
 from tasks.models import Task
+from tests.adapters.repository import make_repository
 from tests.admin.support import TASKS, page_of
 from tests.browser import PHONE
 from tests.pages.support import url_of
@@ -51,7 +52,7 @@ def comment_box(page):
 
 
 @on_both_screens
-def test_first_start_with_double_clicks_and_back(open_page, live_server, settings, screen):
+def test_first_start_with_double_clicks_and_back(open_page, live_server, settings, screen, worker, tmp_path):
     settings.PUBLIC_URL = live_server.url
     page = slowed(open_page(viewport=screen))
     page.goto(create_sign_in_link(ensure_owner()))
@@ -64,16 +65,24 @@ def test_first_start_with_double_clicks_and_back(open_page, live_server, setting
             page.go_back()
     page.get_by_label("Title").fill("Launch")
     page.mouse.dblclick(*middle(page.locator("main footer button")))
+    for name in ("mistake", "site"):
+        page.get_by_label("Working directory").fill(str(make_repository(tmp_path / name)))
+        press(page, "Try and continue", 2)
+        page.wait_for_url("**/agents/new*")
+        if name == "mistake":
+            page.go_back()
     page.get_by_label("Name", exact=True).fill("Ada")
     page.locator("[name='process.command']").fill("true")
     press(page, "Hire", 2)
     page.wait_for_url("**/issues/new*")
     page.get_by_label("Title").fill("First")
     page.get_by_label("Context").fill(BRIEF)
+    expect(page.get_by_label("Project", exact=True)).to_be_visible()
     press(page, "Create task", 2)
     expect(page.get_by_text("Created ACM-1.")).to_be_visible()
     company = Company.objects.get()
-    assert [rows.count() for rows in (company.goals, company.agents, company.tasks)] == [1, 1, 1]
+    assert [rows.count() for rows in (company.goals, company.agents, company.tasks, company.projects)] == [1] * 4
+    assert company.tasks.get().project.name == "site"
 
 
 @on_both_screens

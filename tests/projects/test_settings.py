@@ -4,10 +4,11 @@ import subprocess
 
 import pytest
 
-from agents.models import Activity
+from agents.models import Activity, Wake, WakeSource
 from agents.services.credentials import create_board_token
 from goals.models import Project
 from paperclip.company.services.workspace_settings import ref_problem
+from paperclip.heartbeats.admission import admit
 from paperclip.maintenance.encryption_check import try_sealed_values
 from paperclip.secrets.keyring import Keyring
 from paperclip.secrets.masking import REDACTED
@@ -139,3 +140,16 @@ def test_the_key_check_covers_a_projects_values(site, settings):
     assert list(try_sealed_values()) == [True, True]
     settings.ENCRYPTION_KEY = "another key"
     assert list(try_sealed_values()) == [False, False]
+
+
+def test_a_launched_agents_writes_mask_the_projects_variables(world, site):
+    worker = world.hire("Ada", adapter_type="process", adapter_config={"command": "true"})
+    task = world.task(worker, projectId=site["id"])
+    Wake.objects.create(agent=worker, source=WakeSource.ON_DEMAND, reason="manual", is_manual=True)
+    token = admit(worker.id).token
+    assert ok(Api(token).post(f"/issues/{task['id']}/comments", body=f"Use {PASSWORD}"))["body"] == f"Use {REDACTED}"
+
+
+def test_a_project_with_no_repository_cannot_be_tested(world):
+    ok(world.board.post("{C}/projects", name="Site"))
+    assert refused(world.board.post(f"{PATH}/test")) == (422, "no_repository")

@@ -9,8 +9,11 @@ from agents.queries import find
 from agents.serializers import CompanyHint
 from goals.filters import ProjectFilter
 from goals.models import Project
+from paperclip.adapters.api import DiagnosisSerializer
 from paperclip.company.project_serializers import ProjectBody, ProjectDetail, ProjectWithSettings, render_project
 from paperclip.company.services import projects
+from paperclip.company.services.repository_trials import diagnose_repository
+from paperclip.lib.findings import Diagnosis
 
 PROJECT = "projects/<str:ref>"
 
@@ -43,3 +46,9 @@ def update_project(call: Call, ref: str) -> dict[str, Any]:
     project_id = find(call.actor, Project, ref, **call.query).id
     project = projects.update_project(actor=call.actor, project_id=project_id, **call.body)
     return render_project(call.actor, project, ProjectDetail)
+
+
+@api.post(f"{PROJECT}/test", query=CompanyHint, reply=DiagnosisSerializer)
+def test_project(call: Call, ref: str) -> Diagnosis:
+    """Tries the project's repository on a worker, and says what is wrong with its settings. For admins."""
+    return diagnose_repository(actor=call.actor, project=find(call.actor, Project, ref, **call.query))

@@ -9,10 +9,12 @@ from typing import Any
 
 from django import forms
 from rest_framework import serializers
+from rest_framework.exceptions import ValidationError
 
 from paperclip.adapters.config_fields import label_of
 from paperclip.adapters.environment import Environment, entry_text
 from paperclip.lib.forms import PRIVATE, Prose
+from paperclip.lib.rest.exceptions import flatten_errors
 
 LONGEST_LINE = 4096
 
@@ -28,6 +30,19 @@ class Setting:
     field: forms.Field
     show: Callable[[Any], Any] = same
     read: Callable[[Any], Any] = same
+
+    def value_of(self, typed: Any, source: serializers.Field[Any, Any, Any, Any]) -> Any:
+        """Return what was typed as the API takes it, or None if it is empty. A bad value raises the form's error."""
+        if typed in (None, ""):
+            return None
+        try:
+            value = self.read(typed)
+            source.run_validation(value)
+        except ValueError as error:
+            raise forms.ValidationError(f"{error}.") from None
+        except ValidationError as error:
+            raise forms.ValidationError([found["message"] for found in flatten_errors(error.detail)]) from None
+        return value
 
 
 @dataclass

@@ -1,7 +1,6 @@
 from typing import Any
 
 from django import forms
-from rest_framework.exceptions import ValidationError
 
 from agents.forms.base import EditForm
 from agents.models import Agent
@@ -81,20 +80,11 @@ class AgentForm(EditForm):
             self.changes["adapter_config"] = config
 
     def read(self, name: str, setting: Setting, typed: Any) -> Any:
-        if typed in (None, ""):
-            return None
         try:
-            value = setting.read(typed)
-            self.sources[name].run_validation(value)
-        except ValueError as error:
-            self.add_error(name, f"{error}.")
-        except ValidationError as error:
-            self.add_error(
-                name, [str(detail) for detail in error.detail] if isinstance(error.detail, list) else str(error.detail)
-            )
-        else:
-            return value
-        return None
+            return setting.value_of(typed, self.sources[name])
+        except forms.ValidationError as error:
+            self.add_error(name, error)
+            return None
 
     @property
     def profile(self) -> list[forms.BoundField]:

@@ -19,7 +19,7 @@ from paperclip.dashboard import charts
 from paperclip.dashboard.markdown import to_html, to_plain
 from paperclip.lib.text import excerpt
 from tasks.models import Priority, Status
-from tasks.queries.goal_progress import Progress
+from tasks.queries.goal_progress import TaskCounts
 
 register = template.Library()
 
@@ -150,7 +150,7 @@ def depth(goal: Any, top: Any = None) -> int:
 
 
 @register.inclusion_tag("dashboard/parts/bar.html")
-def progress_bar(progress: Progress) -> dict[str, Any]:
+def progress_bar(progress: TaskCounts) -> dict[str, Any]:
     return {"segments": charts.segments(progress)}
 
 

@@ -32,7 +32,7 @@ def goal_page(viewer: Viewer, goal_id: uuid.UUID) -> HttpResponse:
     return viewer.render(
         "goals/goal",
         goal=goal,
-        goal_query=f"&goal={goal.id}",
+        scope_query=f"&goal={goal.id}",
         parents=[viewer.goals[pk] for pk in goal.ancestor_ids],
         owner=viewer.agents.get(goal.owner_agent_id) if goal.owner_agent_id else None,
         progress=progress,
@@ -50,5 +50,6 @@ def edit_goal(viewer: Viewer, goal_id: uuid.UUID | None = None) -> HttpResponse:
     goal = get_object_or_404(viewer.company.goals, id=goal_id) if goal_id else None
     form = GoalForm(viewer, goal)
     if form.submit():
-        return saved(viewer, "Saved the goal.", form.row.get_absolute_url(), next_step=viewer.url("new-agent", setup=1))
+        next_step = viewer.url("connect-project", setup=1)
+        return saved(viewer, "Saved the goal.", form.row.get_absolute_url(), next_step=next_step)
     return viewer.render("goals/edit", form=form, goal=goal)

@@ -55,7 +55,7 @@ def overview(viewer: Viewer) -> HttpResponse:
     return viewer.render(
         "overview",
         filters=filters,
-        goal_query=f"&goal={goal}" if goal else "",
+        scope_query=f"&goal={goal}" if goal else "",
         counts=[(status, counts[status]) for status in Status],
         is_new=not goal and not counts.total(),
         mine=mine,

@@ -1,4 +1,4 @@
-"""Ctrl-K: jump to a page, an agent, a goal or a task."""
+"""Ctrl-K: jump to a page, an agent, a goal, a project or a task."""
 
 from dataclasses import dataclass
 
@@ -18,6 +18,7 @@ PAGES: list[tuple[str, str, str, dict[str, str]]] = [
     ("board", "Board", "tasks", {"view": "board"}),
     ("plus", "New task", "new-task", {}),
     ("goal", "Goals", "goals", {}),
+    ("project", "Projects", "projects", {}),
     ("agents", "Agents", "agents", {}),
     ("costs", "Costs and budgets", "costs", {}),
     ("activity", "Activity", "activity", {}),
@@ -25,11 +26,13 @@ PAGES: list[tuple[str, str, str, dict[str, str]]] = [
     ("approval", "Approvals", "approvals", {}),
     ("repeat", "Routines", "routines", {}),
     ("plus", "New goal", "new-goal", {}),
+    ("plus", "New project", "new-project", {}),
+    ("code", "Connect a repository", "connect-project", {}),
     ("plus", "Hire an agent", "new-agent", {}),
     ("agents", "Board members", "members", {}),
     ("person", "Your account and password", "account", {}),
 ]
-MAX_PLACES, MAX_TASKS, LONGEST_QUERY = 9, 8, 200
+MAX_PLACES, MAX_TASKS, LONGEST_QUERY = 10, 8, 200
 
 
 @dataclass
@@ -55,6 +58,7 @@ def places(viewer: Viewer) -> list[Place]:
         *[Place("admin", "Admin", reverse("admin:index"))] * viewer.is_member,
         *(Place("person", agent.name, agent.get_absolute_url(), "Agent") for agent in viewer.agents.values()),
         *(Place("goal", goal.title, goal.get_absolute_url(), "Goal") for goal in viewer.goals.values()),
+        *(Place("project", one.name, one.get_absolute_url(), "Project") for one in viewer.projects.values()),
         *(Place("overview", company.name, company.get_absolute_url(), "Company") for company in others),
     ]
 

@@ -1,4 +1,4 @@
-"""The guided set-up: a company, then the ordinary forms for a goal, an agent and a task."""
+"""The guided set-up: a company, then the ordinary forms for a goal, a repository, an agent and a task."""
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
