@@ -166,7 +166,7 @@ class NewTask(TaskForm):
         self.initial["project_id"] = asked.get("project") or self.usual_project_id(with_code)
         self.shows_project = bool(with_code or asked.get("project"))
         if with_code:
-            self.fields["project_id"].help_text = "The agent works in the project's repository, if it has one."
+            self.fields["project_id"].help_text = "The agent works in its repository, if it has one."
 
     def usual_project_id(self, with_code: list[Project]) -> uuid.UUID | None:
         """The only project with a repository takes the first task, and every task while there is no other project."""
