@@ -1,5 +1,6 @@
 """The decrypted secrets and private values of one agent or project, and the mask that hides them."""
 
+import contextlib
 import os
 import uuid
 from collections import defaultdict
@@ -72,6 +73,9 @@ class Keyring:
         plain = [unseal(entry["value"]) or "" for entry in self.entries.values() if entry["type"] == "plain"]
         stored = [value for versions in self.versions.values() for value in versions.values()]
         readable = [value for value in stored if not isinstance(value, Unreadable)]
+        # A repository's credential may be `user:token`, and git sends the two parts separately.
+        with contextlib.suppress(Invalid):
+            plain += [value.rpartition(":")[2] for value in self.values("repository").values()]
         generated = [generated_signing_secret(self.owner)] if getattr(self.owner, "adapter_type", "") == "http" else []
         return Mask([token, *generated, *readable, *filter(could_be_credential, plain)])
 

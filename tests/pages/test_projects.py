@@ -12,6 +12,8 @@ from tests.adapters.repository import make_repository
 from tests.pages.support import Member
 from tests.world import ok
 
+pytestmark = pytest.mark.slow
+
 LIST, CONNECT, NEW_TASK = "/ACME/projects", "/ACME/projects/connect", "/ACME/issues/new"
 URL, TOKEN = "https://git.example/site.git", "token-0123456789"
 

@@ -78,8 +78,9 @@ def test_a_token_does_not_follow_the_url_to_another_host(world, site):
     for url in ("https://other.example/a", "http://git.example/a", "https://git.example:8/a", "git@git.example:a"):
         for same in ({}, {"repoToken": REDACTED}):
             assert "another host" in change(world, repoUrl=url, **same).json()["error"]
-    ok(change(world, repoUrl="https://other.example/a", repoToken="ada:new-token"))
-    assert stored("repository") == {"token": "ada:new-token"}
+    ok(change(world, repoUrl="https://other.example/a", repoToken="ada:the-new-token"))
+    assert stored("repository") == {"token": "ada:the-new-token"}
+    assert Keyring(Project.objects.get()).mask("").apply("the-new-token") == REDACTED
     ok(change(world, repoUrl=None, cwd="/srv/site"))
     assert stored("repository") == {}
 

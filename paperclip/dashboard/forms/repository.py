@@ -36,8 +36,8 @@ EXAMPLES = {
 def setting_named(name: str) -> Setting:
     source = SOURCES[name]
     if name == "repo_token":
-        widget = forms.TextInput(PRIVATE)
-        return Setting(forms.CharField(widget=widget, required=False, label=source.label, help_text=source.help_text))
+        widget, help_text = forms.TextInput(PRIVATE), str(source.help_text)
+        return Setting(forms.CharField(widget=widget, required=False, label=source.label, help_text=help_text))
     return setting_for(API_KEYS[name], source)
 
 
