@@ -4,6 +4,7 @@ import contextlib
 import functools
 import time
 from collections.abc import Iterator
+from typing import Any
 from urllib.parse import urlsplit
 
 import psycopg
@@ -25,9 +26,22 @@ def database_hosts(*, reaches_sockets: bool) -> Iterator[str]:
         is_socket = not host or host.startswith("/")
         if not is_socket or reaches_sockets:
             yield host
-        # A server of the user's own usually listens on TCP as well. The embedded one never does.
         if is_socket and not is_embedded(host):
-            yield "localhost"
+            yield from tcp_hosts(host)
+
+
+def connect(host: str, **options: str) -> psycopg.Connection[Any]:
+    address = {"host": host, "port": database_option("port").partition(",")[0], "user": database_option("user")}
+    given = {name: value for name, value in (address | options).items() if value}
+    return psycopg.connect(make_conninfo("", dbname=database_option("name"), connect_timeout=TIMEOUT_SEC, **given))
+
+
+def tcp_hosts(socket_directory: str) -> list[str]:
+    """A server that Paperclip reaches by its socket usually listens on TCP as well. It is asked where."""
+    with contextlib.suppress(psycopg.Error), connect(socket_directory, password=database_option("password")) as server:
+        [(addresses,)] = server.execute("SHOW listen_addresses")
+        return ["localhost" if host == "*" else host for host in addresses.replace(",", " ").split()]
+    return []
 
 
 def is_embedded(socket_directory: str) -> bool:
@@ -35,24 +49,22 @@ def is_embedded(socket_directory: str) -> bool:
 
 
 def is_database_open(host: str) -> bool:
-    address = {"host": host, "port": database_option("port").partition(",")[0], "user": database_option("user")}
-    # With these two, libpq gives up when it is asked for a password or a certificate.
-    anonymous = {"require_auth": "none", "sslcertmode": "disable", "connect_timeout": str(TIMEOUT_SEC)}
-    options = {name: value for name, value in address.items() if value} | anonymous
     with contextlib.suppress(psycopg.OperationalError):
-        psycopg.connect(make_conninfo("", dbname=database_option("name"), **options)).close()
+        # With these two, libpq gives up when it is asked for a password or a certificate.
+        connect(host, require_auth="none", sslcertmode="disable").close()
         return True
     return False
 
 
 def is_redis_open(*, reaches_sockets: bool) -> bool:
     url = urlsplit(settings.REDIS_URL)
-    if not (url.hostname or (reaches_sockets and url.path)):
+    if not (url.hostname or url.path):
         return False
     anonymous = f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}"
     client = redis.Redis.from_url(anonymous, socket_timeout=TIMEOUT_SEC, socket_connect_timeout=TIMEOUT_SEC)
     with contextlib.suppress(redis.RedisError), contextlib.closing(client):
-        return bool(client.ping())
+        client.ping()
+        return bool(url.hostname) or reaches_sockets or client.info("server")["tcp_port"] != 0
     return False
 
 

@@ -35,6 +35,7 @@ from paperclip.sandbox.proxying import (
     finish,
     open_tunnel,
     parse_request,
+    until_readable,
 )
 from paperclip.sandbox.refusals import Refusals
 
@@ -128,17 +129,18 @@ class Gateway:
 
     async def accept(self, address: str, listener: socket.socket) -> None:
         while True:
+            # Waiting and accepting are two steps, because `sock_accept` loses a socket if it is cancelled too late.
+            await until_readable(listener)
+            await self.connections.acquire()
             try:
-                connection, _ = await self.loop.sock_accept(listener)
-            except OSError:  # The worker has no descriptor to spare.
+                connection, _ = listener.accept()
+            except OSError:  # The client has left, or the worker has no descriptor to spare.
+                self.connections.release()
                 await asyncio.sleep(RETRY_SEC)
-                continue
-            with contextlib.ExitStack() as undo:
-                undo.enter_context(connection)
-                await self.connections.acquire()
-                self.start(self.handle(address, connection)).add_done_callback(partial(self.release, undo.pop_all()))
+            else:
+                self.start(self.handle(address, connection)).add_done_callback(partial(self.release, connection))
 
-    def release(self, connection: contextlib.ExitStack, task: object) -> None:
+    def release(self, connection: socket.socket, task: object) -> None:
         self.loop.call_soon(connection.close)
         self.connections.release()
 

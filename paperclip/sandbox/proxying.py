@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import contextlib
+import socket
 from urllib.parse import SplitResult, unquote, urlsplit
 
 from paperclip.sandbox.access import join_address
@@ -55,6 +56,15 @@ async def open_tunnel(outside: Stream, address: str, proxy: SplitResult) -> None
     status = (await outside[0].readuntil(b"\r\n\r\n")).partition(b"\r\n")[0].partition(b" ")[2]
     if not status.startswith(b"2"):
         raise ConnectionError(f"the proxy in HTTPS_PROXY answered {status.decode('latin-1')}")
+
+
+async def until_readable(listener: socket.socket) -> None:
+    loop, is_readable = asyncio.get_running_loop(), asyncio.Event()
+    loop.add_reader(listener, is_readable.set)
+    try:
+        await is_readable.wait()
+    finally:
+        loop.remove_reader(listener)
 
 
 def abort(writer: asyncio.StreamWriter) -> None:

@@ -30,7 +30,7 @@ def milliseconds_each(config):
     from paperclip.adapters.supervision import run_process, watchdog
     from paperclip.sandbox.process_tree import Command
 
-    agent, before = SimpleNamespace(id="agent", adapter_config=config), cpu_seconds()
+    agent, before = SimpleNamespace(id="agent", name="Agent", url_key="agent", adapter_config=config), cpu_seconds()
     context = SimpleNamespace(log=SimpleNamespace(write=lambda stream, text: None), check=lambda: None)
     context.add_refusals = lambda refusals: None
     for _ in range(LAUNCHES):

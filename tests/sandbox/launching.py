@@ -30,7 +30,7 @@ class Launcher:
 
     def __init__(self):
         self.config = {}
-        self.agent = SimpleNamespace(id="ada", name="Ada", adapter_config=self.config)
+        self.agent = SimpleNamespace(id="ada", name="Ada", url_key="ada", adapter_config=self.config)
         self.run, self.log, self.check = SimpleNamespace(id=uuid.uuid4()), self, lambda: None
         self.directory, self.home = agent_directory(self.agent), home_of(self.agent)
 

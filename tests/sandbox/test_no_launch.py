@@ -144,8 +144,14 @@ def test_a_redis_on_tcp_must_really_ask_for_its_password(sandbox, open_redis, se
 
 
 @confined
-def test_a_socket_needs_a_password_only_where_it_can_be_reached(sandbox, open_redis, settings, monkeypatch):
+def test_a_socket_needs_a_password_only_where_it_can_be_reached(
+    sandbox, open_redis, settings, monkeypatch, fresh_exposure
+):
     settings.REDIS_URL = f"unix://{open_redis[1]}"
+    assert support.launch_refusal()  # It listens on TCP too.
+    with redis.Redis.from_url(settings.REDIS_URL) as client:
+        client.config_set("port", 0)
+    fresh_exposure()
     monkeypatch.setattr(landlock_init, "version", lambda: landlock_init.SOCKETS_VERSION - 1)
 
     assert bool(support.launch_refusal()) == (sandbox == "landlock")
