@@ -71,7 +71,8 @@ def with_fixed_parents(layout: Layout) -> dict[str, Right]:
 
     An agent could otherwise move the data directory to where its next sandbox does not hide it.
     """
-    guarded = (path for path, right in layout.rights.items() if right != "write")
+    writable = {path for path, right in layout.rights.items() if right == "write"}
+    guarded = (path for path in layout.rights if path not in writable and is_within(path, writable))
     above = {directory for path in guarded for directory in lineage(parent_of(path))}
     fixed: dict[str, Right] = {directory: "write" for directory in above if layout.right_to(directory) == "write"}
     return dict(sorted((layout.rights | fixed).items()))
@@ -123,9 +124,9 @@ class BubblewrapTree(SandboxTree):
                     env, first = env | gateway.variables(), gateway.listener_command(channel)
             # The variables must not appear on a command line, and must not affect bubblewrap itself.
             options += [word for name, value in env.items() for word in ("--setenv", name, value)]
-            if any("\0" in word for word in options):
+            if "\0" in "".join(options):
                 raise ValueError("embedded null byte")
-            file = stack.enter_context(memory_file(b"".join(os.fsencode(word) + b"\0" for word in options)))
+            file = stack.enter_context(memory_file(os.fsencode("\0".join([*options, ""]))))
             init = ["/bin/sh", "-c", INIT, "paperclip", str(report)]
             return subprocess.Popen(
                 [find_bwrap() or "bwrap", "--args", str(file.fileno()), *first, *init, *command.words],

@@ -54,6 +54,15 @@ def service_sockets() -> Iterator[Path]:
         yield Path(redis.path)
 
 
+def is_worth_hiding(entry: os.DirEntry[str]) -> bool:
+    """Each hidden path costs a mount. In a sandbox, even root reads only what its user and groups may."""
+    status = entry.stat()
+    is_in_group = status.st_mode & (stat.S_IRGRP | stat.S_IXGRP) and status.st_gid in (os.getegid(), *os.getgroups())
+    if status.st_uid != os.geteuid() and not (is_in_group or status.st_mode & stat.S_IXOTH):
+        return False
+    return not (entry.is_file() and status.st_size == 0)
+
+
 def private_files(directory: str) -> Iterator[str]:
     """Yield what this user can read below the directory and other users cannot, such as /etc/shadow under root."""
     with contextlib.suppress(OSError), os.scandir(directory) as entries:
@@ -61,7 +70,7 @@ def private_files(directory: str) -> Iterator[str]:
             if entry.is_symlink():
                 continue
             if not entry.stat().st_mode & stat.S_IROTH:
-                if os.access(entry, os.R_OK):
+                if is_worth_hiding(entry):
                     yield entry.path
             elif entry.is_dir():
                 yield from private_files(entry.path)

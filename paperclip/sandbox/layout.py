@@ -37,7 +37,8 @@ def lay_out(program: str, cwd: Path, env: Mapping[str, str], access: Access) -> 
     shown.paths |= tools.paths
     shown.links |= tools.links
     for certificates in {env[name] for name in CERTIFICATE_VARIABLES if env.get(name)}:
-        shown.add(certificates)
+        if not is_within(certificates, shown.paths):
+            shown.add(certificates)
     writable = own_writable | chosen_writable
     readable = shown.paths | chosen_paths(access.read_paths, own, shown)
     rights: dict[str, Right] = {path: "read" for path in readable if not is_within(path, writable)}

@@ -35,7 +35,7 @@ def record_file() -> str:
 
 def recorded_paths() -> frozenset[str]:
     try:
-        return read_record(record_file(), os.stat(record_file()).st_size)
+        return read_record(path := record_file(), os.stat(path).st_size)
     except FileNotFoundError:
         return frozenset()
 

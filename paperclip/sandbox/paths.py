@@ -15,7 +15,9 @@ def lineage(path: str) -> Iterator[str]:
 
 def container_of(path: str, directories: Container[str]) -> str:
     """Return the deepest of the directories that is the path or holds it, or ""."""
-    return next((step for step in lineage(path) if step in directories), "")
+    while path and path not in directories:
+        path = path.rpartition("/")[0]
+    return path or ("/" if "/" in directories else "")
 
 
 def is_within(path: str, directories: Container[str]) -> bool:
