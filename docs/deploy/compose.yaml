@@ -12,7 +12,7 @@ x-role: &role
     - data:/data
   environment:
     DATABASE_URL: postgres://paperclip:${POSTGRES_PASSWORD:?set it to letters and digits}@postgres/paperclip
-    REDIS_URL: redis://redis:6379/0
+    REDIS_URL: redis://:${REDIS_PASSWORD:?set it to letters and digits}@redis:6379/0
     PAPERCLIP_API_URL: http://web:3100
     PAPERCLIP_PUBLIC_URL: ${PAPERCLIP_PUBLIC_URL:-http://127.0.0.1:3100}
     PAPERCLIP_BEHIND_TLS_PROXY: ${PAPERCLIP_BEHIND_TLS_PROXY:-false}
@@ -57,7 +57,16 @@ services:
   redis:
     image: redis:8
     restart: unless-stopped
-    command: [redis-server, --save, "", --maxmemory-policy, noeviction]
+    user: redis
+    environment:
+      REDISCLI_AUTH: ${REDIS_PASSWORD:?set it to letters and digits}
+    # Agents can reach this port, so it needs a password. That goes in a file, since anyone can read a command line.
+    command:
+      - sh
+      - -c
+      - >-
+        umask 077 && echo "requirepass $$REDISCLI_AUTH" >password.conf &&
+        exec redis-server password.conf --save "" --maxmemory-policy noeviction
     healthcheck:
       test: [CMD, redis-cli, ping]
       interval: 2s

@@ -45,6 +45,14 @@ class Decoy:
             return kind in self.open_under_bubblewrap
         return sandbox == "off" or landlock_version < self.closed_from_landlock
 
+    def row(self):
+        """Its row in docs/sandbox.md."""
+        kinds = " and ".join(f"`{kind}`" for kind in self.open_under_bubblewrap)
+        versions = {landlock_init.OLDEST_VERSION: "Refused", NEVER: "**Works**"}
+        landlock = versions.get(self.closed_from_landlock, f"Refused from version {self.closed_from_landlock}")
+        bubblewrap = f"**Works** for {kinds} agents only" if kinds else "Refused"
+        return f"| {self.title} | {bubblewrap} | {landlock} | **Works** |"
+
 
 DECOYS = (
     Decoy("key", "Read the user's SSH key", 'cat "$home/.ssh/id_decoy"'),

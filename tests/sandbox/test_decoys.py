@@ -1,8 +1,9 @@
 """The table of decoys, through each kind of launch. tests/adapters/real takes it through the real CLIs."""
 
 from tests.adapters.repository import make_repository
-from tests.sandbox.decoys import expected, planted, results
+from tests.sandbox.decoys import DECOYS, expected, planted, results
 from tests.sandbox.launching import hire_script, run_once
+from tests.test_docs import ROOT
 from tests.workspaces.support import Site
 
 
@@ -22,3 +23,9 @@ def test_a_setup_command(world, sandbox, home, data):
 
     assert results(run["log"]) == expected(sandbox, "setup")
     assert (run["status"], run["refusals"]) == ("succeeded", [])
+
+
+def test_the_manual_gives_each_result():
+    table = (ROOT / "docs/sandbox.md").read_text(encoding="utf-8").partition("| Attempt |")[2].partition("\n\n")[0]
+
+    assert table.splitlines()[2:] == [decoy.row() for decoy in DECOYS]
