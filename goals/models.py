@@ -1,7 +1,7 @@
 import re
 
 from django.contrib.postgres.fields import ArrayField
-from django.core.validators import RegexValidator
+from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
 from django.db import models
 from django.db.models import F, Q
 
@@ -55,6 +55,12 @@ class ProjectStatus(models.TextChoices):
     CANCELLED = "cancelled"
 
 
+class Land(models.TextChoices):
+    BRANCH = "branch", "Leave it on its branch"
+    MERGE = "merge", "Merge it into the target branch"
+    PULL_REQUEST = "pull_request", "Open a pull request"
+
+
 class Project(Entity, Budgeted):
     company = models.ForeignKey(Company, models.PROTECT, related_name="projects", db_index=False)
     name = Line(max_length=200)
@@ -92,6 +98,22 @@ class Project(Entity, Budgeted):
         blank=True,
         help_text="Runs once in each new workspace, with the internet. Example: npm ci",
     )
+    check_command = models.TextField(
+        max_length=10_000, blank=True, help_text="It must pass before a task is done. Example: npm test"
+    )
+    check_timeout_sec = models.PositiveIntegerField(
+        "check timeout in seconds",
+        default=1800,
+        validators=[MinValueValidator(1), MaxValueValidator(6 * 3600)],
+        help_text="A check that takes longer has failed.",
+    )
+    protected_paths = ArrayField(
+        models.CharField(max_length=1000),
+        default=list,
+        blank=True,
+        help_text="A change to one of these needs a person's approval. Name what decides how the work is checked.",
+    )
+    land = models.CharField("finished work", max_length=20, choices=Land, default=Land.BRANCH)
     # Entries as in paperclip.secrets.entries: its variables under "env", and {"token": entry} under "repository".
     private_values = models.JSONField(default=dict, blank=True, editable=False)
 

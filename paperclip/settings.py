@@ -22,6 +22,9 @@ DATA_DIR = Path(env.str("PAPERCLIP_DATA_DIR", ""))
 API_URL = env.str("PAPERCLIP_API_URL", "http://127.0.0.1:3100").rstrip("/")
 PUBLIC_URL = env.str("PAPERCLIP_PUBLIC_URL", API_URL).rstrip("/")
 MAX_LIVE_RUNS = whole_number("PAPERCLIP_MAX_LIVE_RUNS", 32, least=0)
+MAX_CHECKS = whole_number("PAPERCLIP_MAX_CHECKS", 2)
+# The spare jobs land what needs no check while every check is running.
+MAX_DELIVERY_JOBS = MAX_CHECKS + 4
 BACKUPS_KEPT = whole_number("PAPERCLIP_BACKUPS_KEPT", 7, least=0)
 RUN_LOG_DAYS = whole_number("PAPERCLIP_RUN_LOG_DAYS", 30, least=0)
 METRICS_TOKEN = env.str("PAPERCLIP_METRICS_TOKEN", "")
@@ -72,6 +75,7 @@ INSTALLED_APPS = [
     "paperclip.costs",
     "paperclip.adapters",
     "paperclip.heartbeats",
+    "paperclip.delivery",
     "paperclip.company",
     "paperclip.routines",
     "paperclip.notifications",
@@ -187,7 +191,7 @@ CELERY_TASK_DEFAULT_QUEUE = COMMON_QUEUE
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_POOL = "threads"
 # Admission keeps runs under the cap, so the spare threads are always free for ticks.
-CELERY_WORKER_CONCURRENCY = MAX_LIVE_RUNS + 16
+CELERY_WORKER_CONCURRENCY = MAX_LIVE_RUNS + MAX_DELIVERY_JOBS + 16
 # Messages are acknowledged as their jobs start, and never wait for a thread: a prefetch limit only adds delay.
 CELERY_WORKER_PREFETCH_MULTIPLIER = 0
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
@@ -212,6 +216,8 @@ CELERY_BEAT_SCHEDULE = {
         "heartbeats.check_queues": 10,
         "company.cancel_unneeded_approvals": 2,
         "heartbeats.tidy": 60,
+        "delivery.tick": 1,
+        "delivery.tidy": 60,
         "adapters.tidy": 3600,
         "routines.tick": 2,
         "company.stop_overspent_runs": 1,

@@ -11,12 +11,15 @@ from paperclip.adapters.run_context import RunContext
 from paperclip.lib.db.connections import release_connection
 from paperclip.lib.errors import Refusal
 from paperclip.workspaces.clones import Clone
-from paperclip.workspaces.collecting import collect
 from paperclip.workspaces.directories import Workspace
-from paperclip.workspaces.preparing import Source, prepare_workspace
+from paperclip.workspaces.preparing import prepare_workspace
 from paperclip.workspaces.progress import Stopped, watch
+from paperclip.workspaces.reporting import collect_and_report
+from paperclip.workspaces.sources import Source
 from tasks.models import Task
 from tasks.queries.inbox import InboxItem, action_of
+from tasks.queries.lineage import lineage_of
+from tasks.services.branches import close_workspace, open_workspace
 from tasks.services.trouble import report_trouble
 
 T = TypeVar("T")
@@ -25,19 +28,22 @@ T = TypeVar("T")
 class RunWorkspaces:
     def __init__(self, context: RunContext) -> None:
         self.context, self.held = context, contextlib.ExitStack()
-        self.clones: list[Clone] = []
+        self.clones: list[tuple[Task, Source, Clone]] = []
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *error: object) -> None:
         self.held.close()
-        for clone in self.clones:
+        for task, source, clone in self.clones:
+            found = None
             try:
                 # A cancelled run's commits are collected too. After a crash, the worker's tidying does it.
-                self.watch(partial(collect_now, clone), lambda: self.context.check() is LEASE_LOST)
+                collecting = partial(collect_and_report, clone, source, lineage_of(task))
+                found = self.watch(collecting, lambda: self.context.check() is LEASE_LOST)
             except Refusal as refusal:
                 self.context.log.write("system", f"The commits of {clone.identifier} were not collected. {refusal}\n")
+            close_workspace(task.id, self.context.run, found)
 
     def watch(self, work: Callable[[], T], must_stop: Callable[[], object]) -> T:
         release_connection()
@@ -47,22 +53,23 @@ class RunWorkspaces:
         """Return None if the task's project has no workspace, or if the workspace cannot be made."""
         if item.project_id is None:
             return None
-        task = Task.objects.select_related("project", "parent").get(id=item.id)
+        task = Task.objects.select_related("project").get(id=item.id)
         if task.project is None or not task.project.has_workspace:
             return None
         try:
-            source, parent = Source.of(task.project), task.parent.identifier if task.parent else None
+            source, lineage = Source.of(task.project), lineage_of(task)
             self.context.mask.extend(source.mask)
-            workspace, clone = self.watch(
-                lambda: prepare_workspace(source, task.identifier, parent, self.held), self.context.check
-            )
+            workspace, clone = self.watch(lambda: prepare_workspace(source, lineage, self.held), self.context.check)
         except Stopped:
             self.context.check()
             return None
         except Refusal as refusal:
             self.give_up(item, refusal)
             return None
-        self.clones += [clone] if clone else []
+        if clone:
+            source.mask.extend(self.context.mask)
+            self.clones.append((task, source, clone))
+            open_workspace(task.id, self.context.run.id)
         return workspace
 
     def give_up(self, item: InboxItem, refusal: Refusal) -> None:
@@ -74,9 +81,3 @@ class RunWorkspaces:
         advice = "Mend the project's settings or its repository, then answer here."
         report_trouble(item.id, f"Its workspace could not be made. {message}\n\n{advice}")
         self.context.stop = Outcome(RunStatus.INTERRUPTED, refusal.code, message)
-
-
-def collect_now(clone: Clone) -> None:
-    with clone.lock():
-        if clone.exists:
-            collect(clone)

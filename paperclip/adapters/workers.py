@@ -33,14 +33,13 @@ class LaunchRefusals:
         self.by_queue: dict[str, str] = {}
 
     def of(self, agent: Agent) -> str:
-        if not needs_sandbox(agent):
-            return ""
         if (queue := agent.worker_queue) not in self.by_queue:
             self.by_queue[queue] = ""
             with suppress(RedisError):
                 launches, refusal = broker().mget(LAUNCHES_KEY.format(queue), REFUSAL_KEY.format(queue))
                 self.by_queue[queue] = force_str(refusal) if refusal and not launches else ""
-        return self.by_queue[queue]
+        # The agent's settings are read last, because lists leave them out of their query.
+        return self.by_queue[queue] if self.by_queue[queue] and needs_sandbox(agent) else ""
 
 
 def has_worker(queue: str) -> bool:

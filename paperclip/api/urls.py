@@ -11,6 +11,7 @@ from agents.api.routing import api
 ENDPOINT_MODULES = [
     "agents.api.keys",
     "tasks.api.tasks",
+    "tasks.api.changes",
     "tasks.api.comments",
     "tasks.api.heartbeat",
     "tasks.api.materials",

@@ -35,13 +35,18 @@ class WorkspaceSettings(ApiModelSerializer):
         help_text="For a private https repository: a token, user:token or ${secret:key}. Agents never see it.",
     )
     env = Environment(
-        label="Variables", required=False, help_text="For the set-up command and the agents that work here."
+        label="Variables",
+        required=False,
+        help_text="For the set-up command, the agents and the check. The check gets no secrets.",
     )
 
     class Meta:
         model = Project
         # The API, the repository form, export and import all take their settings from this list, in this order.
-        fields = ["cwd", "repo_url", "repo_token", "repo_ref", "setup_command", "copy_files", "env"]
+        fields = [
+            *["cwd", "repo_url", "repo_token", "repo_ref", "setup_command", "copy_files", "env"],
+            *["check_command", "check_timeout_sec", "protected_paths", "land"],
+        ]
         extra_kwargs = Workspace.Meta.extra_kwargs
 
     def get_fields(self) -> dict[str, serializers.Field[Any, Any, Any, Any]]:

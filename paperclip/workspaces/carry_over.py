@@ -51,7 +51,7 @@ def carry_over(clone: Clone, tree: Path, start: str) -> None:
             f"{tree} is no longer a worktree of {clone.repository}. Move it away, and a clone is made."
         )
     paths = [str(path.relative_to(settings.DATA_DIR)) for path in (tree, mirror.path)]
-    clone.record = Record(paths[0], paths[1:], start, mirror.tip(clone.branch), is_collected=False)
+    clone.record = Record(paths[0], paths[1:], start, published=mirror.tip(clone.branch), is_collected=False)
     clone.save()
 
 

@@ -13,9 +13,10 @@ from paperclip.sandbox.access import Access
 from paperclip.stack import locks
 from paperclip.stack.datadir import write_private
 from paperclip.workspaces.confined import run_script
-from paperclip.workspaces.mirror import Mirror, branch_of
+from paperclip.workspaces.mirror import Mirror
 from paperclip.workspaces.progress import wait_for_lock
 from paperclip.workspaces.repository import Repository
+from tasks.models.branches import branch_of
 
 
 def clones_root() -> Path:
@@ -31,6 +32,7 @@ class Record:
     path: str = ""  # relative to the data directory, as are the mirrors; empty until the clone exists
     mirrors: list[str] = field(default_factory=list)
     start: str = ""  # the commit that its branch had before any work
+    collected: str = ""  # the last commit of the clone that the repository was given
     published: str = ""  # the last commit that the server pushed to its branch
     pushed_by_others: str = ""  # the last commit that anyone else pushed there, which no rewrite may drop
     setup_command: str = ""  # the one that has run there

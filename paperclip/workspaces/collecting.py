@@ -1,13 +1,13 @@
 """Takes a task's commits out of its clone, and publishes its branch to the project's repository."""
 
 import tempfile
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from paperclip.workspaces import lfs
 from paperclip.workspaces.clones import Clone
 from paperclip.workspaces.git import GitError
-from paperclip.workspaces.mirror import COMMIT_ID, Mirror
-from paperclip.workspaces.progress import WorkspaceError, note
+from paperclip.workspaces.mirror import COMMIT_ID, MergeConflict, Mirror
+from paperclip.workspaces.progress import Stopped, WorkspaceError, note
 
 MAX_NAMES = 200
 # It prints the branch's commit, a line for each other place with commits, an empty line, and then git's status.
@@ -30,6 +30,11 @@ inner_repositories() {
 }
 inner_repositories ""
 echo
+# An agent can tell git to overlook a changed file, so git is asked about a copy of the index without such marks.
+if git ls-files -v | grep -q '^[a-zS]'; then
+    git ls-files --stage -z | GIT_INDEX_FILE=$TMPDIR/index git update-index -z --index-info
+    export GIT_INDEX_FILE=$TMPDIR/index
+fi
 git status --porcelain -z --no-renames --untracked-files=normal --ignore-submodules=none
 """
 PACK = """
@@ -44,7 +49,6 @@ class Collected:
     uncommitted: list[str] = field(default_factory=list)  # the names of files
     stray: list[str] = field(default_factory=list)  # where there are commits that are not on the task's branch
     problem: str = ""  # why the repository does not have `head`
-    has_diverged: bool = False  # whether that is because someone else has pushed to the branch
 
 
 def inspect(clone: Clone) -> Collected:
@@ -56,15 +60,18 @@ def inspect(clone: Clone) -> Collected:
 
 def collect(clone: Clone) -> Collected:
     """The caller holds the clone's lock. A branch that cannot be published is kept in the mirror."""
-    found, mirror, record = inspect(clone), clone.mirror, clone.record
-    if found.head and found.head != (record.published or record.start):
+    found, record = inspect(clone), clone.record
+    if found.head and found.head != (record.collected or record.start):
         take_commits(clone, found.head)
         try:
             publish(clone, found.head)
-        except (GitError, Diverged) as error:
-            problem = f"{clone.branch} could not be pushed to {mirror.repository}. {error.message}"
+        except Stopped:
+            raise
+        except WorkspaceError as error:
+            problem = f"{clone.branch} could not be pushed to {clone.repository}. {error.message}"
             note(problem)
-            return Collected(found.head, found.uncommitted, found.stray, problem, isinstance(error, Diverged))
+            return replace(found, problem=problem)
+        record.collected = found.head
     record.is_collected = not clone.is_in_use
     clone.save()
     return found
@@ -86,29 +93,30 @@ class Diverged(WorkspaceError):
 
 def publish(clone: Clone, head: str) -> None:
     """Push the branch. The task's own history may be rewritten, but never what someone else has pushed."""
-    mirror, branch = clone.mirror, clone.branch
     try:
-        push_over(clone, head, mirror.tip(branch))
+        push_over(clone, head, clone.mirror.tip(clone.branch))
     except (GitError, Diverged):
         # The branch may have moved or been deleted since the last fetch.
-        try:
-            mirror.fetch()
-        except WorkspaceError as error:
-            raise GitError("The fetch before it", None, error.message) from error
-        push_over(clone, head, mirror.tip(branch))
+        clone.mirror.fetch()
+        push_over(clone, head, clone.mirror.tip(clone.branch))
 
 
 def push_over(clone: Clone, head: str, theirs: str) -> None:
-    mirror, record = clone.mirror, clone.record
+    mirror, record, commit = clone.mirror, clone.record, head
     if theirs and theirs != record.published:
         record.pushed_by_others = theirs
-        if mirror.contains(theirs, head):
-            return
     if theirs and record.pushed_by_others and not mirror.contains(head, record.pushed_by_others):
-        raise Diverged(f"Someone else has pushed to it. Merge origin/{clone.branch} into it.")
-    push_large_files(mirror, clone, head)
-    mirror.push(clone.branch, head, theirs)
-    record.published = head
+        try:
+            commit = mirror.merge(theirs, head, f"Merge what was pushed to {clone.branch}")
+        except MergeConflict as conflict:
+            files = ", ".join(conflict.files[:10])
+            raise Diverged(
+                f"What others have pushed there conflicts in {files}. Merge origin/{clone.branch}."
+            ) from None
+    if commit != theirs:
+        push_large_files(mirror, clone, commit)
+        mirror.push(clone.branch, commit, theirs)
+        record.published = commit
 
 
 def push_large_files(mirror: Mirror, clone: Clone, head: str) -> None:

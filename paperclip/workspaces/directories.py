@@ -17,6 +17,8 @@ class Workspace:
     branch: str = ""
     access: Access = field(default_factory=Access)  # what a command needs in order to work there
     env: dict[str, str] = field(default_factory=dict, repr=False)
+    # The commits that belong in the branch and conflict with it, by the task or branch that they come from.
+    unmerged: dict[str, str] = field(default_factory=dict)
 
 
 def existing(path: str, whose: str) -> Path:

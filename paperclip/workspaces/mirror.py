@@ -16,15 +16,12 @@ from paperclip.sandbox.scratch import remove_tree
 from paperclip.workspaces.git import GIT_TIMEOUT_SEC, GitError, ask_git, git, git_bytes, text_of
 from paperclip.workspaces.progress import WorkspaceError, wait_for_lock
 from paperclip.workspaces.repository import Repository
+from tasks.models.branches import TASK_BRANCHES
 
-TASK_BRANCHES = "paperclip/"
 COMMIT_ID = re.compile(r"[0-9a-f]{40}([0-9a-f]{24})?")
 SHA1_LENGTH = 40
 MAX_PACKS = 50
-
-
-def branch_of(identifier: str) -> str:
-    return f"{TASK_BRANCHES}{identifier}"
+USAGE_ERROR = 129
 
 
 def mirrors_root() -> Path:
@@ -35,6 +32,11 @@ def mirrors_root() -> Path:
 class Target:
     branch: str  # empty if the project names a tag or a commit
     commit: str
+
+
+class MergeConflict(Exception):
+    def __init__(self, files: list[str]) -> None:
+        self.files = files
 
 
 def remote_head(repository: Repository, timeout_sec: float = GIT_TIMEOUT_SEC) -> Target:
@@ -69,6 +71,13 @@ class Mirror:
 
     def contains(self, commit: str, ancestor: str) -> bool:
         return commit == ancestor or ask_git(self.path, "merge-base", "--is-ancestor", ancestor, commit) is not None
+
+    def first_with(self, tip: str, commit: str) -> str:
+        """Return the oldest commit on a branch's own line that has `commit`, which is where that landed."""
+        line = self.git("rev-list", "--first-parent", f"{commit}..{tip}").split()
+        later = set(self.git("rev-list", "--ancestry-path", f"{commit}..{tip}").split())
+        oldest = next((one for one in reversed(line) if one in later), commit)
+        return commit if self.commit(f"{oldest}^") == commit else oldest
 
     def fetch(self, *refspecs: str) -> None:
         """Bring the branches and tags up to date."""
@@ -115,6 +124,24 @@ class Mirror:
             f"The repository at {self.repository} has no commit “{ref or 'HEAD'}” to start a branch from."
         )
 
+    def merge(self, ours: str, theirs: str, message: str) -> str:
+        """Return a commit that has both, which is one of them where that is enough. Raises MergeConflict."""
+        if self.contains(ours, theirs):
+            return ours
+        if self.contains(theirs, ours):
+            return theirs
+        try:
+            merged = git_bytes(
+                self.path, "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs
+            )
+        except GitError as error:
+            if error.returncode == 1 and error.output:
+                raise MergeConflict([name for name in text_of(error.output).split("\0")[1:] if name]) from error
+            if error.returncode == USAGE_ERROR:
+                raise WorkspaceError("Merging needs git 2.38 or newer on the worker's machine.") from error
+            raise
+        return self.git("commit-tree", "-p", ours, "-p", theirs, "-m", message, text_of(merged).partition("\0")[0])
+
     def add_pack(self, pack: IO[bytes], commit: str) -> None:
         """Take in objects from an agent, after the checks that a server makes on a push."""
         git_bytes(self.path, "index-pack", "--strict", "--stdin", stdin=pack)
@@ -125,14 +152,14 @@ class Mirror:
         self.git("update-ref", "--create-reflog", f"refs/{name}", commit)
 
     def push(self, branch: str, commit: str, expected: str) -> None:
-        """Move the repository's branch, if it is still at `expected`. "" expects no branch."""
+        """Move the repository's branch, if it is still at `expected`. For either commit, "" means no branch."""
         ref = f"refs/heads/{branch}"
         options = ("--quiet", "--no-verify", "--no-follow-tags", "--no-signed", "--recurse-submodules=no")
         self.repository.talk(
             self.path, "push", *options, f"--force-with-lease={ref}:{expected}", "--", "{}", f"{commit}:{ref}"
         )
         with self.locked():
-            self.git("update-ref", ref, commit)
+            self.git("update-ref", *((ref, commit) if commit else ("-d", ref)))
 
 
 def repack(path: Path) -> None:

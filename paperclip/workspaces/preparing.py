@@ -1,17 +1,12 @@
 """Gets a task's workspace ready for a run."""
 
 import contextlib
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
 
 from django.conf import settings
 
-from goals.models import Project
 from paperclip.sandbox.access import Access
 from paperclip.sandbox.scratch import remove_tree
-from paperclip.secrets.keyring import Keyring
-from paperclip.secrets.masking import Mask
 from paperclip.stack import locks
 from paperclip.workspaces.carry_over import carry_over, old_worktree
 from paperclip.workspaces.checkouts import check_out
@@ -19,53 +14,32 @@ from paperclip.workspaces.clones import Clone, Record
 from paperclip.workspaces.collecting import collect
 from paperclip.workspaces.copied_files import copy_files
 from paperclip.workspaces.directories import Workspace, existing
-from paperclip.workspaces.git import text_of
-from paperclip.workspaces.mirror import Mirror, Target
-from paperclip.workspaces.progress import Stopped, WorkspaceError, note, wait_for_lock
-from paperclip.workspaces.repository import Repository, repository_of
+from paperclip.workspaces.git import GitError, text_of
+from paperclip.workspaces.mirror import COMMIT_ID, MergeConflict, Mirror, Target
+from paperclip.workspaces.progress import WorkspaceError, note, wait_for_lock
 from paperclip.workspaces.setup import cache_home, cache_variables, run_setup
+from paperclip.workspaces.sources import Source, fetch_target
+from tasks.queries.lineage import Lineage
 
-# It moves the branch forward to $1 if git accepts that, and prints the branch's commit.
-FAST_FORWARD = """
+# It merges each argument into the task's branch, and prints those that git refuses. Then it prints the branch's commit.
+BRING_IN = """
 git fetch --quiet --prune --recurse-submodules=no origin >&2 || :
-if [ -n "$1" ] && [ "$(git symbolic-ref --quiet HEAD)" = "refs/heads/$branch" ]; then
-    git merge --quiet --ff-only "$1" >&2 || :
-fi
-git rev-parse --verify --quiet "refs/heads/$branch" || :
+for commit; do
+    git merge-base --is-ancestor "$commit" "refs/heads/$branch" && continue
+    if [ "$(git symbolic-ref --quiet HEAD)" != "refs/heads/$branch" ] || [ -e .git/MERGE_HEAD ]; then
+        echo "$commit"
+    elif ! git merge --quiet --no-edit --no-autostash --no-overwrite-ignore --ff "$commit" >&2; then
+        [ ! -e .git/MERGE_HEAD ] || git merge --abort >&2
+        echo "$commit"
+    fi
+done
+git rev-parse --verify --quiet "refs/heads/$branch" || echo none
 """
-
-
-@dataclass(frozen=True)
-class Source:
-    """A project with its private values, read beforehand so that the work on its repository makes no query."""
-
-    project: Project
-    env: dict[str, str] = field(repr=False)
-    token: str = field(repr=False)
-    mask: Mask
-
-    @classmethod
-    def of(cls, project: Project) -> Self:
-        keyring = Keyring(project)
-        return cls(project, keyring.values("env"), keyring.values("repository").get("token", ""), keyring.mask(""))
-
-    def repository(self) -> Repository | None:
-        return repository_of(self.project, self.token)
-
-
-def fetch_target(mirror: Mirror, ref: str) -> Target:
-    """While the repository cannot be reached, work goes on from what was last fetched."""
-    try:
-        mirror.fetch()
-    except Stopped:
-        raise
-    except WorkspaceError as error:
-        with contextlib.suppress(WorkspaceError):
-            target = mirror.target(ref, is_reachable=False)
-            note(f"{error.message} Going on with what was fetched before.")
-            return target
-        raise
-    return mirror.target(ref)
+# What set-up leaves behind is not the agent's work, so it must be neither committed nor held against the agent.
+IGNORE_UNTRACKED = r"""
+git -c core.quotePath=false ls-files --others --directory --exclude-standard |
+    sed 's/[][*?]/\\&/g; s,^,/,' >> .git/info/exclude
+"""
 
 
 def latest_commit(clone: Clone) -> str:
@@ -83,34 +57,48 @@ def newest_known(clone: Clone) -> str:
     return collected if collected and (not published or mirror.contains(collected, published)) else published
 
 
-def prepare_workspace(
-    source: Source, identifier: str, parent: str | None, held: contextlib.ExitStack
-) -> tuple[Workspace, Clone | None]:
+def starting_commit(clone: Clone, lineage: Lineage, target: Target) -> str:
+    """Return where the task's branch would start now. A blocker that conflicts is left for `bring_in` to report."""
+    parents = (latest_commit(Clone(clone.repository, parent)) for parent in lineage.parents)
+    start = next(filter(None, parents), target.commit)
+    for identifier, commit in blockers_in(clone.mirror, lineage).items():
+        with contextlib.suppress(MergeConflict, GitError):
+            start = clone.mirror.merge(start, commit, f"Merge {identifier}")
+    return start
+
+
+def blockers_in(mirror: Mirror, lineage: Lineage) -> dict[str, str]:
+    """A blocker in another repository has no commit in this one."""
+    return {identifier: commit for identifier, commit in lineage.blockers if mirror.commit(commit)}
+
+
+def prepare_workspace(source: Source, lineage: Lineage, held: contextlib.ExitStack) -> tuple[Workspace, Clone | None]:
     """Make the task's clone, or bring it up to date. It is not deleted until `held` is closed."""
     project, repository = source.project, source.repository()
     if repository is None:
         directory = existing(project.workspace_path, f"project {project}")
         return Workspace(directory, access=Access(write_paths=(directory,)), env=source.env), None
-    clone = Clone(repository, identifier)
+    clone = Clone(repository, lineage.identifier)
     held.enter_context(wait_for_lock(clone.file("use"), locks.SHARED))
     target = fetch_target(clone.mirror, project.workspace_ref)
-    start = (parent and latest_commit(Clone(repository, parent))) or target.commit
+    start = starting_commit(clone, lineage, target)
     home = cache_home(project.id)
     with clone.lock():
         if not clone.exists and (tree := old_worktree(clone)):
             carry_over(clone, tree, start)
-        if clone.exists:
-            refresh(clone, start)
-        else:
+        if is_new := not clone.exists:
             create(clone, start, target, project.copy_files)
+        unmerged = bring_in(clone, start, lineage, is_new=is_new)
         directory = clone.path / repository.folder
         if project.setup_command.strip() and clone.record.setup_command != project.setup_command:
             run_setup(project.setup_command, directory, home, source.env, clone.access)
+            if is_new:
+                clone.run(IGNORE_UNTRACKED)
             clone.record.setup_command = project.setup_command
         clone.record.is_collected = clone.record.is_trimmed = False
         clone.save()
     return Workspace(
-        directory, clone.branch, clone.access | Access(writable=(home,)), cache_variables(home) | source.env
+        directory, clone.branch, clone.access | Access(writable=(home,)), cache_variables(home) | source.env, unmerged
     ), clone
 
 
@@ -127,13 +115,24 @@ def create(clone: Clone, start: str, target: Target, copied: list[str]) -> None:
         copy_files(clone.repository, copied, draft)
         draft.rename(clone.path)
     path, *borrowed = (str(one.relative_to(settings.DATA_DIR)) for one in (clone.path, *mirrors))
-    clone.record = Record(path, borrowed, start, earlier.published, earlier.pushed_by_others)
+    clone.record = Record(path, borrowed, start, published=earlier.published, pushed_by_others=earlier.pushed_by_others)
     clone.save()
 
 
-def refresh(clone: Clone, start: str) -> None:
-    """Take in what others have pushed to the branch. A branch with no work on it yet follows its base."""
-    record, pushed = clone.record, clone.mirror.tip(clone.branch)
-    wanted = pushed or (start if start != record.start else "")
-    if text_of(clone.run(FAST_FORWARD, wanted)) == start:
-        record.start = start
+def bring_in(clone: Clone, start: str, lineage: Lineage, *, is_new: bool) -> dict[str, str]:
+    """Merge what others have pushed to the branch, and the blockers' work. Return what the agent must merge itself."""
+    mirror, record = clone.mirror, clone.record
+    pushed = mirror.tip(clone.branch)
+    wanted = blockers_in(mirror, lineage) | ({f"origin/{clone.branch}": pushed} if pushed else {})
+    if is_new and all(mirror.contains(pushed or start, commit) for commit in wanted.values()):
+        return {}
+    # A branch with no work on it follows its base.
+    follows = not pushed and not is_new and start != record.start and not has_work(clone)
+    *refused, head = text_of(clone.run(BRING_IN, *[start] * follows, *wanted.values())).split()
+    if follows and COMMIT_ID.fullmatch(head):
+        record.start = head
+    return {name: commit for name, commit in wanted.items() if commit in refused}
+
+
+def has_work(clone: Clone) -> bool:
+    return text_of(clone.run('git rev-parse --verify --quiet "refs/heads/$branch" || :')) != clone.record.start

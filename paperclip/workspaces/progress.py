@@ -1,8 +1,9 @@
 """Lets the slow work on a workspace report what it does, and be stopped, without every function passing that on."""
 
+import contextlib
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, field
@@ -38,6 +39,7 @@ class Progress:
 
 
 current: ContextVar[Progress | None] = ContextVar("progress", default=None)
+may_stop: ContextVar[bool] = ContextVar("may_stop", default=True)
 
 
 def write(text: str) -> None:
@@ -51,7 +53,16 @@ def note(sentence: str) -> None:
 
 def is_stopped() -> bool:
     progress = current.get()
-    return shutting_down.is_set() or bool(progress and progress.is_stopped)
+    return may_stop.get() and (shutting_down.is_set() or bool(progress and progress.is_stopped))
+
+
+@contextlib.contextmanager
+def uninterrupted() -> Iterator[None]:
+    token = may_stop.set(False)
+    try:
+        yield
+    finally:
+        may_stop.reset(token)
 
 
 def watch(work: Callable[[], T], *, on_text: Callable[[str], object], must_stop: Callable[[], object]) -> T:
@@ -65,7 +76,8 @@ def watch(work: Callable[[], T], *, on_text: Callable[[str], object], must_stop:
                 is_done = bool(wait([result], POLL_SEC).done)
                 while progress.texts:
                     on_text(progress.texts.popleft())
-                if not is_done and must_stop():
+                # This is also asked after quick work, because much of that in a row could outlast a lease.
+                if must_stop():
                     progress.is_stopped = True
         finally:
             progress.is_stopped = True

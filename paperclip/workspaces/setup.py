@@ -40,12 +40,12 @@ def cache_variables(home: Path) -> dict[str, str]:
 def run_shell(
     script: str, directory: Path, home: Path, env: Mapping[str, str], access: Access, timeout_sec: float
 ) -> Result:
-    """Run one of a project's commands. It stops at the first line that fails."""
+    """Run one of a project's commands. It stops at the first command that fails, also inside a pipe."""
     with scratch_directory() as scratch:
         variables = sandbox_environment(home, scratch) | cache_variables(home) | {"CI": "true"} | dict(env)
         # People write `source` and other words that only bash knows.
-        shell = "/bin/bash" if Path("/bin/bash").exists() else "/bin/sh"
-        words = [shell, "-ec", script.replace("\r\n", "\n")]
+        shell = ["/bin/bash", "-o", "pipefail"] if Path("/bin/bash").exists() else ["/bin/sh"]
+        words = [*shell, "-ec", script.replace("\r\n", "\n")]
         result = run_command(
             Command(words, directory, variables, access | Access(writable=(home, scratch))),
             timeout_sec=timeout_sec,

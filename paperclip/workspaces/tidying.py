@@ -3,7 +3,6 @@
 import contextlib
 import logging
 from collections.abc import Iterator
-from dataclasses import replace
 from datetime import timedelta
 
 from django.utils import timezone
@@ -15,8 +14,11 @@ from paperclip.workspaces.carry_over import carry_over, old_worktree, worktrees_
 from paperclip.workspaces.clones import Clone, stored_clones
 from paperclip.workspaces.collecting import collect
 from paperclip.workspaces.mirror import mirrors_root, repack
-from paperclip.workspaces.preparing import Source, fetch_target
+from paperclip.workspaces.reporting import collect_and_report
+from paperclip.workspaces.sources import Source, fetch_target
 from tasks.models import Task
+from tasks.queries.lineage import lineage_of
+from tasks.services.branches import close_workspace
 
 logger = logging.getLogger(__name__)
 
@@ -62,10 +64,14 @@ def tidy_clone(clone: Clone, task: Task) -> None:
     is_finished = task.is_closed and task.updated_at < timezone.now() - KEPT_AFTER_CLOSING
     if clone.record.is_collected and (clone.record.is_trimmed or not is_finished):
         return
-    if task.project and task.project.repo_url == clone.repository.location:
-        clone.repository = replace(clone.repository, token=Source.of(task.project).token)
     if clone.is_in_use:
         return
+    source = Source.of(task.project) if task.project and task.project.has_workspace else None
+    # The task may have moved to another repository, whose token must not be sent to this one.
+    if source and (repository := source.repository()) and repository.key == clone.repository.key:
+        clone.repository = repository
+        if not clone.record.is_collected:
+            close_workspace(task.id, None, collect_and_report(clone, source, lineage_of(task)))
     with clone.lock():
         found = collect(clone) if clone.exists else None
         if not is_finished or not (unused := locks.try_take(clone.file("use"), locks.EXCLUSIVE)):

@@ -13,8 +13,8 @@ from paperclip.workspaces.copied_files import files_to_copy
 from paperclip.workspaces.directories import existing
 from paperclip.workspaces.git import GitError, text_of
 from paperclip.workspaces.mirror import COMMIT_ID, remote_head
-from paperclip.workspaces.preparing import Source
 from paperclip.workspaces.repository import Repository, local_git
+from paperclip.workspaces.sources import Source
 
 ANSWER_SEC = 12
 LISTED_BRANCHES = 8

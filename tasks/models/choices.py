@@ -29,6 +29,7 @@ class Party(models.TextChoices):
     USER = "user"
     BOARD = "board"
     TASKS = "tasks"
+    SYSTEM = "system"
 
 
 class WaitReason(models.TextChoices):
@@ -38,6 +39,23 @@ class WaitReason(models.TextChoices):
     BLOCKED = "blocked", "Blocked"
     REVIEW = "review", "For review"
     STALLED = "stalled", "Stalled"
+    CHECKS = "checks", "For its check"
+    LANDING = "landing", "To land"
+
+
+class Delivery(models.TextChoices):
+    """Where the code of a task with a repository is: the gate that it is at, and then where it ended."""
+
+    CHECKS = "checks", "Being checked"
+    REVIEW = "review", "In review"
+    LANDING = "landing", "Landing"
+    UNCHANGED = "unchanged", "No code changed"
+    ON_BRANCH = "on_branch", "On its branch"
+    LANDED = "landed", "Landed"
+
+
+# At these gates the server acts next, and nobody can approve the task.
+SERVER_GATES = (Delivery.CHECKS, Delivery.LANDING)
 
 
 # With these reasons, a task waits on someone other than its assignee, and moves up the chain of command.

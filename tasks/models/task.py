@@ -13,7 +13,7 @@ from paperclip.lib.db.fields import IdList, Line, Text
 from paperclip.lib.db.models import never_deleted
 from paperclip.lib.db.tree import TreeNode
 from paperclip.lib.text import BODY_LIMIT, TITLE_LIMIT
-from tasks.models.choices import CLOSED, ESCALATED, OPEN, Party, Priority, Status, WaitReason
+from tasks.models.choices import CLOSED, ESCALATED, OPEN, SERVER_GATES, Delivery, Party, Priority, Status, WaitReason
 from tasks.models.inbox_order import HELP_ORDER, WORK_ORDER
 
 # Each move rewrites every index entry of its row, so relations are indexed in Meta, and only where they are set.
@@ -52,6 +52,7 @@ class Task(TreeNode):
     project = models.ForeignKey(Project, related_name="tasks", **OPTIONAL)
     parent = models.ForeignKey("self", related_name="subtasks", **OPTIONAL)
     has_links = models.BooleanField(default=False, help_text="It has had a parent, subtask, blocker or waiter.")
+    has_branch = models.BooleanField(default=False, db_default=False, help_text="It has a row in TaskBranch.")
     has_materials = models.BooleanField(default=False, help_text="It has had a document or file.")
     label_ids = IdList()
     comment_count = models.PositiveIntegerField(default=0)
@@ -103,6 +104,9 @@ class Task(TreeNode):
     review_outcome = models.CharField(max_length=20, blank=True)
     changes_requested_count = models.PositiveIntegerField(default=0)
 
+    # Checks and landing: see tasks.rules.gates
+    delivery = models.CharField(max_length=10, choices=Delivery, blank=True, db_default="", default="")
+
     # Counters: see tasks.rules.breakers
     breaker = models.CharField(max_length=30, blank=True, help_text="The breaker that tripped, until it is answered.")
     times_blocked = models.PositiveIntegerField(default=0)
@@ -140,6 +144,16 @@ class Task(TreeNode):
                 "request_wait_has_request",
                 Q(waits_on_request=False) | Q(status=Status.BLOCKED, waiting_on=Party.BOARD, open_requests__gt=0),
             ),
+            rule(
+                "gate_is_in_review",
+                Q(delivery="")
+                | Q(delivery__in=[*SERVER_GATES, Delivery.REVIEW], status=Status.IN_REVIEW)
+                | Q(delivery__in=[Delivery.UNCHANGED, Delivery.ON_BRANCH, Delivery.LANDED], status=Status.DONE),
+            ),
+            rule(
+                "system_has_deadline",
+                ~Q(waiting_on=Party.SYSTEM) | Q(check_at__isnull=False, delivery__in=SERVER_GATES),
+            ),
             rule("done_has_time", ~Q(status=Status.DONE) | Q(completed_at__isnull=False)),
             rule("cross_team_is_billed", Q(requester=None) | ~Q(billing_code="")),
         ]
@@ -151,6 +165,7 @@ class Task(TreeNode):
             models.Index(fields=["billing_code", *LIST_ORDER], condition=~Q(billing_code=""), name="task_by_code"),
             models.Index(fields=["waiting_on", *LIST_ORDER], condition=~Q(waiting_on=""), name="task_by_party"),
             index_where_set("waiting_agent"),
+            models.Index(fields=["project"], condition=Q(delivery__in=SERVER_GATES), name="task_at_gate"),
             index_where_set("assignee_agent", *LIST_ORDER),
             index_where_set("assignee_user"),
             index_where_set("project", *LIST_ORDER),
@@ -222,6 +237,10 @@ class Task(TreeNode):
     @property
     def is_escalated(self) -> bool:
         return self.waiting_reason in ESCALATED
+
+    @property
+    def is_at_server_gate(self) -> bool:
+        return self.delivery in SERVER_GATES
 
     @property
     def escalates_at(self) -> datetime | None:

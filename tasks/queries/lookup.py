@@ -3,9 +3,10 @@
 import re
 import uuid
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 
 from agents.actor import SYSTEM, Actor
+from goals.models import Project
 from paperclip.lib.db.compiled import compiled
 from paperclip.lib.db.locking import lock_company
 from paperclip.lib.errors import NotFound
@@ -21,7 +22,17 @@ def task_with_id(task_id: uuid.UUID) -> QuerySet[Task]:
 
 @compiled
 def locked_task(task_id: uuid.UUID) -> QuerySet[Task]:
-    return Task.objects.filter(id=task_id).select_related("company").select_for_update(no_key=True, of=("self",))
+    # With this in the same query, finishing a task that has no repository costs no other.
+    repository = Project.objects.filter(id=OuterRef("project_id")).exclude(workspace_path="", repo_url="")
+    task = Task.objects.filter(id=task_id).select_related("company").annotate(had_repository=Exists(repository))
+    return task.select_for_update(no_key=True, of=("self",))
+
+
+def has_repository(task: Task) -> bool:
+    """Whether the project of a locked task has a workspace."""
+    if task.project_id == task.stored("project_id") and "had_repository" in vars(task):
+        return bool(vars(task)["had_repository"])
+    return task.project is not None and task.project.has_workspace
 
 
 def task_id_of(actor: Actor, ref: str) -> uuid.UUID:

@@ -16,6 +16,7 @@ from tasks.queries.chain_of_command import first_owner
 from tasks.queries.links import open_work
 from tasks.rules.breakers import check_run_count, count_block
 from tasks.rules.comments import ask_to_reply
+from tasks.rules.gates import retry
 from tasks.rules.lifecycle import move
 from tasks.rules.waiting import (
     end_escalation,
@@ -74,6 +75,10 @@ def apply_comment_to_wait(task: Task, actor: Actor, comment: Comment) -> None:
     From the party that the task waits on, it is an answer, and the task goes back to its assignee.
     From anyone else it lets the assignee try again, while the escalation keeps its deadline.
     """
+    if task.is_at_server_gate:
+        if actor.user and task.is_escalated:
+            retry(task)
+        return
     stuck = task.waiting_reason in (WaitReason.BLOCKED, WaitReason.STALLED)
     if (actor.agent and is_assignee(actor, task)) or not task.is_assigned_or_offered:
         return

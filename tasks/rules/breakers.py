@@ -19,7 +19,7 @@ def trip_breaker(task: Task, breaker: str, reason: str, *, to_board: bool = Fals
         stop_and_escalate(task, reason, owner)
         return
     add_system_comment(task, reason)
-    if task.status == Status.IN_REVIEW:
+    if task.status == Status.IN_REVIEW and not task.is_at_server_gate:
         escalate_to(task, owner, WaitReason.REVIEW)
     else:
         notify_board(task, "breaker", f"Agents were stopped on {task}", reason)

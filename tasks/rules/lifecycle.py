@@ -41,5 +41,6 @@ def move(task: Task, to: Status, actor: Actor, why: Why, action: str = "updated"
         cancelled_at=now if to == Status.CANCELLED else None,
         blocked_at=now if to == Status.BLOCKED else None,
         unblock_descriptor=None,
+        delivery="",
     )
     clear_block(task)

@@ -19,6 +19,7 @@ from tasks.rules.blocking import block
 from tasks.rules.breakers import count_return, stop_and_escalate
 from tasks.rules.comments import add_system_comment, own_latest_comment
 from tasks.rules.dependencies import require_open_parent, update_waiters
+from tasks.rules.gates import require_past_gate
 from tasks.rules.lifecycle import move, record_task_activity, require_transition
 from tasks.rules.saving import save_task
 from tasks.rules.waiting import wait_in_backlog, wait_on_assignee, wait_on_nobody, was_moved_to_backlog
@@ -50,6 +51,8 @@ def require_may_move(task: Task, actor: Actor, to: Status) -> None:
     elif task.status == Status.IN_REVIEW:
         if not review.is_reviewer(actor, task):
             raise Forbidden("not_reviewer", f"Only its reviewer decides on {task.identifier}, and never its author.")
+        if to == Status.DONE:
+            require_past_gate(task)
     elif to in (Status.DONE, Status.IN_REVIEW):
         if not permissions.is_holder(actor, task):
             raise Conflict(

@@ -8,10 +8,11 @@ from agents.models import Agent
 from agents.queries import board_member, employed_agent
 from paperclip.lib.db.compiled import by_ids
 from paperclip.lib.errors import Forbidden, Invalid
-from tasks.models import Status, Task, WaitReason, stages
+from tasks.models import Delivery, Status, Task, WaitReason, policy_of, stages
 from tasks.models.comments import Why
 from tasks.permissions import is_assignee, takers
 from tasks.queries.chain_of_command import managers
+from tasks.rules.gates import queue_at
 from tasks.rules.lifecycle import move
 from tasks.rules.waiting import wait_on_assignee, wait_on_reviewer
 
@@ -26,7 +27,9 @@ def set_policy(task: Task, actor: Actor, policy: dict[str, Any] | None) -> None:
         for participant in stage["participants"]:
             check_participant(task, actor, participant)
     task.set(execution_policy=policy, policy_author=actor.agent if policy else None, review_stage=0)
-    if task.status == Status.IN_REVIEW:
+    if task.delivery == Delivery.LANDING and policy:
+        queue_at(task, Delivery.CHECKS)  # The new reviewers have not seen it.
+    elif task.status == Status.IN_REVIEW and not task.is_at_server_gate:
         ask_for_review(task)
 
 
@@ -60,6 +63,15 @@ def choose_reviewer(task: Task) -> Agent | None:
 
 def ask_for_review(task: Task) -> None:
     wait_on_reviewer(task, choose_reviewer(task))
+
+
+def inherit_review(task: Task) -> None:
+    """Add the stages of its ancestors' policies. Call it for a subtask whose code their reviews will not cover."""
+    for ancestor in by_ids(Task, task.ancestor_ids[::-1]):
+        own = [{key: stage[key] for key in ("type", "participants")} for stage in stages(task)]
+        wanted = [{key: stage[key] for key in ("type", "participants")} for stage in stages(ancestor)]
+        if missing := [stage for stage in wanted if stage not in own]:
+            task.set(execution_policy=policy_of([*own, *missing]), policy_author_id=ancestor.policy_author_id)
 
 
 def is_reviewer(actor: Actor, task: Task) -> bool:

@@ -91,8 +91,14 @@ def wait_on_assignee(task: Task) -> None:
 
 
 def wait_on_reviewer(task: Task, reviewer: Agent | None) -> None:
-    task.ready = False
+    task.set(ready=False, blocked_reason="")
     escalate_to(task, reviewer, WaitReason.REVIEW)
+
+
+def wait_on_server(task: Task) -> None:
+    """The task waits for its check, or to land. `task.delivery` says which."""
+    task.set(ready=False, blocked_reason="")
+    wait(task, Party.SYSTEM, task.delivery, deadline=task.company.escalate_after)
 
 
 def wait_on_request(task: Task) -> None:
@@ -187,7 +193,7 @@ def retime_remaining_waits(company_id: uuid.UUID) -> None:
 
 def mistimed_tasks(company: Company) -> QuerySet[Task]:
     """A task that waits on the Board is left out, because its deadline is the daily reminder."""
-    timed = company.tasks.filter(check_at__isnull=False, waiting_on__in=[Party.AGENT, Party.TASKS])
+    timed = company.tasks.filter(check_at__isnull=False, waiting_on__in=[Party.AGENT, Party.TASKS, Party.SYSTEM])
     return timed.exclude(check_at=deadline_in(company))
 
 

@@ -127,10 +127,13 @@ class TaskPatch(TaskBody):
     comment = comment_field()
     reopen = serializers.BooleanField(required=False)
     unblock_descriptor = UnblockDescriptor(required=False, allow_null=True)
+    commit = serializers.CharField(
+        required=False, allow_blank=True, max_length=64, help_text="With an approval: the `head` that you have read."
+    )
 
     class Meta:
         model = Task
-        fields = [*TaskBody.Meta.fields, "comment", "reopen", "unblock_descriptor"]
+        fields = [*TaskBody.Meta.fields, "comment", "reopen", "unblock_descriptor", "commit"]
 
     def to_internal_value(self, data: Any) -> Any:
         return super().to_internal_value(with_resume_as_reopen(data))

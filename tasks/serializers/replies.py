@@ -55,7 +55,7 @@ class TaskSerializer(ApiModelSerializer):
         model = Task
         fields = [
             *ENTITY_FIELDS,
-            *["identifier", "issue_number", "title", "description", "status", "priority", "waiting_on"],
+            *["identifier", "issue_number", "title", "description", "status", "priority", "waiting_on", "delivery"],
             *[
                 "assignee_agent_id",
                 "assignee_user_id",
@@ -84,7 +84,7 @@ class TaskSerializer(ApiModelSerializer):
         return [{name: getattr(label, name) for name in LABEL_KEYS} for label in by_ids(Label, task.label_ids)]
 
     def get_execution_state(self, task: Task) -> dict[str, Any] | None:
-        pending, policy = task.status == Status.IN_REVIEW, stages(task)
+        pending, policy = task.status == Status.IN_REVIEW and not task.is_at_server_gate, stages(task)
         if not (pending or policy or task.review_outcome):
             return None
         approved = task.status == Status.DONE and task.review_outcome == "approved"
@@ -208,7 +208,7 @@ class EventTask(TaskSerializer):
         fields = [
             *["id", "identifier", "url", "title", "description", "status", "priority", "blocked_reason", "waiting_on"],
             *["assignee_agent_id", "assignee_user_id", "offered_to_agent_ids"],
-            *["goal_id", "project_id", "parent_id", "billing_code", "label_ids"],
+            *["goal_id", "project_id", "parent_id", "billing_code", "label_ids", "delivery"],
         ]
 
     def get_url(self, task: Task) -> str:

@@ -19,6 +19,7 @@ from tasks.rules.breakers import count_agent_wake, count_return, reset_breakers
 from tasks.rules.comments import add_comment, deliver_mentions
 from tasks.rules.dependencies import realign_goals, recheck_open_work, require_open_parent, set_blockers, update_waiters
 from tasks.rules.details import DETAIL_FIELDS, set_details
+from tasks.rules.gates import require_may_redirect, require_seen
 from tasks.rules.lifecycle import record_task_activity
 from tasks.rules.moves import cancel_descendants
 from tasks.rules.review import set_policy
@@ -105,13 +106,16 @@ def apply_update(
     comment: str = "",
     reopen: bool = False,
     unblock_descriptor: dict[str, Any] | None = None,
+    commit: str = "",
     **fields: Any,
 ) -> UpdateResult:
-    """`fields` are EDITABLE_FIELDS, ASSIGNMENT_FIELDS and `blocker_ids`."""
+    """`fields` are EDITABLE_FIELDS, ASSIGNMENT_FIELDS and `blocker_ids`. `commit` is the one that a reviewer read."""
     task = lock_task(actor, task_id)
     permissions.require_reader(actor, task)
     new_owner = assignment.requested_assignment(task, fields)
     to = planned_move(task, actor, Status.TODO if reopen and task.is_closed else status, new_owner)
+    if to == Status.DONE and task.delivery:
+        require_seen(task, actor, commit)
     goes_to_manager = new_owner is not None and assignment.is_handed_to_manager(task, actor, new_owner)
     came_back = new_owner is not None and assignment.counts_as_return(task, actor, new_owner)
     returns = task.returns
@@ -184,6 +188,8 @@ def apply_fields(
             raise Invalid("task_closed", f"{task.identifier} is {task.status}. Create a new task instead.")
     for name in edits.keys() & NOT_FOR_ASSIGNEES.keys():
         permissions.require_not_assignee(actor, task, NOT_FOR_ASSIGNEES[name])
+    if edits.keys() & {"project_id", "parent_id"}:
+        require_may_redirect(task, actor)
     relinked = set_blockers(task, actor, fields["blocker_ids"] or []) if "blocker_ids" in fields else {}
     set_details(task, actor, edits)
     if "parent_id" in edits and not task.is_closed:

@@ -3,7 +3,7 @@
 import uuid
 from datetime import datetime
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from agents.actor import SYSTEM, Actor, service
@@ -16,7 +16,7 @@ from paperclip.lib.db.locking import in_transaction
 from paperclip.lib.errors import Forbidden, Invalid
 from paperclip.lib.jobs import process_each
 from tasks import permissions
-from tasks.models import WITH_BOARD, Party, Status, Task, WaitReason
+from tasks.models import WITH_BOARD, Delivery, Party, Status, Task, TaskBranch, WaitReason
 from tasks.models.comments import Why
 from tasks.queries.chain_of_command import first_owner, next_owner
 from tasks.queries.links import join_identifiers, open_work
@@ -34,6 +34,7 @@ from tasks.rules.waiting import (
     retime_waits,
     wait_on_assignee,
 )
+from tasks.services.branches import live_runs
 
 BATCH = 200
 
@@ -99,6 +100,8 @@ def check_deadline(task_id: uuid.UUID) -> None:
         remind_board(task)
     elif task.is_escalated:
         escalate_one_level(task, SYSTEM, f"{task.waiting_agent} did not settle it in time.")
+    elif task.waiting_on == Party.SYSTEM:
+        check_gate_deadline(task, now)
     elif task.waiting_reason == WaitReason.TASKS:
         in_backlog = join_identifiers(open_work(task).in_backlog)
         mark_stalled(task, f"It waits on {in_backlog}, which nobody has been asked to start.", first_owner(task))
@@ -120,6 +123,21 @@ def remind_board(task: Task) -> None:
     title = f"Still waiting on you: {task if count == 1 else f'{count} tasks'}"
     notify_board(task if count == 1 else task.company, "reminder", title, "\n".join(map(str, oldest)))
     postpone(waiting, timezone.now() + REMIND_BOARD_EVERY)
+
+
+def check_gate_deadline(task: Task, now: datetime) -> None:
+    """A task that is queued behind a worker's other checks is not stalled."""
+    branch = task.branch
+    is_busy = TaskBranch.objects.filter(lease_id__isnull=False, lease_expires_at__gt=now)
+    if branch.pull_request.get("isOpen") and task.delivery == Delivery.LANDING:
+        mark_stalled(task, f"Its pull request has not been merged yet: {branch.pull_request['url']}", None)
+    elif branch.author_run_id in branch.open_run_ids and not live_runs([branch.author_run_id]):
+        lost = "Its author's work is on a worker that has not come back. Start that worker"
+        mark_stalled(task, f"{lost}, or answer here to go on with what is on its branch.", None)
+    elif is_busy.filter(Q(id=branch.id) | Q(has_slot=True, worker_queue=branch.worker_queue)).exists():
+        postpone(Task.objects.filter(id=task.id), now + task.company.escalate_after)
+    else:
+        mark_stalled(task, "No worker has checked or landed it. See whether a worker is running.", None)
 
 
 def check_pickup_deadline(task: Task, now: datetime) -> None:

@@ -9,7 +9,7 @@ from agents.models import Agent, AgentStatus
 from paperclip.lib.db.compiled import by_id, by_ids
 from paperclip.lib.db.locking import lock_company_shared
 from paperclip.lib.errors import Conflict, Invalid
-from tasks.models import ASSIGNMENT_FIELDS, OPEN, STOPPABLE, Assignment, Status, Task
+from tasks.models import ASSIGNMENT_FIELDS, OPEN, STOPPABLE, Assignment, ReviewWish, Status, Task
 from tasks.models.comments import Why
 from tasks.permissions import is_assignee, oversees, require_no_tripped_breaker, require_reader
 from tasks.queries.lookup import lock_another, lock_task
@@ -89,6 +89,10 @@ def take_over_and_finish(*, actor: Actor, task_id: uuid.UUID, comment: str = "")
         update_task(actor=actor, task_id=task_id, assignee_user_id=actor.user_id, status=Status.TODO, comment=reason)
     checkout_task(actor=actor, task_id=task_id)
     task = update_task(actor=actor, task_id=task_id, status=Status.DONE, comment=comment).task
-    if task.status == Status.IN_REVIEW:
+    if task.is_at_server_gate:
+        # Its branch may hold an agent's unfinished work, which must not land unseen.
+        task.branch.review_wish = ReviewWish.IF_CHANGED
+        task.branch.save_changes()
+    elif task.status == Status.IN_REVIEW:
         task = update_task(actor=actor, task_id=task_id, status=Status.DONE).task
     return task

@@ -16,7 +16,7 @@ from tasks.rules.waiting import wait_on_reviewer
 def report_trouble(task_id: uuid.UUID, reason: str) -> None:
     """The task leaves every inbox, so it costs no more runs. One that another run holds is left alone."""
     task = lock_task(SYSTEM, task_id)
-    if task.status == Status.IN_REVIEW:
+    if task.status == Status.IN_REVIEW and not task.is_at_server_gate:
         add_system_comment(task, reason)
         wait_on_reviewer(task, None)
     elif task.status in STOPPABLE and not task.checkout_run_id:

@@ -48,7 +48,13 @@ COMMENTS = {"create_comment", "comment_on_approval"}
 WORK = {
     *("accept_question", "add_work_product", "approve_approval", "ask_question", "attach_file", "cancel_run"),
     *("check_out_task", "create_goal", "create_label", "create_project", "create_routine", "create_subtask"),
-    *("create_task", "create_trigger", "end_agents_cool_down", "escalate_task", "invoke_heartbeat"),
+    *(
+        "create_task",
+        "create_trigger",
+        "end_agents_cool_down",
+        "escalate_task retry_gate waive_check",
+        "invoke_heartbeat",
+    ),
     *("link_approval", "pause_agent", "put_document", "reject_approval", "reject_question", "release_task"),
     *("remove_attachment", "remove_document", "request_approval", "request_revision_approval", "respond_question"),
     *("restore_revision", "resubmit_approval", "resume_agent", "run_routine", "unlink_approval", "update_goal"),

@@ -6,7 +6,9 @@ import subprocess
 import time
 
 from goals.models import Project
-from paperclip.workspaces.preparing import Source, prepare_workspace
+from paperclip.workspaces.preparing import prepare_workspace
+from paperclip.workspaces.sources import Source
+from tasks.queries.lineage import Lineage
 from tests.adapters.repository import shell
 
 FILES, COMMITS, ROUNDS, MOST_TIMES_A_WORKTREE = 20_000, 50_000, 7, 1.2
@@ -40,7 +42,7 @@ def test_a_workspace_is_ready_about_as_soon_as_a_worktree(world, settings, tmp_p
 
     def prepare(number):
         with contextlib.ExitStack() as held:
-            prepare_workspace(source, f"ACME-{number}", None, held)
+            prepare_workspace(source, Lineage(f"ACME-{number}"), held)
 
     first, ours, worktrees = seconds(lambda: prepare(0)), [], []
     for number in range(1, ROUNDS + 1):

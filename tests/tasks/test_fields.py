@@ -30,7 +30,7 @@ KEPT_BY_THE_SERVER = """
     completed_at cancelled_at ready waiting_on waiting_agent_id waiting_reason waiting_since check_at blocked_at
     blocked_reason blocked_run_id context_used_run_id waits_on_request open_requests unblock_descriptor
     policy_author_id review_stage review_outcome changes_requested_count breaker times_blocked returns failed_runs
-    agent_wakes runs_without_progress bypass_attempts
+    agent_wakes runs_without_progress bypass_attempts delivery has_branch
 """
 LEFT_OUT = {
     "api": {},

@@ -8,7 +8,9 @@ import pytest
 
 from agents.models import Agent
 from goals.models import Project
-from paperclip.workspaces.preparing import Source, prepare_workspace
+from paperclip.workspaces.preparing import prepare_workspace
+from paperclip.workspaces.sources import Source
+from tasks.queries.lineage import Lineage
 from tests.adapters.repository import COMMIT, make_repository, shell
 from tests.workspaces.support import commit, files_of, work
 from tests.world import ok
@@ -82,8 +84,8 @@ def test_a_deleted_clone_comes_back_with_its_commits_and_a_subtask_starts_from_t
 def test_a_subtask_has_the_commits_of_a_parent_whose_run_has_not_ended(world, site):
     source = Source.of(Project.objects.get(id=site.id))
     with contextlib.ExitStack() as held:
-        shell(prepare_workspace(source, "ACME-1", None, held)[0].directory, commit("plan"))
-        assert (prepare_workspace(source, "ACME-2", "ACME-1", held)[0].directory / "plan").exists()
+        shell(prepare_workspace(source, Lineage("ACME-1"), held)[0].directory, commit("plan"))
+        assert (prepare_workspace(source, Lineage("ACME-2", ("ACME-1",)), held)[0].directory / "plan").exists()
 
 
 def test_a_task_with_no_work_yet_follows_the_target_and_one_with_work_can_see_it(ada, site, repository):
@@ -107,8 +109,6 @@ def test_an_agent_may_rewrite_its_own_commits_but_not_what_a_person_pushed(ada, 
     assert (work(ada) / "b").exists()
 
     work(ada, f"git reset -q --hard HEAD~ && {commit('c')}")
-    assert shell(repository, "git log -1 --format=%s paperclip/ACME-1") == "Theirs"
-    work(ada, "git merge -q --no-edit origin/paperclip/ACME-1")
     assert shell(repository, "git ls-tree --name-only paperclip/ACME-1").split() == ["a", "app", "b", "c"]
 
 
@@ -138,7 +138,9 @@ def test_five_workers_that_prepare_one_task_at_once_all_get_it(site):
     site.set(setupCommand="echo once >> ready")
     source = Source.of(Project.objects.get(id=site.id))
     with ThreadPoolExecutor(5) as pool, contextlib.ExitStack() as held:
-        (directory,) = set(pool.map(lambda _: prepare_workspace(source, "ACME-1", None, held)[0].directory, range(5)))
+        (directory,) = set(
+            pool.map(lambda _: prepare_workspace(source, Lineage("ACME-1"), held)[0].directory, range(5))
+        )
     assert (directory / "ready").read_text() == "once\n"
 
 

@@ -7,8 +7,10 @@ import pytest
 
 from goals.models import Project
 from paperclip.workspaces import mirror
-from paperclip.workspaces.preparing import Source, prepare_workspace
+from paperclip.workspaces.preparing import prepare_workspace
+from paperclip.workspaces.sources import Source
 from paperclip.workspaces.tidying import tidy_clones
+from tasks.queries.lineage import Lineage
 from tests.adapters.repository import COMMIT, shell
 from tests.workspaces.support import commit, work
 from tests.world import ok
@@ -58,7 +60,7 @@ def test_commits_that_a_dead_worker_left_are_published_and_a_clone_in_use_is_lef
     ok(world.board.move(site.task(ada), "cancelled"))
     clock.advance(2 * 86400)
     with contextlib.ExitStack() as held:
-        clone = prepare_workspace(Source.of(Project.objects.get(id=site.id)), "ACME-1", None, held)[0].directory
+        clone = prepare_workspace(Source.of(Project.objects.get(id=site.id)), Lineage("ACME-1"), held)[0].directory
         shell(clone, commit("a"))
         tidy_clones()
         assert clone.exists()

@@ -7,7 +7,7 @@ import copy
 import re
 from typing import Any
 
-from goals.models import Project
+from goals.models import Land, Project
 from paperclip.company.project_serializers import WorkspaceSettings
 from paperclip.lib.errors import Malformed, Refusal
 from paperclip.lib.rest.serializers import shared_serializer
@@ -65,7 +65,19 @@ def patterns_problem(patterns: list[str]) -> str | None:
     return None
 
 
-VALUE_CHECKS: dict[str, Any] = {"repo_url": url_problem, "workspace_ref": ref_problem, "copy_files": patterns_problem}
+def protected_problem(patterns: list[str]) -> str | None:
+    """As in .gitignore, a leading slash means the top of the repository. A negation could only be misread."""
+    if negated := next((pattern for pattern in patterns if pattern.startswith("!")), None):
+        return f"“{negated}” cannot make an exception. List only what is protected."
+    return patterns_problem([pattern.removeprefix("/") for pattern in patterns])
+
+
+VALUE_CHECKS: dict[str, Any] = {
+    "repo_url": url_problem,
+    "workspace_ref": ref_problem,
+    "copy_files": patterns_problem,
+    "protected_paths": protected_problem,
+}
 
 
 def http_origin(url: str) -> str:
@@ -92,6 +104,11 @@ def with_settings(project: Project, settings: Settings) -> Project:
         found["repo_url"] = "Give a working directory or a repository URL, not both."
     if edited.copy_files and not edited.workspace_path:
         found["copy_files"] = "Files are copied from the working directory, so there must be one."
+    # Without a name, the target would be whichever branch the user happens to have checked out.
+    if edited.land == Land.MERGE and edited.workspace_path and not edited.workspace_ref:
+        found["workspace_ref"] = "Name the branch that finished work is merged into, such as main."
+    if edited.land == Land.PULL_REQUEST and not http_origin(edited.repo_url):
+        found["land"] = "A pull request needs the repository's https URL and an access token."
     private = dict(project.private_values)
     for name in SEALED_SETTINGS:
         try:

@@ -1,0 +1,175 @@
+"""The first two gates: that all of a task's work is on its branch, and that the check passes there."""
+
+from datetime import timedelta
+
+from goals.models import Land
+from paperclip.delivery.checks import check_base, check_commit, describe_failure, subject_of
+from paperclip.delivery.work import Work, digest, hold, ticket_of
+from paperclip.workspaces.clones import Clone
+from paperclip.workspaces.mirror import MergeConflict, Target
+from paperclip.workspaces.reporting import collect_and_report
+from paperclip.workspaces.snapshots import Unrelated, take_snapshot
+from paperclip.workspaces.sources import destination_of
+from tasks.models import Check, TaskBranch
+from tasks.models.branches import short
+from tasks.queries.lineage import Lineage, lineage_of
+from tasks.services import gates
+from tasks.services.branches import close_workspace
+from tasks.services.gates import listed
+
+LOOK_AGAIN = timedelta(seconds=5)
+FINISH_AGAIN = "Then commit, and mark the task done again."
+
+
+def check_task(work: Work, branch: TaskBranch) -> None:
+    lineage, ticket, mirror = lineage_of(branch.task), ticket_of(branch), work.mirror
+    work.lease.working_for = [ticket]
+    if not is_collected(work, branch, lineage):
+        gates.wait(ticket, LOOK_AGAIN)
+        return
+    if branch.author_run_id and (branch.uncommitted or branch.stray):
+        gates.send_back(ticket, describe_leftovers(branch))
+        return
+    target = work.fetch_target()
+    destination, head = destination_of(mirror, lineage, target), mirror.tip(branch.name)
+    if branch.author_run_id and branch.collected and not is_pushed(work, branch, head):
+        return
+    try:
+        snapshot = work.slowly(
+            lambda: take_snapshot(mirror, destination, head, work.project.protected_paths, work.source.mask)
+        )
+    except Unrelated as error:
+        gates.send_back(ticket, f"{error.message} Start again from that branch. {FINISH_AGAIN}")
+        return
+    if not snapshot.head:
+        note_merge_by_hand(work, branch, destination)
+        gates.show_changes(ticket, snapshot)
+        gates.pass_checks(ticket, has_changes=False, note=describe_kept_files(branch))
+        return
+    gates.show_changes(ticket, snapshot)
+    branch.set(head=snapshot.head, base=snapshot.base)
+    is_merged = bool(lineage.parents) or work.project.land != Land.BRANCH
+    if is_merged and merged_or_returned(work, branch, destination.commit, destination.branch) is None:
+        return
+    if branch.is_waived or not work.project.check_command.strip():
+        gates.pass_checks(ticket, has_changes=True, note=describe_kept_files(branch))
+    else:
+        check_changes(work, branch, destination, target.commit)
+
+
+def is_collected(work: Work, branch: TaskBranch, lineage: Lineage) -> bool:
+    """If the author's worker died or could not push, its clone is collected now, if it is on this machine."""
+    is_awaited = branch.author_run_id in branch.open_run_ids
+    clone = Clone(work.mirror.repository, lineage.identifier).load()
+    if not (is_awaited or branch.collected) or not clone.exists:
+        return not is_awaited
+    found = work.slowly(lambda: collect_and_report(clone, work.source, lineage))
+    close_workspace(branch.task_id, None, found)
+    branch.set(uncommitted=found[0].uncommitted, stray=found[0].stray, collected=found[0].unpushed)
+    return True
+
+
+def describe_leftovers(branch: TaskBranch) -> str:
+    parts = [f"It is not done, because some of its work is not on {branch.name}."]
+    if branch.uncommitted:
+        parts += [
+            "These files are not committed. Commit them, delete them or add them to .gitignore:",
+            listed(branch.uncommitted),
+        ]
+    if branch.stray:
+        parts += [
+            "There are commits in these places. Merge them into the branch, or delete them:",
+            listed(branch.stray),
+        ]
+    return "\n\n".join([*parts, "Then mark the task done again."])
+
+
+def describe_kept_files(branch: TaskBranch) -> str:
+    """A person cannot commit in an agent's workspace, so what is left there does not stop their work."""
+    left = [*branch.uncommitted, *branch.stray]
+    return f"An agent left these in the task's workspace. They stay there, and do not land:\n\n{listed(left)}" * bool(
+        left
+    )
+
+
+def is_pushed(work: Work, branch: TaskBranch, tip: str) -> bool:
+    """The author's commit could not be pushed after its run. Find out whose trouble that is."""
+    mirror, commit = work.mirror, work.mirror.commit(branch.collected)
+    if commit and tip and mirror.contains(tip, commit):
+        return True
+    if commit and tip and merged_or_returned(work, branch, tip, branch.name, commit) is None:
+        return False
+    refused = f"Its commits could not be pushed to {branch.name} in {mirror.repository}."
+    safe = "They are safe on its author's worker, and the log of its last run says why."
+    hold([branch], f"{refused} {safe} If you have that branch checked out, switch to another.")
+    return False
+
+
+def note_merge_by_hand(work: Work, branch: TaskBranch, destination: Target) -> None:
+    """Work that was shown here, and that a person has since merged themselves, has landed."""
+    mirror = work.mirror
+    if (
+        branch.head
+        and not branch.landed_at
+        and mirror.commit(branch.head)
+        and mirror.contains(destination.commit, branch.head)
+    ):
+        gates.note_merge(ticket_of(branch), mirror.first_with(destination.commit, branch.head))
+
+
+def merged_or_returned(work: Work, branch: TaskBranch, onto: str, name: str, head: str = "") -> str | None:
+    """Return the merge of the task's work into a commit. If they conflict, the task is sent back."""
+    try:
+        return merge_task(work, branch, onto, head)
+    except MergeConflict as conflict:
+        return_conflict(branch, name, conflict)
+        return None
+
+
+def merge_task(work: Work, branch: TaskBranch, onto: str, head: str = "") -> str:
+    message = f"Merge {branch.task.identifier}: {branch.task.title}"
+    return work.slowly(lambda: work.mirror.merge(onto, head or branch.head, message))
+
+
+def return_conflict(branch: TaskBranch, name: str, conflict: MergeConflict) -> None:
+    how = f"Run `git merge origin/{name}`, which is already fetched, and resolve them. {FINISH_AGAIN}"
+    gates.send_back(ticket_of(branch), f"It conflicts with {name} in these files:\n\n{listed(conflict.files)}\n\n{how}")
+
+
+def check_changes(work: Work, branch: TaskBranch, destination: Target, trusted: str) -> None:
+    ticket, cause = ticket_of(branch), red_cause(work, branch, destination)
+    if branch.trouble == digest(*cause):
+        hold([branch], "It waits for its target to pass the check.", *cause)
+        return
+    check = check_commit(work, branch.head, trusted, [branch])
+    if check.has_passed:
+        gates.pass_checks(ticket, has_changes=True, note=describe_kept_files(branch))
+        return
+    base = check_base(work, branch.base, trusted, check, branch)
+    if not base.has_passed and destination.commit != branch.base:
+        # It started from a commit that fails by itself. The target may have been mended since.
+        if (merged := merged_or_returned(work, branch, destination.commit, destination.branch)) is None:
+            return
+        if (check := check_commit(work, merged, trusted, [branch])).has_passed:
+            note = (
+                f"It started from a commit that fails the check. It passes together with today's {destination.branch}."
+            )
+            gates.pass_checks(ticket, has_changes=True, note=note)
+            return
+        base = check_base(work, destination.commit, trusted, check, branch)
+    if base.has_passed:
+        gates.send_back(ticket, f"{describe_failure(check)}\n\nMend it. {FINISH_AGAIN}", check)
+    else:
+        hold_for_red_target(branch, work, destination, base, check)
+
+
+def red_cause(work: Work, branch: TaskBranch, destination: Target) -> tuple[object, ...]:
+    """While these stay the same, checking again would only give the same result."""
+    return branch.head, subject_of(work, destination.commit), work.project.check_timeout_sec
+
+
+def hold_for_red_target(branch: TaskBranch, work: Work, destination: Target, base: Check, check: Check) -> None:
+    name = destination.branch or short(destination.commit)
+    reason = f"The check fails on {name} by itself, so this is not the author's to mend."
+    advice = f"Mend {name} or the project's commands, or let this task land despite its check."
+    hold([branch], f"{reason} {advice}\n\n{describe_failure(base)}", *red_cause(work, branch, destination), check=check)

@@ -1,0 +1,193 @@
+"""Runs a project's check command on a clean checkout of one commit, in the sandbox, with no token and no secret."""
+
+import contextlib
+import tempfile
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from django.conf import settings
+from django.db import DatabaseError
+from django.utils import timezone
+
+from paperclip.delivery.work import Work, digest, ticket_of
+from paperclip.lib.db.connections import release_connection
+from paperclip.sandbox.access import ANY_HOST, Access
+from paperclip.sandbox.commands import Result
+from paperclip.sandbox.scratch import remove_tree
+from paperclip.secrets.masking import MaskedStream
+from paperclip.stack import locks
+from paperclip.workspaces import progress
+from paperclip.workspaces.checkouts import check_out
+from paperclip.workspaces.progress import Stopped
+from paperclip.workspaces.setup import SETUP_TIMEOUT_SEC, cache_home, cache_variables, ending_of, quoted_end, run_shell
+from tasks.models import Check, CheckStatus, TaskBranch
+from tasks.services import gates
+
+KEPT_OUTPUT, MAX_OUTPUT = 64 * 1024, 64 * 2**20
+SAVE_OUTPUT_EVERY_SEC = 1
+# A target that has just failed is not checked again for each task that asks.
+FAILURE_KNOWN_FOR = timedelta(minutes=10)
+SILENT_FOR = timedelta(minutes=1)
+COMMAND_NOT_FOUND = 127
+# Agents, and the API that they call, get the processor first.
+LOW_PRIORITY = "command -v renice >/dev/null && renice -n 10 -p $$ >/dev/null || :; "
+
+
+def checkouts_root() -> Path:
+    return settings.DATA_DIR / "checks"
+
+
+def plain_variables(work: Work) -> dict[str, str]:
+    """Set-up runs files that an agent wrote, with the internet. So the project's secrets are left out."""
+    entries = work.project.private_values.get("env", {})
+    return {name: value for name, value in work.source.env.items() if entries[name]["type"] == "plain"}
+
+
+def subject_of(work: Work, commit: str) -> str:
+    project, tree = work.project, work.mirror.git("rev-parse", f"{commit}^{{tree}}")
+    commands = (project.setup_command, project.check_command, project.private_values.get("env"))
+    return digest(str(project.id), work.mirror.repository.folder, tree, commands)
+
+
+def known_result(work: Work, commit: str, failures_since: datetime | None = None) -> Check | None:
+    """Return a check of the same files that passed. With `failures_since`, a later one that failed comes first."""
+    checks = Check.objects.filter(subject=subject_of(work, commit), finished_at__isnull=False)
+    ended = checks.exclude(status=CheckStatus.INTERRUPTED).order_by("-created_at")
+    latest = ended.first() if failures_since else None
+    if latest and failures_since and latest.created_at >= failures_since:
+        return latest
+    return ended.filter(status=CheckStatus.PASSED).first()
+
+
+def check_commit(work: Work, commit: str, trusted: str, branches: list[TaskBranch]) -> Check:
+    """Return the commit's check, and show it on these tasks. Files that have passed are not checked again."""
+    if known := known_result(work, commit):
+        show(known, branches)
+        return known
+    check = run_check(work, commit, trusted, branches)
+    # Set-up uses the network, so one failure says little.
+    return run_check(work, commit, trusted, branches) if check.status == CheckStatus.SETUP_FAILED else check
+
+
+def check_base(work: Work, base: str, trusted: str, failed: Check, branch: TaskBranch) -> Check:
+    """Check what a failed commit was built on, to learn whose fault it is."""
+    since = max(timezone.now() - FAILURE_KNOWN_FOR, branch.retried_at or branch.created_at - FAILURE_KNOWN_FOR)
+    known = known_result(work, base, since)
+    # A missing program or a failed set-up may come from the machine, which an earlier pass does not rule out.
+    may_be_machine = failed.status == CheckStatus.SETUP_FAILED or failed.exit_code == COMMAND_NOT_FOUND
+    if known and not (known.has_passed and may_be_machine):
+        return known
+    return run_check(work, base, trusted, [])
+
+
+def show(check: Check, branches: list[TaskBranch]) -> None:
+    for branch in branches:
+        gates.show_check(ticket_of(branch), check)
+
+
+class LiveOutput:
+    """Keeps the end of a check's output in its row, where pages read it."""
+
+    def __init__(self, check: Check, work: Work) -> None:
+        self.check, self.masked = check, MaskedStream(work.source.mask)
+        self.saved, self.size = 0.0, 0
+
+    def write(self, text: str) -> None:
+        self.size += len(text)
+        # Only the end is kept, so a flood is not masked in full. What is masked starts well before what is kept.
+        shown = self.masked.feed(text[-2 * KEPT_OUTPUT :])
+        self.check.output = (self.check.output + shown.replace("\0", ""))[-KEPT_OUTPUT:]
+
+    def save(self) -> None:
+        if time.monotonic() - self.saved >= SAVE_OUTPUT_EVERY_SEC:
+            self.saved, self.check.updated_at = time.monotonic(), timezone.now()
+            with contextlib.suppress(DatabaseError):
+                self.check.save_changes()
+            release_connection()
+
+
+def run_check(work: Work, commit: str, trusted: str, branches: list[TaskBranch]) -> Check:
+    work.lease.take_slot()
+    project = work.project
+    check = Check(company_id=project.company_id, project=project, commit=commit, subject=subject_of(work, commit))
+    check.insert()
+    show(check, branches)
+    output = LiveOutput(check, work)
+
+    def must_stop() -> bool:
+        output.save()
+        return work.lease.must_stop() or output.size > MAX_OUTPUT
+
+    try:
+        release_connection()
+        failure, result = progress.watch(
+            lambda: run_commands(work, commit, trusted), on_text=output.write, must_stop=must_stop
+        )
+        check.set(status=CheckStatus.PASSED if result.succeeded else failure, exit_code=result.returncode)
+        check.ending = "" if result.succeeded else ending_of(result)[:200]
+    except Stopped:
+        if output.size <= MAX_OUTPUT:
+            raise
+        check.set(status=CheckStatus.FAILED, ending=f"It was stopped after it had printed {MAX_OUTPUT // 2**20} MB.")
+    finally:
+        status = CheckStatus.INTERRUPTED if check.status == CheckStatus.RUNNING else check.status
+        check.set(status=status, finished_at=timezone.now(), output=check.output + output.masked.close())
+        check.save_changes()
+    return check
+
+
+@contextlib.contextmanager
+def checkout_directory() -> Iterator[Path]:
+    """The lock tells `remove_abandoned_checkouts` that the directory is in use."""
+    checkouts_root().mkdir(exist_ok=True)
+    with (
+        tempfile.NamedTemporaryFile(dir=checkouts_root(), suffix=".lock") as file,
+        locks.take(Path(file.name), locks.SHARED),
+    ):
+        (directory := Path(file.name).with_suffix("")).mkdir()
+        try:
+            yield directory
+        finally:
+            remove_tree(directory)
+
+
+def remove_abandoned_checkouts() -> None:
+    for directory in checkouts_root().glob("*/"):
+        if directory.is_dir() and locks.is_free(lock := directory.with_suffix(".lock"), locks.EXCLUSIVE):
+            remove_tree(directory)
+            lock.unlink(missing_ok=True)
+
+
+def run_commands(work: Work, commit: str, trusted: str) -> tuple[CheckStatus, Result]:
+    """Return the result of the last command that ran, with the status that its failure would mean."""
+    project, caches = work.project, cache_home(work.project.id, "check")
+    remove_abandoned_checkouts()
+    with checkout_directory() as directory:
+        # The home is new each time, so that one check cannot leave settings for the next. Only caches are kept.
+        tree, home = directory / "work", directory / "home"
+        home.mkdir()
+        mirrors = check_out(work.mirror, tree, commit, trusted=trusted)
+        access = Access(writable=(tree, caches), readable=tuple(mirrors))
+        cwd, env = tree / work.mirror.repository.folder, cache_variables(caches) | plain_variables(work)
+        if project.setup_command.strip():
+            online = replace(access, hosts=(ANY_HOST,))
+            result = run_shell(LOW_PRIORITY + project.setup_command, cwd, home, env, online, SETUP_TIMEOUT_SEC)
+            if not result.succeeded:
+                return CheckStatus.SETUP_FAILED, result
+        script = LOW_PRIORITY + project.check_command
+        return CheckStatus.FAILED, run_shell(script, cwd, home, env, access, project.check_timeout_sec)
+
+
+def describe_failure(check: Check) -> str:
+    what = "Set-up failed" if check.status == CheckStatus.SETUP_FAILED else "The check failed"
+    missing = " A command was not found." * (check.exit_code == COMMAND_NOT_FOUND)
+    return f"{what}. {check.ending}{missing} The end of its output:\n\n{quoted_end(check.output)}"
+
+
+def mark_abandoned_checks() -> None:
+    """A running check saves its output every second, so one that is silent has lost its worker."""
+    silent = Check.objects.filter(status=CheckStatus.RUNNING, updated_at__lt=timezone.now() - SILENT_FOR)
+    silent.update(status=CheckStatus.INTERRUPTED, finished_at=timezone.now())

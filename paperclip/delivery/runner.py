@@ -1,0 +1,76 @@
+"""One delivery job, on a worker thread: claim, work, release."""
+
+import logging
+import uuid
+
+from django.db import DatabaseError
+
+from paperclip.delivery.checking import check_task
+from paperclip.delivery.landing import land_queue
+from paperclip.delivery.leases import Lease, NoSlot, claim, dispatch
+from paperclip.delivery.work import Work, hold, ticket_of
+from paperclip.lib.errors import Refusal
+from paperclip.lib.jobs import shutting_down
+from paperclip.workspaces.progress import Stopped
+from paperclip.workspaces.sources import Source
+from tasks.models import Delivery
+from tasks.services import gates
+
+logger = logging.getLogger(__name__)
+
+# After this many in a row the check is probably the cause, as when it uses up the machine's memory.
+MAX_LOST_LEASES = 3
+DEAD_WORKERS = "dead workers"
+
+
+def advance(task_id: uuid.UUID) -> bool:
+    """Take the task through the gate that it is at. Return whether this worker got it."""
+    if shutting_down.is_set() or not (lease := claim(task_id)):
+        return False
+    needs_slot = False
+    try:
+        work_on(lease)
+    except NoSlot:
+        needs_slot = True
+    except Stopped:
+        pass  # Whatever is still at its gate is taken up again.
+    finally:
+        lease.release(needs_slot=needs_slot)
+    dispatch()
+    return True
+
+
+def work_on(lease: Lease) -> None:
+    first, source = lease.branches[0], None
+    if first.lost_leases >= MAX_LOST_LEASES or first.trouble == DEAD_WORKERS:
+        for branch in lease.branches:
+            reason = (
+                f"Its worker died {MAX_LOST_LEASES} times in a row while it had this task. To try again, answer here."
+            )
+            gates.hold(ticket_of(branch), reason, DEAD_WORKERS)
+        return
+    try:
+        project = first.task.project
+        source = Source.of(project) if project and project.has_workspace else None
+        if not (source and (repository := source.repository())):
+            pass_without_repository(lease)
+        elif first.task.delivery == Delivery.CHECKS:
+            check_task(Work(lease, source, repository), first)
+        else:
+            land_queue(Work(lease, source, repository), lease.branches)
+    except (Stopped, NoSlot, DatabaseError):
+        raise
+    except Refusal as refusal:
+        hold(lease.branches, source.mask.apply(refusal.message) if source else refusal.message)
+    except Exception as error:
+        logger.exception("Could not deliver %s", first.task.identifier)
+        hold(lease.branches, f"Paperclip failed on it ({type(error).__name__}). The worker's log has the details.")
+
+
+def pass_without_repository(lease: Lease) -> None:
+    """The project is a plain folder, or has no workspace any more."""
+    for branch in lease.branches:
+        if branch.head and not branch.landed_at:
+            hold([branch], f"Its work is on {branch.name}, but its project no longer has that repository.")
+        else:
+            gates.pass_checks(ticket_of(branch), has_changes=False)

@@ -1,0 +1,55 @@
+"""One job's work on a project's repository, under its lease."""
+
+import hashlib
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+from goals.models import Project
+from paperclip.delivery.leases import Lease
+from paperclip.lib.db.connections import release_connection
+from paperclip.workspaces.mirror import Mirror, Target
+from paperclip.workspaces.progress import watch
+from paperclip.workspaces.repository import Repository
+from paperclip.workspaces.sources import Source
+from tasks.models import Check, TaskBranch
+from tasks.services import gates
+from tasks.services.gates import Ticket
+
+T = TypeVar("T")
+
+TRY_AGAIN = "Paperclip looks again every minute. To try again now, answer here."
+
+
+def ticket_of(branch: TaskBranch) -> Ticket:
+    return Ticket(branch.task_id, branch.round)
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()
+
+
+def hold(branches: Iterable[TaskBranch], reason: str, *cause: object, check: Check | None = None) -> None:
+    """Pass trouble to the Board. It is told again only if the `cause` changes, or with none given, the reason."""
+    for branch in branches:
+        gates.hold(ticket_of(branch), f"{reason}\n\n{TRY_AGAIN}", digest(*cause or [reason]), check)
+
+
+class Work:
+    def __init__(self, lease: Lease, source: Source, repository: Repository) -> None:
+        self.lease, self.source, self.mirror = lease, source, Mirror(repository)
+
+    @property
+    def project(self) -> Project:
+        return self.source.project
+
+    def slowly(self, work: Callable[[], T], on_text: Callable[[str], object] = len) -> T:
+        """Do what may take longer than the lease lasts. It makes no query, and raises Stopped if the lease is lost."""
+        release_connection()
+        return watch(work, on_text=on_text, must_stop=self.lease.must_stop)
+
+    def fetch_target(self) -> Target:
+        def fetch() -> Target:
+            self.mirror.fetch()
+            return self.mirror.target(self.project.workspace_ref)
+
+        return self.slowly(fetch)

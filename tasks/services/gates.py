@@ -1,0 +1,271 @@
+"""What workers report about a task at its gates, and what people can do about one that is held there."""
+
+import functools
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Concatenate, ParamSpec
+
+from django.utils import timezone
+
+from agents.actor import SYSTEM, Actor, service
+from paperclip.lib.db.locking import in_transaction
+from paperclip.lib.errors import Conflict, Invalid, Refusal
+from paperclip.lib.text import excerpt
+from tasks.models import ChangedFile, Check, Delivery, Party, ReviewWish, Status, Task
+from tasks.models.branches import short
+from tasks.queries.lineage import parents_in_project
+from tasks.queries.lookup import has_repository, lock_task
+from tasks.rules import finishing, gates
+from tasks.rules.breakers import count_return, reset_breakers
+from tasks.rules.comments import add_comment, add_system_comment
+from tasks.rules.dependencies import update_waiters
+from tasks.rules.lifecycle import move, record_task_activity
+from tasks.rules.review import ask_for_review, inherit_review
+from tasks.rules.saving import save_task
+from tasks.rules.waiting import escalate_stall, wait_on_assignee, wait_on_server
+from tasks.services.branches import Snapshot, store_snapshot
+
+RETRY_EVERY = timedelta(minutes=1)
+MAX_NAMED_FILES = 20
+
+P = ParamSpec("P")
+
+
+@dataclass(frozen=True)
+class Ticket:
+    """Names one stay of a task at a gate."""
+
+    task_id: uuid.UUID
+    round: int
+
+
+def is_current(task: Task, ticket: Ticket) -> bool:
+    return task.is_at_server_gate and task.branch.round == ticket.round
+
+
+def report(apply: Callable[Concatenate[Task, P], None]) -> Callable[Concatenate[Ticket, P], bool]:
+    """Decorate what a worker reports. It is applied only if the task is still where the worker found it."""
+
+    @in_transaction
+    @functools.wraps(apply)
+    def run(ticket: Ticket, /, *args: P.args, **kwargs: P.kwargs) -> bool:
+        task = lock_task(SYSTEM, ticket.task_id)
+        if not is_current(task, ticket):
+            return False
+        apply(task, *args, **kwargs)
+        save(task, SYSTEM)
+        return True
+
+    return run
+
+
+def save(task: Task, actor: Actor) -> None:
+    has_closed = task.is_closed and task.status != task.stored("status")
+    task.branch.save_changes()
+    save_task(task, actor)
+    if has_closed:
+        update_waiters(task, actor)
+
+
+def listed(names: list[str]) -> str:
+    """Return names that an agent chose as a block of code, which no name can close."""
+    lines = [" ".join(name.split()) for name in names[:MAX_NAMED_FILES]]
+    lines += [f"and {len(names) - MAX_NAMED_FILES:,} more"] * (len(names) > MAX_NAMED_FILES)
+    return "\n".join(f"    {line}" for line in lines)
+
+
+@report
+def show_changes(task: Task, snapshot: Snapshot) -> None:
+    store_snapshot(task.branch, snapshot)
+
+
+@report
+def note_merge(task: Task, commit: str) -> None:
+    task.branch.set(landed_commit=commit, landed_at=timezone.now())
+
+
+@report
+def show_check(task: Task, check: Check) -> None:
+    task.branch.latest_check = check
+
+
+@report
+def send_back(task: Task, reason: str, check: Check | None = None) -> None:
+    """The author must mend something. This counts as a return, so a loop ends at a person."""
+    task.branch.latest_check = check or task.branch.latest_check
+    return_to_author(task, reason)
+
+
+def return_to_author(task: Task, reason: str) -> None:
+    move(task, Status.TODO, SYSTEM, add_comment(task, SYSTEM, reason))
+    task.review_stage = 0
+    wait_on_assignee(task)
+    if task.assignee_agent_id:
+        count_return(task)
+
+
+@report
+def hold(task: Task, reason: str, trouble: str, check: Check | None = None) -> None:
+    """No agent can mend this, so the Board is told, once for each `trouble`. A worker looks again every minute."""
+    branch = task.branch
+    if branch.trouble != trouble or task.waiting_on != Party.BOARD:
+        add_system_comment(task, reason)
+        escalate_stall(task, excerpt(reason.partition("\n\n")[0]), None)
+    branch.set(trouble=trouble, due_at=timezone.now() + RETRY_EVERY, latest_check=check or branch.latest_check)
+
+
+@report
+def wait(task: Task, /, delay: timedelta, **columns: object) -> None:
+    """Nothing is wrong, and nothing can be done yet. `columns` are set on the task's branch."""
+    if task.branch.trouble:
+        wait_on_server(task)
+    task.branch.set(trouble="", due_at=timezone.now() + delay, **columns)
+
+
+@report
+def check_again(task: Task, reason: str) -> None:
+    add_system_comment(task, reason)
+    task.review_stage = 0
+    gates.queue_at(task, Delivery.CHECKS)
+
+
+@report
+def pass_checks(task: Task, *, has_changes: bool, note: str = "") -> None:
+    branch = task.branch
+    assert task.project is not None or not has_changes
+    if note:
+        add_system_comment(task, note)
+    if has_changes and task.parent_id and not parents_in_project(task):
+        inherit_review(task)
+    protected = unapproved_protected_files(task) if has_changes else []
+    branch.set(
+        trouble="", needs_person=bool(protected), protected_paths=task.project.protected_paths if task.project else []
+    )
+    if protected:
+        add_system_comment(task, f"It changes protected paths, so a person must approve it:\n\n{listed(protected)}")
+    if branch.reviewed != branch.head:
+        branch.set(reviewed=branch.head, replaced_at=timezone.now() if branch.reviewed else None)
+    if branch.review_wish == ReviewWish.IF_CHANGED and not has_changes:
+        finish_unchanged(task)
+    elif branch.review_wish or finishing.needs_review(task):
+        task.delivery = Delivery.REVIEW
+        ask_for_review(task)
+    elif has_changes:
+        finishing.pass_review(task)
+    else:
+        finish_unchanged(task)
+
+
+def unapproved_protected_files(task: Task) -> list[str]:
+    """A person who approved a file in a subtask or a blocker is not asked about the same content again."""
+    if not (files := list(task.branch.files.filter(is_protected=True).values_list("path", "version"))):
+        return []
+    delivered = ChangedFile.objects.filter(is_protected=True, branch__task__status=Status.DONE)
+    related = delivered.filter(branch__task__ancestor_ids__contains=[task.id], branch__task__parent__isnull=False)
+    related = related | delivered.filter(branch__task__dependents__task=task)
+    approved = set(related.filter(branch__needs_person=False).values_list("path", "version"))
+    return [path for path, version in files if (path, version) not in approved]
+
+
+def finish_unchanged(task: Task) -> None:
+    if task.branch.landed_at:
+        finish(task, Delivery.LANDED, "Its work has landed already.")
+    else:
+        finish(task, Delivery.UNCHANGED, "No code changed.")
+
+
+def finish(task: Task, delivery: Delivery, note: str) -> None:
+    try:
+        finishing.require_may_finish(task, SYSTEM)
+    except Refusal as refusal:
+        # It was given a subtask, a blocker or a question while it was at a gate.
+        move(task, Status.TODO, SYSTEM, add_comment(task, SYSTEM, f"{note} {refusal.message}"))
+        wait_on_assignee(task)
+    else:
+        finishing.complete(task, SYSTEM, note, delivery)
+
+
+@report
+def leave_on_branch(task: Task) -> None:
+    finish(task, Delivery.ON_BRANCH, f"Its work is on {task.branch.name}, at {short(task.branch.head)}.")
+
+
+@in_transaction
+def may_land(ticket: Ticket) -> bool:
+    """Ask this just before the target is moved. A task that can no longer finish is returned."""
+    task = lock_task(SYSTEM, ticket.task_id)
+    if not is_current(task, ticket):
+        return False
+    try:
+        finishing.require_may_finish(task, SYSTEM)
+    except Refusal:
+        finish(task, Delivery.LANDED, "It has not landed.")
+        save(task, SYSTEM)
+        return False
+    return True
+
+
+@in_transaction
+def record_landing(ticket: Ticket, head: str, target: str, commit: str, check: Check | None = None) -> None:
+    """The work has landed. That is recorded even if the task was cancelled or returned at the same moment."""
+    task = lock_task(SYSTEM, ticket.task_id)
+    branch, note = task.branch, f"It landed on {target}, at {short(commit)}."
+    if branch.head == head and branch.landed_commit != commit:
+        branch.set(landed_commit=commit, landed_at=timezone.now(), target=target, trouble="")
+        branch.latest_check = check or branch.latest_check
+        record_task_activity(task, SYSTEM, "landed", note, details={"target": target, "commit": commit})
+        if not is_current(task, ticket):
+            add_system_comment(task, f"{note} That happened before it could be stopped.")
+    if is_current(task, ticket):
+        finish(task, Delivery.LANDED, note)
+    save(task, SYSTEM)
+
+
+@service
+def retry_gate(*, actor: Actor, task_id: uuid.UUID) -> Task:
+    actor.require_board("retry a check or a landing")
+    task = lock_task(actor, task_id)
+    if not (task.is_at_server_gate and task.is_escalated):
+        raise Conflict("not_held", f"Nothing holds up the check or the landing of {task.identifier}.")
+    record_task_activity(task, actor, "delivery_retried")
+    gates.retry(task)
+    save(task, actor)
+    return task
+
+
+def may_waive(task: Task) -> bool:
+    """Whether the task has a commit whose check has not passed, and no run is changing it."""
+    if not task.has_branch or task.is_closed or task.checkout_run_id or not task.is_assigned:
+        return False
+    check, is_waiting = task.branch.latest_check, task.is_at_server_gate or task.status != Status.IN_REVIEW
+    return bool(task.branch.head and check and not check.has_passed and not task.branch.is_waived and is_waiting)
+
+
+@service
+def waive_check(*, actor: Actor, task_id: uuid.UUID, reason: str, commit: str = "") -> Task:
+    """Let the task's present commit go on despite its check. Any review that it needs still follows."""
+    actor.require_board("land work despite its check")
+    task = lock_task(actor, task_id)
+    if not reason.strip():
+        raise Invalid("comment_required", "Say why it may land despite its check.")
+    if not (may_waive(task) and has_repository(task)) or task.status == Status.BACKLOG:
+        raise Conflict(
+            "nothing_to_waive", f"{task.identifier} has no failed check to pass over, or a run is working on it."
+        )
+    gates.require_seen(task, actor, commit)
+    finishing.require_may_finish(task, actor)
+    branch, comment = task.branch, add_comment(task, actor, reason)
+    branch.set(waived=branch.head, waived_by=actor.user)
+    record_task_activity(task, actor, "check_waived", comment, details={"commit": branch.head})
+    reset_breakers(task)
+    if task.is_at_server_gate:
+        gates.retry(task)
+    else:
+        if task.status != Status.IN_PROGRESS:
+            move(task, Status.IN_PROGRESS, actor, comment)
+        move(task, Status.IN_REVIEW, actor, comment)
+        gates.submit(task, None, branch.review_wish)
+    save(task, actor)
+    return task
