@@ -1,5 +1,6 @@
 """A model server on loopback that plays a script, in the wire format of whichever CLI asks."""
 
+import gzip
 import json
 import threading
 import uuid
@@ -131,11 +132,12 @@ class Handler(BaseHTTPRequestHandler):
         self.reply(200 if self.is_authorised() else refusal, "application/json", "{}")
 
     def do_POST(self):
-        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        body = self.body()
         route = self.path.partition("?")[0]
         speak = next((speak for ending, speak in FORMATS.items() if route.endswith(ending)), None)
         if speak is None:
             return self.refuse(Refuse(404, "No such route."))
+        request = json.loads(body)
         step = self.server.next_step([route, request]) if self.is_authorised() else Refuse(401, "Invalid API key.")
         if isinstance(step, Refuse):
             return self.refuse(step)
@@ -144,6 +146,12 @@ class Handler(BaseHTTPRequestHandler):
             for event in speak(step, request)
         )
         return self.reply(200, "text/event-stream", events + ("data: [DONE]\n\n" if speak is chat else ""))
+
+    def body(self):
+        data = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        if self.headers.get("Content-Encoding") == "gzip":
+            return gzip.decompress(data)
+        return data
 
     def is_authorised(self):
         return any(self.server.key in value for value in self.headers.values())
@@ -164,8 +172,11 @@ class Handler(BaseHTTPRequestHandler):
 
 
 class Model(ThreadingHTTPServer):
+    handler = Handler
+
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), Handler)
+        super().__init__(("127.0.0.1", 0), self.handler)
+        self.lock = threading.Lock()
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.key = new_id("scripted-key")
         self.script, self.requests = deque(), []
