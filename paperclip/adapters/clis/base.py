@@ -1,9 +1,10 @@
 """What the adapters of model CLIs share. A subclass says how its CLI is started and how its output is read."""
 
+import contextlib
 import dataclasses
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import ClassVar
 
@@ -16,6 +17,7 @@ from paperclip.adapters.clis.config import DEFAULT_SESSION_TOKENS, CliConfig
 from paperclip.adapters.clis.errors import CliError
 from paperclip.adapters.clis.probes import Probe
 from paperclip.adapters.clis.reader import GAVE_UP, Launch, Reader
+from paperclip.adapters.clis.setup import Setup, servers_in
 from paperclip.adapters.clis.tally import Tally, digest
 from paperclip.adapters.confinement import confine, find_program
 from paperclip.adapters.environment import run_environment
@@ -29,9 +31,10 @@ from paperclip.lib.db.locking import in_transaction, lock_row
 from paperclip.lib.errors import Invalid, Refusal
 from paperclip.lib.findings import Finding
 from paperclip.lib.rest.serializers import ApiSerializer, parse
-from paperclip.sandbox.access import Access
+from paperclip.sandbox.access import ANY_HOST, Access
 from paperclip.sandbox.environment import inherited_environment
 from paperclip.sandbox.process_tree import Command
+from paperclip.sandbox.scratch import scratch_directory
 from paperclip.secrets.keyring import Keyring
 from paperclip.workspaces.directories import agent_directory
 
@@ -54,6 +57,7 @@ class CliAdapter(Adapter):
     key_variables: ClassVar[tuple[str, ...]]
     login_variables: ClassVar[tuple[str, ...]] = ()  # the variables besides HOME that decide which login is used
     login_command: ClassVar[str]
+    provider_hosts: ClassVar[tuple[str, ...]] = (ANY_HOST,)  # written as in `allowedDomains`
     quiet_variables: ClassVar[dict[str, str]] = {}  # these turn off telemetry and updates
 
     def arguments(self, launch: Launch) -> list[str]:
@@ -64,9 +68,13 @@ class CliAdapter(Adapter):
         """Return default environment variables, which the agent's own `env` overrides."""
         return {}
 
-    def own_directories(self, launch: Launch) -> list[Path]:
-        """Return the folders of the data directory that the CLI needs. The sandbox hides the others."""
-        return []
+    def provider_variables(self, setup: Setup) -> dict[str, str]:
+        """Return the default variables that “Test this agent” needs too."""
+        return {}
+
+    def hosts(self, setup: Setup) -> Iterable[str]:
+        """Return the hosts that the CLI needs with these settings. The server of `baseUrl` is always allowed."""
+        return self.provider_hosts
 
     def examine_access(self, probe: Probe) -> Iterator[Finding]:
         """Check that the CLI has an API key or a login."""
@@ -100,13 +108,27 @@ class CliAdapter(Adapter):
             "or give its path as the agent's command.",
         )
 
+    @contextlib.contextmanager
+    def set_up(self, agent: Agent, own_env: dict[str, str]) -> Iterator[Setup]:
+        """`own_env` is the agent's `env`. Its HOME and `login_variables` only say whose login is used."""
+        with confine(agent) as box, scratch_directory() as files:
+            env = box.env | own_env | {"HOME": str(box.home)}
+            yield Setup(parse(self.Config, agent.adapter_config), env, box, files)
+
+    def access(self, program: str, setup: Setup) -> Access:
+        hosts = (*servers_in(setup.config, "base_url"), *self.hosts(setup))
+        return setup.box.access | Access(readable=(setup.files,), programs=(Path(program),), hosts=hosts)
+
     def examine(self, agent: Agent) -> Iterator[Finding]:
         read_instructions_file(agent)
-        env = self.quiet_variables | agent_environment(agent)
-        probe = Probe(self.program(agent, env), parse(self.Config, agent.adapter_config), env, agent_directory(agent))
-        yield (version := probe.version(self.label))
-        if version.level == "ok":
-            yield from self.examine_access(probe)
+        program = self.program(agent, agent_environment(agent))
+        with self.set_up(agent, Keyring(agent).values("env")) as setup:
+            env = self.quiet_variables | self.provider_variables(setup) | setup.env
+            probe = Probe(setup.config, env, setup.box, setup.files, program, self.access(program, setup))
+            yield (version := probe.version(self.label))
+            if version.level == "ok":
+                yield probe.shell()
+                yield from self.examine_access(probe)
 
     def how_to_sign_in(self) -> str:
         return f"Run `{self.login_command}` as Paperclip's user, or give the agent {self.key_variables[0]}."
@@ -120,10 +142,11 @@ class CliAdapter(Adapter):
         )
         reader = None
         try:
-            with confine(context.agent) as box, planned_run(context) as plan:
+            with self.set_up(context.agent, env) as setup, planned_run(context) as plan:
                 tally = Tally(context, plan, self.account_of(context.agent), self.provider_of(context.agent))
                 model = fallback or config.get("model", "")
-                launch = Launch(context, config, box.env | plan.env | env, model, plan, tally, box.scratch, box)
+                env = setup.env | {name: value for name, value in plan.env.items() if name not in (*env, "HOME")}
+                launch = Launch(config, env, setup.box, setup.files, context, model, plan, tally)
                 ended, reader = self.run_conversation(program, launch, build_prompt(context.run, plan))
             tally.close()
             return self.final_outcome(ended, reader, fallback)
@@ -155,16 +178,15 @@ class CliAdapter(Adapter):
         with tempfile.TemporaryFile() as stdin:  # unlike a pipe, a file cannot block the worker
             stdin.write(prompt.encode())
             stdin.seek(0)
-            env = self.quiet_variables | self.variables(launch) | launch.env | {"PWD": str(launch.agenda.cwd)}
-            command = Command([program, *self.arguments(launch)], launch.agenda.cwd, env, self.access(launch), stdin)
+            defaults = self.quiet_variables | self.provider_variables(launch) | self.variables(launch)
+            env, access = defaults | launch.env | {"PWD": str(launch.agenda.cwd)}, self.access(program, launch)
+            words = [program, *self.arguments(launch)]
+            command = Command(words, launch.agenda.cwd, env, access | launch.agenda.access, stdin)
             ended = run_process(
                 context, command, grace_sec=launch.config.get("grace_sec", DEFAULT_GRACE_SEC), listener=reader
             )
         reader.close()
         return ended, reader
-
-    def access(self, launch: Launch) -> Access:
-        return launch.box.access | launch.agenda.access | Access(writable=tuple(self.own_directories(launch)))
 
     def error_of(self, ended: Outcome, reader: Reader) -> CliError:
         return reader.cli_error or CliError(f"{ended.error} {reader.stderr_tail}".strip())

@@ -1,35 +1,28 @@
 import json
-import shutil
-import sys
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from typing import Any
 
 from paperclip.adapters.clis.base import MCP_COMMAND, CliAdapter
+from paperclip.adapters.clis.clouds import azure_hosts, bedrock_hosts, vertex_hosts
 from paperclip.adapters.clis.config import CliConfig, env_field, name_field, turns_field
 from paperclip.adapters.clis.errors import from_now
-from paperclip.adapters.clis.probes import Probe
+from paperclip.adapters.clis.probes import CLOUD_UNTESTED, Probe
 from paperclip.adapters.clis.reader import PLACEHOLDER_KEY, Event, Launch, Reader, option
+from paperclip.adapters.clis.setup import Setup, is_on, servers_in
 from paperclip.adapters.clis.tally import Tokens, micros, tokens
-from paperclip.adapters.config_fields import switch_field
 from paperclip.lib.findings import Finding
 
-TOOLS = "Bash,Read,Edit,Write,Glob,Grep"
+TOOLS = "Bash,Read,Edit,Write,Glob,Grep,Skill"
 LONGEST_RETRY_SEC = 20
-# Claude Code's Linux sandbox puts a device file at each of these names that is unused, and `git add -A` fails on device
-# files.
-SANDBOX_PLACEHOLDERS = (
-    *(".bash_profile", ".bashrc", ".profile", ".zprofile", ".zshrc", ".gitconfig", ".gitmodules"),
-    *(".ripgreprc", ".mcp.json", ".idea", ".vscode", ".claude/"),
-)
+API_URL = "https://api.anthropic.com"
+URL_VARIABLES = [f"ANTHROPIC_{cloud}BASE_URL" for cloud in ("", "BEDROCK_", "VERTEX_", "FOUNDRY_")]
+SETTINGS = {"sandbox": {"enabled": False}, "disableAllHooks": True}
 
 
 class ClaudeConfig(CliConfig):
     env = env_field("ANTHROPIC_API_KEY")
     effort = name_field("Effort", "Such as low, medium or high. Empty: the CLI's default.")
     max_turns_per_run = turns_field()
-    disable_sandbox = switch_field("Run its shell unsandboxed", "It can then do whatever Paperclip's user can.")
-    dangerously_skip_permissions = switch_field("Skip all permission checks", "Every tool, anywhere. Not for root.")
 
 
 class ClaudeReader(Reader):
@@ -114,26 +107,6 @@ class ClaudeReader(Reader):
         self.tally.reconcile(self.model, total, None if is_guess else micros(event["total_cost_usd"]))
 
 
-def settings_of(launch: Launch) -> dict[str, Any]:
-    sandbox = {
-        "enabled": not launch.config.get("disable_sandbox"),
-        "allowUnsandboxedCommands": False,
-        "network": {"allowedDomains": launch.config.get("allowed_domains", [])},
-        "filesystem": {"allowWrite": []},
-    }
-    return {"sandbox": sandbox}
-
-
-def is_in_linux_sandbox(config: dict[str, Any]) -> bool:
-    return sys.platform == "linux" and not config.get("disable_sandbox")
-
-
-def git_ignoring_placeholders(launch: Launch) -> dict[str, str]:
-    patterns = "\n".join([*SANDBOX_PLACEHOLDERS, ""])
-    setting = {"GIT_CONFIG_KEY_0": "core.excludesFile", "GIT_CONFIG_VALUE_0": launch.file("ignore", patterns)}
-    return {"GIT_CONFIG_COUNT": "1", **setting}
-
-
 class ClaudeAdapter(CliAdapter):
     label = "Claude Code"
     Config = ClaudeConfig
@@ -155,14 +128,14 @@ class ClaudeAdapter(CliAdapter):
         servers = (
             {} if config.get("disable_mcp") else {"paperclip": {"command": MCP_COMMAND[0], "args": MCP_COMMAND[1:]}}
         )
-        guarded = ["--permission-mode", "acceptEdits", "--tools", TOOLS, "--allowedTools", "Bash,mcp__paperclip"]
         return [
             *["--print", "--output-format", "stream-json", "--verbose", "--include-partial-messages"],
-            *(["--dangerously-skip-permissions"] if config.get("dangerously_skip_permissions") else guarded),
-            # A workspace's own settings could run hooks outside the sandbox.
-            *["--setting-sources", "", "--settings", json.dumps(settings_of(launch))],
+            *["--permission-mode", "bypassPermissions", "--tools", TOOLS],
+            # A repository's settings could send the key to another server. An added directory gives its CLAUDE.md and
+            # its skills, and no settings.
+            *["--setting-sources", "", "--settings", json.dumps(SETTINGS)],
             *["--strict-mcp-config", "--mcp-config", json.dumps({"mcpServers": servers})],
-            *option("--add-dir", *launch.agenda.other_directories),
+            *option("--add-dir", launch.agenda.cwd, *launch.agenda.other_directories),
             *option("--model", launch.model),
             *option("--effort", config.get("effort")),
             *option("--max-turns", config.get("max_turns_per_run")),
@@ -172,39 +145,47 @@ class ClaudeAdapter(CliAdapter):
         ]
 
     def variables(self, launch: Launch) -> dict[str, str]:
-        # Claude Code keeps one memory for each repository, so agents would share it.
-        variables = {"CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1", "CLAUDE_CODE_MAX_RETRIES": "5"}
-        if is_in_linux_sandbox(launch.config):
-            variables |= git_ignoring_placeholders(launch)
-        if base_url := launch.config.get("base_url"):
-            variables["ANTHROPIC_BASE_URL"] = origin(base_url)
-            if not self.key_variable(launch.env):
-                variables["ANTHROPIC_API_KEY"] = PLACEHOLDER_KEY
-        return variables
+        return {
+            "IS_SANDBOX": "1",  # without this, it refuses to skip its permission checks under root
+            "CLAUDE_CODE_TMPDIR": str(launch.scratch),
+            "CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD": "1",
+            "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
+            "CLAUDE_CODE_MAX_RETRIES": "5",
+        }
+
+    def provider_variables(self, setup: Setup) -> dict[str, str]:
+        if not (base_url := setup.config.get("base_url")):
+            return {}
+        key = {} if self.key_variable(setup.env) else {"ANTHROPIC_API_KEY": PLACEHOLDER_KEY}
+        return {"ANTHROPIC_BASE_URL": origin(base_url), **key}
+
+    def hosts(self, setup: Setup) -> list[str]:
+        own = [] if setup.config.get("base_url") else ["api.anthropic.com"]
+        return [*servers_in(setup.env, *URL_VARIABLES), *(cloud_hosts(setup.env) or own)]
 
     def examine_access(self, probe: Probe) -> Iterator[Finding]:
         variable, base_url = self.key_variable(probe.env), probe.config.get("base_url", "")
-        if variable or base_url:
+        if cloud_hosts(probe.env):
+            yield CLOUD_UNTESTED
+        elif variable or base_url:
             key = probe.env[variable] if variable else PLACEHOLDER_KEY
             header = {"Authorization": f"Bearer {key}"} if variable == "ANTHROPIC_AUTH_TOKEN" else {"x-api-key": key}
-            url = origin(base_url or probe.env.get("ANTHROPIC_BASE_URL", "https://api.anthropic.com"))
+            url = origin(base_url or probe.env.get("ANTHROPIC_BASE_URL", API_URL))
             yield probe.key(variable, url, "/v1/models", header | {"anthropic-version": "2023-06-01"})
         else:
             yield probe.login(["auth", "status"], self.how_to_sign_in())
-        if is_in_linux_sandbox(probe.config):
-            yield examine_sandbox(probe)
+
+
+def cloud_hosts(env: dict[str, str]) -> list[str]:
+    """Return the hosts of the cloud that the variables choose, if they choose one."""
+    if is_on(env, "CLAUDE_CODE_USE_BEDROCK"):
+        return bedrock_hosts(env)
+    if is_on(env, "CLAUDE_CODE_USE_VERTEX"):
+        regions = (region for name, region in env.items() if name.startswith("VERTEX_REGION_"))
+        return vertex_hosts(env.get("CLOUD_ML_REGION", "us-east5"), *regions)
+    return azure_hosts(env.get("ANTHROPIC_FOUNDRY_RESOURCE")) if is_on(env, "CLAUDE_CODE_USE_FOUNDRY") else []
 
 
 def origin(base_url: str) -> str:
     """Return the URL without `/v1`, which the CLI adds itself."""
     return base_url.rstrip("/").removesuffix("/v1")
-
-
-def examine_sandbox(probe: Probe) -> Finding:
-    if not all(shutil.which(program, path=probe.env.get("PATH")) for program in ("bwrap", "socat")):
-        return Finding("sandbox_missing", "warning", "Its shell is not sandboxed. Install bubblewrap and socat.")
-    worked, output = probe.succeeds("bwrap", "--ro-bind", "/", "/", "--unshare-net", "true")
-    if worked:
-        return Finding("sandbox", "ok", "Its shell is sandboxed.")
-    remedy = "Allow user namespaces, or run its shell unsandboxed."
-    return Finding("sandbox_broken", "error", f"Its shell's sandbox cannot start ({output}). {remedy}")

@@ -8,6 +8,8 @@ from paperclip.adapters.clis.config import CliConfig, env_field, name_field
 from paperclip.adapters.clis.errors import CliError
 from paperclip.adapters.clis.probes import Probe
 from paperclip.adapters.clis.reader import Event, Launch, Reader, option
+from paperclip.adapters.clis.session_files import find_files
+from paperclip.adapters.clis.setup import Setup
 from paperclip.adapters.clis.tally import Tokens, tokens
 from paperclip.adapters.config_fields import switch_field
 from paperclip.lib.findings import Finding
@@ -20,9 +22,6 @@ class CodexConfig(CliConfig):
     model_reasoning_effort = name_field("Reasoning effort", "Such as low, medium or high. Empty: the CLI's default.")
     search = switch_field("Web search", "Lets the model search the web.")
     fast_mode = switch_field("Fast mode", "The provider's faster tier, which costs more than Paperclip estimates.")
-    dangerously_bypass_approvals_and_sandbox = switch_field(
-        "Run its shell unsandboxed", "It can then do whatever Paperclip's user can."
-    )
 
 
 def tokens_of(usage: Event) -> Tokens:
@@ -38,10 +37,8 @@ class CodexReader(Reader):
         super().__init__(launch)
         self.notices = 0
 
-    def session_files(self) -> Iterator[Path]:
-        env = self.launch.env
-        home = Path(env.get("CODEX_HOME") or Path(env.get("HOME", Path.home()), ".codex"))
-        return home.glob(f"sessions/*/*/*/rollout-*-{self.tally.session_id}.jsonl")
+    def session_files(self) -> list[Path]:
+        return find_files(self.launch.box.home, f".codex/sessions/*/*/*/rollout-*-{self.tally.session_id}.jsonl")
 
     def on_record(self, record: Event) -> None:
         payload = record["payload"]
@@ -110,13 +107,11 @@ class CodexAdapter(CliAdapter):
     login_command = "codex login"
 
     def arguments(self, launch: Launch) -> list[str]:
-        config, plan, session_id = launch.config, launch.agenda, launch.tally.session_id
-        unguarded = config.get("dangerously_bypass_approvals_and_sandbox")
+        config, session_id = launch.config, launch.tally.session_id
         settings = self.settings(launch) | self.provider_settings(launch)
         return [
             *["exec", "--json", "--skip-git-repo-check", "--ignore-user-config"],
-            *(["--dangerously-bypass-approvals-and-sandbox"] if unguarded else ["--sandbox", "workspace-write"]),
-            *option("--add-dir", *plan.other_directories),
+            *["--sandbox", "danger-full-access"],
             *option("--config", *(f"{name}={toml(value)}" for name, value in settings.items() if value is not None)),
             *option("--model", launch.model),
             *config.get("extra_args", []),
@@ -137,7 +132,7 @@ class CodexAdapter(CliAdapter):
             "web_search": "live" if config.get("search") else "disabled",
             "service_tier": "fast" if config.get("fast_mode") else None,
             "model_reasoning_effort": config.get("model_reasoning_effort") or None,
-            "sandbox_workspace_write.network_access": bool(config.get("network_access")),
+            "allow_login_shell": False,  # a login shell would replace the agent's PATH
             "shell_environment_policy.exclude": self.key_variables,
             "mcp_servers.paperclip": None if config.get("disable_mcp") else server | server_rules,
         }
@@ -150,6 +145,11 @@ class CodexAdapter(CliAdapter):
         provider = {"name": "OpenAI API", "base_url": base_url or API_URL, "wire_api": "responses"}
         key = {"env_key": variable} if variable else {}
         return {"model_provider": "paperclip", "model_providers.paperclip": provider | key}
+
+    def hosts(self, setup: Setup) -> list[str]:
+        if setup.config.get("base_url"):
+            return []
+        return ["api.openai.com"] if self.key_variable(setup.env) else ["api.openai.com", "chatgpt.com"]
 
     def examine_access(self, probe: Probe) -> Iterator[Finding]:
         variable = self.key_variable(probe.env)

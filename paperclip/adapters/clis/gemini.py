@@ -3,37 +3,22 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from django.conf import settings
-
 from paperclip.adapters.clis.base import MCP_COMMAND, MCP_VARIABLES, CliAdapter
 from paperclip.adapters.clis.config import CliConfig, env_field, turns_field
-from paperclip.adapters.clis.probes import UNSANDBOXED, Probe, login_finding
+from paperclip.adapters.clis.probes import Probe, login_finding
 from paperclip.adapters.clis.reader import PLACEHOLDER_KEY, Event, Launch, Reader, option
+from paperclip.adapters.clis.session_files import find_files
+from paperclip.adapters.clis.setup import Setup
 from paperclip.adapters.clis.tally import tokens
 from paperclip.lib.findings import Finding
 
 API_URL = "https://generativelanguage.googleapis.com"
 LOGIN_FILE = ".gemini/oauth_creds.json"
-POLICY = """\
-[[rule]]
-toolName = "run_shell_command"
-decision = "allow"
-priority = 100
-allowRedirection = true
-"""
 
 
 class GeminiConfig(CliConfig):
     env = env_field("GEMINI_API_KEY")
     max_turns_per_run = turns_field()
-
-
-def own_home(launch: Launch) -> Path:
-    """Return a separate home for the agent.
-
-    The CLI takes settings only from a home, and we must not change the user's.
-    """
-    return settings.DATA_DIR / "gemini" / str(launch.context.agent.id)
 
 
 def users_login(env: Mapping[str, str]) -> Path:
@@ -57,8 +42,8 @@ class GeminiReader(Reader):
         self.earlier = self.tally.booked
         self.in_answer = False
 
-    def session_files(self) -> Iterator[Path]:
-        return own_home(self.launch).glob(f".gemini/tmp/*/chats/session-*-{self.tally.session_id[:8]}.jsonl")
+    def session_files(self) -> list[Path]:
+        return find_files(self.launch.box.home, f".gemini/tmp/*/chats/session-*-{self.tally.session_id[:8]}.jsonl")
 
     def on_record(self, record: Event) -> None:
         used = record["tokens"]
@@ -129,33 +114,24 @@ class GeminiAdapter(CliAdapter):
 
     def arguments(self, launch: Launch) -> list[str]:
         return [
-            *["--output-format", "stream-json", "--approval-mode", "auto_edit"],
-            *["--policy", launch.file("policy.toml", POLICY), "--allowed-mcp-server-names", "paperclip"],
+            *["--output-format", "stream-json", "--approval-mode", "yolo"],
+            *["--allowed-mcp-server-names", "paperclip"],
             *option("--include-directories", *launch.agenda.other_directories),
             *option("--model", launch.model),
             *option("--resume", launch.tally.session_id),
             *launch.config.get("extra_args", []),
         ]
 
-    def own_directories(self, launch: Launch) -> list[Path]:
-        return [own_home(launch)]
-
     def variables(self, launch: Launch) -> dict[str, str]:
-        home, login = own_home(launch), own_home(launch) / LOGIN_FILE
-        settings_file = login.with_name("settings.json")
-        # The agent can write here, and the server must not follow its links out of the sandbox.
-        for link in filter(Path.is_symlink, (login.parent, settings_file)):
-            link.unlink()
-        login.parent.mkdir(parents=True, exist_ok=True)
-        settings_file.write_text(json.dumps(settings_of(launch)), encoding="utf-8")
-        login.unlink(missing_ok=True)
-        variables = {"GEMINI_CLI_HOME": str(home), "GEMINI_CLI_TRUST_WORKSPACE": "true"}
-        if uses_login(launch.config, launch.env):
-            login.symlink_to(users_login(launch.env))
-        elif base_url := launch.config.get("base_url"):
-            variables |= {"GOOGLE_GEMINI_BASE_URL": base_url, "GEMINI_API_KEY": PLACEHOLDER_KEY}
-        # On each error, the CLI leaves a copy of the conversation in TMPDIR.
-        return variables | {"TMPDIR": str(launch.scratch)}
+        launch.link_in_home(".gemini/settings.json", launch.file("settings.json", json.dumps(settings_of(launch))))
+        return {"GEMINI_CLI_TRUST_WORKSPACE": "true", "GEMINI_CLI_NO_RELAUNCH": "true"}
+
+    def provider_variables(self, setup: Setup) -> dict[str, str]:
+        base_url = setup.config.get("base_url")
+        return {"GOOGLE_GEMINI_BASE_URL": base_url, "GEMINI_API_KEY": PLACEHOLDER_KEY} if base_url else {}
+
+    def hosts(self, setup: Setup) -> list[str]:
+        return [] if setup.config.get("base_url") else ["generativelanguage.googleapis.com"]
 
     def examine_access(self, probe: Probe) -> Iterator[Finding]:
         if not uses_login(probe.config, probe.env):
@@ -165,4 +141,3 @@ class GeminiAdapter(CliAdapter):
             yield probe.key(self.key_variable(probe.env), url, "/v1beta/models", headers, refusal=400)
         else:
             yield login_finding(users_login(probe.env).exists(), self.how_to_sign_in())
-        yield UNSANDBOXED

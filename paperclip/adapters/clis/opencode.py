@@ -1,14 +1,17 @@
 import json
+import os
 import re
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 from agents.models import Agent
 from paperclip.adapters.clis.base import MCP_COMMAND, CliAdapter
 from paperclip.adapters.clis.config import CliConfig, env_field, name_field
 from paperclip.adapters.clis.errors import CliError, from_now
-from paperclip.adapters.clis.probes import UNSANDBOXED, Probe
+from paperclip.adapters.clis.probes import Probe
 from paperclip.adapters.clis.reader import SHOWN_LENGTH, Event, Launch, Lines, Reader, option
+from paperclip.adapters.clis.setup import Setup
 from paperclip.adapters.clis.tally import micros, tokens
 from paperclip.lib.errors import Invalid
 from paperclip.lib.findings import Finding
@@ -18,7 +21,11 @@ NO_MODEL = "OpenCode needs a model, written as provider/model."
 # send that provider's login.
 CUSTOM_PROVIDER = "base-url"
 STREAM_ERROR = re.compile(r'message="stream error".* error\.error="(.*)"')
-ALLOWED_TOOLS = ("bash", "read", "edit", "glob", "grep", "list", "todowrite", "paperclip_*")
+# A sub-agent's usage is not in the output, and nobody is there to answer a question.
+DENIED_TOOLS = ("task", "question", "plan_enter", "plan_exit", "webfetch", "websearch", "codesearch")
+SKILL_FOLDERS = (".opencode/skills", ".opencode/skill", ".claude/skills", ".agents/skills")
+SCHEMA = "https://opencode.ai/config.json"
+CATALOGUE_HOST = "models.opencode.ai"
 
 
 class OpenCodeConfig(CliConfig):
@@ -78,10 +85,21 @@ def disabled(*features: str) -> dict[str, str]:
     return {f"OPENCODE_DISABLE_{feature}": "1" for feature in features}
 
 
+def instructions_in(directory: Path) -> Path:
+    return directory / ("AGENTS.md" if os.path.lexists(directory / "AGENTS.md") else "CLAUDE.md")
+
+
 def settings_of(launch: Launch) -> dict[str, Any]:
-    others = {f"{directory}/*": "allow" for directory in launch.agenda.other_directories}
-    permission = {"*": "deny", **dict.fromkeys(ALLOWED_TOOLS, "allow"), "external_directory": {"*": "deny", **others}}
-    settings: dict[str, Any] = {"share": "disabled", "autoupdate": False, "snapshot": False, "permission": permission}
+    directories = [launch.agenda.cwd, *launch.agenda.other_directories]
+    settings: dict[str, Any] = {
+        "share": "disabled",
+        "autoupdate": False,
+        "snapshot": False,
+        "permission": {"*": "allow", **dict.fromkeys(DENIED_TOOLS, "deny")},
+        # A repository's settings could send the key to another server. Leaving them out would leave these out too.
+        "instructions": [str(instructions_in(directory)) for directory in directories],
+        "skills": {"paths": [str(directory / skills) for directory in directories for skills in SKILL_FOLDERS]},
+    }
     if not launch.config.get("disable_mcp"):
         settings["mcp"] = {"paperclip": {"type": "local", "command": MCP_COMMAND, "timeout": 60_000}}
     if base_url := launch.config.get("base_url"):
@@ -123,10 +141,17 @@ class OpenCodeAdapter(CliAdapter):
         ]
 
     def variables(self, launch: Launch) -> dict[str, str]:
-        variables = {"OPENCODE_CONFIG_CONTENT": json.dumps(settings_of(launch))}
-        if launch.config.get("base_url"):
-            return variables | disabled("MODELS_FETCH", "DEFAULT_PLUGINS")
-        return variables
+        # OpenCode installs a package from npm into its settings folder, unless that folder is read-only.
+        for name in (".gitignore", "opencode.json"):
+            folder = Path(launch.file(f"opencode/{name}", json.dumps({"$schema": SCHEMA}))).parent
+        launch.link_in_home(".config/opencode", folder)
+        return {"OPENCODE_CONFIG_CONTENT": json.dumps(settings_of(launch))}
+
+    def provider_variables(self, setup: Setup) -> dict[str, str]:
+        return disabled("MODELS_FETCH", "DEFAULT_PLUGINS") if setup.config.get("base_url") else {}
+
+    def hosts(self, setup: Setup) -> list[str]:
+        return [] if setup.config.get("base_url") else [CATALOGUE_HOST]
 
     def examine_access(self, probe: Probe) -> Iterator[Finding]:
         provider, slash, _ = probe.config.get("model", "").partition("/")
@@ -137,4 +162,3 @@ class OpenCodeAdapter(CliAdapter):
         else:
             # OpenCode lists the models only of providers that it has credentials for.
             yield probe.login(["models", provider], self.how_to_sign_in())
-        yield UNSANDBOXED

@@ -1,22 +1,24 @@
 """Ways to test a CLI's setup that spend no tokens."""
 
-import contextlib
-import os
-import signal
-import subprocess
+import json
+import sys
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
 
-import httpx
-
+from paperclip.adapters.clis import request_status
 from paperclip.adapters.clis.reader import storable
+from paperclip.adapters.clis.setup import Setup
 from paperclip.lib.findings import Finding
-from paperclip.sandbox.watchdog import signal_group
+from paperclip.sandbox.access import Access
+from paperclip.sandbox.commands import Result, run_command
+from paperclip.sandbox.process_tree import Command
 
-COMMAND_TIMEOUT_SEC, REQUEST_TIMEOUT_SEC = 30, 10
+COMMAND_TIMEOUT_SEC = 30
 OUTPUT_LIMIT = 2000
-UNSANDBOXED = Finding("sandbox_missing", "warning", "Its shell has no sandbox, and all of Paperclip's user's rights.")
+CLOUD_UNTESTED = Finding("key_untested", "warning", "Only a run shows whether the cloud accepts its credentials.")
+
+
+def output_of(result: Result) -> str:
+    return storable(f"{result.problem} {result.output[-OUTPUT_LIMIT:]}".strip())
 
 
 def login_finding(is_there: bool, remedy: str) -> Finding:
@@ -26,36 +28,25 @@ def login_finding(is_there: bool, remedy: str) -> Finding:
 
 
 @dataclass(frozen=True)
-class Probe:
+class Probe(Setup):
+    """Runs commands with the variables and the sandbox that a run would have."""
+
     program: str
-    config: dict[str, Any]
-    env: dict[str, str]
-    cwd: Path
+    access: Access
+
+    def run(self, *words: str, **variables: str) -> Result:
+        command = Command(list(words), self.box.directory, self.env | variables, self.access)
+        return run_command(command, timeout_sec=COMMAND_TIMEOUT_SEC)
 
     def succeeds(self, *command: str) -> tuple[bool, str]:
-        """Run a command. Return whether it succeeded, and the start of its output or the reason why it did not run."""
-        try:
-            process = subprocess.Popen(
-                command,
-                env=self.env,
-                cwd=self.cwd,
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                process_group=0,
-            )
-        except OSError as error:
-            return False, str(error)
-        with process:
-            assert process.stdout is not None
-            # A command that fills its output pipe blocks, and so it times out too.
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                process.wait(COMMAND_TIMEOUT_SEC)
-            in_time = process.returncode is not None
-            signal_group(process.pid, signal.SIGKILL)
-            os.set_blocking(process.stdout.fileno(), False)
-            output = storable((process.stdout.read(OUTPUT_LIMIT) or b"").decode(errors="replace").strip())
-        return process.returncode == 0, output if in_time else f"It did not end within {COMMAND_TIMEOUT_SEC} seconds."
+        """Run a command. Return whether it succeeded, and the end of its output or the reason why it did not run."""
+        return (result := self.run(*command)).succeeded, output_of(result)
+
+    def shell(self) -> Finding:
+        worked, output = self.succeeds("/bin/sh", "-c", 'exec "$(command -v bash || echo sh)" -c \'test -w "$PWD"\'')
+        if worked:
+            return Finding("shell", "ok", f"A shell starts, and may write in {self.box.directory}.")
+        return Finding("shell_broken", "error", f"No shell can start and write in {self.box.directory}. {output}")
 
     def version(self, label: str) -> Finding:
         worked, output = self.succeeds(self.program, "--version")
@@ -73,18 +64,13 @@ class Probe:
     def key(self, variable: str | None, base: str, path: str, headers: dict[str, str], refusal: int = 401) -> Finding:
         """Test a key by asking for the list of models, which is free."""
         base = base.rstrip("/")
-        # The request uses the agent's proxy, as the agent's runs do, and never the server's.
-        proxy = self.env.get("HTTPS_PROXY") if base.startswith("https:") else None
-        try:
-            with (
-                httpx.Client(transport=httpx.HTTPTransport(proxy=proxy), timeout=REQUEST_TIMEOUT_SEC) as client,
-                client.stream("GET", base + path, headers=headers) as reply,
-            ):
-                status = reply.status_code
-        except (httpx.LocalProtocolError, UnicodeError):
+        request = {request_status.REQUEST_VARIABLE: json.dumps({"url": base + path, "headers": headers})}
+        result = self.run(sys.executable, "-I", request_status.__file__, **request)
+        reply = json.loads(result.stdout) if result.succeeded else {"error": output_of(result)}
+        if reply.get("is_malformed"):
             return Finding("key_refused", "error", f"{variable} holds characters that no key has. Enter it again.")
-        except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
-            return Finding("provider_unreachable", "error", f"{base} cannot be reached: {error}")
+        if not (status := reply.get("status")):
+            return Finding("provider_unreachable", "error", f"{base} cannot be reached: {reply['error']}")
         if status == 200:
             return Finding(
                 "key", "ok", f"{base} accepts {f'the key in {variable}' if variable else 'calls with no key'}."

@@ -5,7 +5,7 @@ import json
 import re
 import textwrap
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -15,15 +15,15 @@ from django.utils import timezone
 
 from agents.outcome import Outcome, failure
 from paperclip.adapters.clis.errors import CliError
+from paperclip.adapters.clis.session_files import LONGEST_LINE, Tail
+from paperclip.adapters.clis.setup import Setup
 from paperclip.adapters.clis.tally import Tally
-from paperclip.adapters.confinement import Confinement
 from paperclip.adapters.run_context import RunContext
 from paperclip.adapters.run_plan import RunPlan
 from paperclip.adapters.supervision import Listener
 from paperclip.lib.rest.serializers import timestamp
 from paperclip.sandbox.commands import POLL_SEC
 
-LONGEST_LINE = 4 * 2**20
 SHOWN_LENGTH = 2000
 COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 GAVE_UP = failure("gave_up", "It was stopped, since its retries could not help.")
@@ -42,23 +42,13 @@ def option(name: str, *values: object) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Launch:
+class Launch(Setup):
     """Everything that is needed to start a CLI for one run."""
 
     context: RunContext
-    config: dict[str, Any]
-    env: dict[str, str]
     model: str
     agenda: RunPlan  # Adapters in other packages read it by this name.
     tally: Tally
-    scratch: Path
-    box: Confinement
-
-    def file(self, name: str, content: str) -> str:
-        """Write a file that is deleted when the run ends, and return its path. Never put a key in it."""
-        path = self.scratch / name
-        path.write_text(content, encoding="utf-8")
-        return str(path)
 
 
 class Lines:
@@ -72,20 +62,6 @@ class Lines:
         fits = self.pending is not None and len(self.pending) + len(first) <= LONGEST_LINE
         *lines, self.pending = [f"{self.pending}{first}" if fits else None, *rest]
         return lines
-
-
-class Tail:
-    """Reads the lines that are appended to a file, like `tail -f`."""
-
-    def __init__(self, path: Path, position: int) -> None:
-        self.path, self.position = path, position
-
-    def new_lines(self) -> Iterator[bytes]:
-        with self.path.open("rb") as file:
-            file.seek(self.position)
-            while (line := file.readline(LONGEST_LINE)).endswith(b"\n") or len(line) == LONGEST_LINE:
-                self.position += len(line)
-                yield line
 
 
 def storable(text: str) -> str:
@@ -118,7 +94,7 @@ class Reader(Listener):
         self.stderr = ""
         self.started_at, self.next_look = timestamp(timezone.now()), 0.0
         resumed = self.session_files() if self.tally.session_id else []
-        self.tails = [Tail(path, path.stat().st_size) for path in resumed]
+        self.tails = [Tail.from_end(path) for path in resumed]
         self.followed = self.tally.session_id if self.tails else None
 
     @property
@@ -141,10 +117,9 @@ class Reader(Listener):
             self.tails = [Tail(path, 0) for path in self.session_files()]
             self.followed = self.tally.session_id if self.tails else None
         for tail in self.tails:
-            with contextlib.suppress(OSError):
-                for line in tail.new_lines():
-                    with contextlib.suppress(*MALFORMED_EVENT_ERRORS):
-                        self.on_record(json.loads(line))
+            for line in tail.new_lines():
+                with contextlib.suppress(*MALFORMED_EVENT_ERRORS):
+                    self.on_record(json.loads(line))
 
     def write(self, stream: str, text: str) -> None:
         if stream != "stdout":
