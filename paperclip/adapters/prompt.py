@@ -9,7 +9,9 @@ from typing import Any
 
 from agents.actor import Actor
 from agents.models import Agent, Run
+from goals.models import Project
 from paperclip.adapters.run_plan import RunPlan
+from paperclip.lib.db.compiled import by_id
 from paperclip.lib.errors import Invalid
 from paperclip.lib.text import BODY_LIMIT, excerpt
 from paperclip.sandbox.hidden import is_hidden
@@ -110,6 +112,10 @@ def in_brief(item: InboxItem) -> dict[str, Any]:
 def in_full(item: InboxItem, plan: RunPlan) -> dict[str, Any]:
     workspace = plan.workspaces[item.id]
     details = in_brief(item) | present(directory=workspace.directory, branch=workspace.branch)
+    if workspace.branch and action_of(item) in TAKING_ACTIONS and (project := by_id(Project, item.project_id)):
+        details |= present(
+            check=project.check_command, protectedPaths=project.protected_paths, mergeFirst=workspace.unmerged
+        )
     if action_of(item) in TAKING_ACTIONS:
         return details  # the checkout, which must come first anyway, returns the rest
     comments = item.comments.select_related("agent", "user").order_by("-number")[:LATEST_COMMENTS]

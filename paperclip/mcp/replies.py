@@ -8,6 +8,8 @@ from paperclip.mcp.session import Refused, Session
 
 Row = dict[str, Any]
 PAGE = 1000
+AT_GATE = "Paperclip takes it from here once your run ends. Its author is woken if something must be mended."
+LISTED_FILES, CHECK_OUTPUT = 100, 1500
 
 
 def pruned(value: Any) -> Any:
@@ -67,7 +69,7 @@ class Replies:
     def task(self, task: Row) -> Row:
         return {
             "task": task["identifier"],
-            **pick(task, "title", "status", "priority", "blockedReason"),
+            **pick(task, "title", "status", "priority", "blockedReason", "branch", "delivery", "closingComment"),
             "assignee": "a person" if task.get("assigneeUserId") else self.key_of(task["assigneeAgentId"]),
         }
 
@@ -80,6 +82,7 @@ class Replies:
         return {
             **pick(self.task(task), "task", "status", "assignee"),
             "waitingOn": self.waiting_on(task),
+            "next": AT_GATE if (task["waitingOn"] or {}).get("type") == "system" else None,
             "warnings": [warning["message"] for warning in task.get("warnings", [])],
         }
 
@@ -88,6 +91,22 @@ class Replies:
         person = "A commenter, who decides nothing" if comment.get("byCommenter") else person
         by = self.key_of(comment["authorAgentId"]) or person
         return {"by": by, "at": comment["createdAt"][:16] + "Z", "body": comment["body"]}
+
+    def changes(self, changes: Row | None, *, is_for_review: bool) -> Row:
+        """An author has the code already, and reads of a failed check in a comment."""
+        if not (changes and changes["head"]):
+            return {}
+        check = changes["check"]
+        summary = pick(changes, "branch", "target", "uncommitted", "landedCommit", "checkWaived", "pullRequestUrl")
+        if not is_for_review:
+            return summary | {"check": check and check["status"]}
+        files = [f"{file['path']} +{file['added']} -{file['removed']}" for file in changes["files"][:LISTED_FILES]]
+        return summary | {
+            "check": check and {"status": check["status"], "output": (check["output"] or "")[-CHECK_OUTPUT:]},
+            "files": files,
+            "moreFiles": changes["fileCount"] - len(files),
+            "diff": changes["diff"],
+        }
 
     def context(self, context: Row) -> Row:
         task, last_run = context["issue"], context["lastRun"]
@@ -102,6 +121,7 @@ class Replies:
             "parents": [self.task(parent) for parent in context["ancestors"]],
             "subtasks": [self.task(subtask) for subtask in task["children"]],
             "blockedBy": [self.task(blocker) for blocker in task["blockedBy"]],
+            "changes": self.changes(context["changes"], is_for_review=task["delivery"] == "review"),
             "earlierComments": context["commentCursor"]["totalComments"] - len(context["comments"]),
             "comments": [self.comment(comment) for comment in context["comments"]],
             "yourLastRun": went_wrong and pick(last_run, "status", "error", "silent"),

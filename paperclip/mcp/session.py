@@ -52,7 +52,7 @@ class Session:
             raise Refused(body["code"], body["error"])
         raise Refused("bad_reply", f"{self.http.base_url} answered {reply.status_code}, and not as Paperclip does.")
 
-    def read(self, path: str, **query: Any) -> Any:
+    def read(self, path: str, /, **query: Any) -> Any:
         return self.send("GET", path, params={name: value for name, value in query.items() if value})
 
     def write(self, method: str, path: str, body: dict[str, Any]) -> Any:
@@ -75,7 +75,7 @@ class OwnRuns(Session):
         self.closed = threading.Event()
         threading.Thread(target=self.keep_alive, daemon=True).start()
 
-    def read(self, path: str, **query: Any) -> Any:
+    def read(self, path: str, /, **query: Any) -> Any:
         self.last_used = time.monotonic()
         return super().read(path, **query)
 

@@ -12,6 +12,7 @@ Task = Annotated[str, Field(description="Identifier, such as ACME-12")]
 Priority = Literal["critical", "high", "medium", "low"]
 Move = Literal["done", "in_review", "blocked", "todo", "backlog", "cancelled"]
 LIST_LENGTH, COMMENT_PAGE = 30, 20
+PATCH_PAGE = 24_000
 
 
 def task_path(task: str) -> str:
@@ -25,11 +26,12 @@ def given(**fields: Any) -> dict[str, Any]:
 
 
 class Tools:
-    READING = ("inbox", "get_task", "list_comments", "list_tasks", "list_agents", "list_goals")
+    READING = ("inbox", "get_task", "get_diff", "list_comments", "list_tasks", "list_agents", "list_goals")
     WRITING = ("checkout_task", "update_task", "comment", "create_task", "release_task", "escalate_task")
 
     def __init__(self, session: Session) -> None:
         self.session, self.show = session, Replies(session)
+        self.commits_read: dict[str, str] = {}  # by the task's id and its identifier
 
     def task_ids(self, tasks: list[str] | None) -> list[str] | None:
         return tasks and [self.session.read(task_path(task))["id"] for task in tasks]
@@ -46,8 +48,29 @@ class Tools:
         return compact([{"task": item["identifier"], **pick(item, *shown)} for item in items]) if items else "Empty."
 
     def get_task(self, task: Task) -> str:
-        """A task's brief, goal, parents, subtasks, blockers, latest comments, and the statuses open to you."""
-        return compact(self.show.context(self.session.read(f"{task_path(task)}/heartbeat-context")))
+        """A task's brief, goal, parents, subtasks, blockers, latest comments, and the statuses open to you.
+        In review, also its diff and its check."""
+        context = self.session.read(f"{task_path(task)}/heartbeat-context")
+        if context["issue"]["delivery"] == "review":
+            names = (context["issue"][key].upper() for key in ("id", "identifier"))
+            self.commits_read |= dict.fromkeys(names, context["changes"]["head"])
+        return compact(self.show.context(context))
+
+    def get_diff(self, task: Task, path: str = "", offset: int = 0) -> str:
+        """The code that a task changes, or with path, one file of it."""
+        if not path:
+            changes = self.session.read(f"{task_path(task)}/heartbeat-context")["changes"]
+            return (
+                compact(self.show.changes(changes, is_for_review=True))
+                if changes and changes["head"]
+                else "No changes."
+            )
+        if not (files := self.session.read(f"{task_path(task)}/changes/diff", path=path)):
+            raise Refused("not_found", f"{task} does not change “{path[:200]}”.")
+        patch, end = files[0]["patch"] or "", offset + PATCH_PAGE
+        return compact(
+            pick(files[0], "isBinary", "isCut") | {"patch": patch[offset:end], "nextOffset": end * (end < len(patch))}
+        )
 
     def list_comments(self, task: Task, offset: int = 0) -> str:
         """A task's comments from the first, 20 at a time. Only needed when get_task reports earlierComments."""
@@ -98,6 +121,8 @@ class Tools:
         blocked: say what you need and from whom; your manager is told."""
         body = given(status=status, comment=comment, priority=priority, title=title, description=description)
         body |= given(assigneeAgentId=self.assignee_id(assignee), blockedByIssueIds=self.task_ids(blocked_by))
+        # An approval is for the commit that the model was shown.
+        body |= given(commit=self.commits_read.get(task.strip().upper()) if status == "done" else None)
         return compact(self.show.receipt(self.session.write("PATCH", task_path(task), body)))
 
     def comment(self, task: Task, body: str) -> str:

@@ -53,6 +53,7 @@ def get_heartbeat_context(call: Call, ref: str) -> SimpleNamespace:
         comment_cursor=comment_cursor(task, comments[-1] if comments else None),
         attachments=list_materials(Attachment, task),
         documents=summaries_of(task),
+        changes=task.branch if task.has_branch else None,
         wake_comment=comment_on(task.comments.all(), wake_comment_id) if wake_comment_id else None,
         last_run=actor.run.context.get("lastRun") if actor.run else None,
         moves=allowed_moves(task, actor),

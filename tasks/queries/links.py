@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass, field
 
-from django.db.models import QuerySet
+from django.db.models import Case, OuterRef, QuerySet, Subquery, When
+from django.db.models.functions import Left
 
-from tasks.models import OPEN, Status, Task
+from agents.models import Activity
+from tasks.models import OPEN, Comment, Status, Task, TaskBranch
 
 MAX_NAMED = 10
+CLOSING_COMMENT_LENGTH = 1000
 
 
 @dataclass
@@ -42,6 +45,26 @@ def blockers_of(task: Task) -> QuerySet[Task]:
 
 def waiters_of(task: Task) -> QuerySet[Task]:
     return Task.objects.filter(dependencies__blocker_id=task.id).order_by("number")
+
+
+def with_results(tasks: QuerySet[Task]) -> QuerySet[Task]:
+    """Add each task's `branch_head`, `landed_commit` and `closing_comment`, in the same query."""
+    branch = TaskBranch.objects.filter(task_id=OuterRef("id"))
+    finishes = Activity.objects.filter(
+        entity_id=OuterRef(OuterRef("id")),
+        from_status=Status.IN_PROGRESS,
+        to_status__in=[Status.IN_REVIEW, Status.DONE],
+    )
+    said = Comment.objects.filter(id=Subquery(finishes.order_by("-id").values("comment_id")[:1]))
+    return tasks.annotate(
+        branch_head=Case(When(has_branch=True, then=Subquery(branch.values("head")))),
+        landed_commit=Case(
+            When(has_branch=True, then=Subquery(branch.exclude(landed_commit="").values("landed_commit")))
+        ),
+        closing_comment=Case(
+            When(status=Status.DONE, then=Subquery(said.values(start=Left("body", CLOSING_COMMENT_LENGTH))))
+        ),
+    )
 
 
 def open_work(task: Task) -> OpenWork:

@@ -8,6 +8,7 @@ from rest_framework import serializers
 from paperclip.lib.rest.serializers import ApiModelSerializer, ApiSerializer, Timestamp, render
 from paperclip.lib.text import BODY_LIMIT
 from tasks.models import ChangedFile, Check, TaskBranch
+from tasks.queries.diffs import short_diff
 
 
 class CheckSerializer(ApiModelSerializer):
@@ -62,6 +63,17 @@ class ChangesSerializer(ApiModelSerializer):
 
     def get_pull_request_url(self, branch: TaskBranch) -> str | None:
         return branch.pull_request.get("url")  # type: ignore[no-any-return]
+
+
+class ChangesWithDiff(ChangesSerializer):
+    diff = serializers.SerializerMethodField(help_text="The patches that fit. It ends by saying what it leaves out.")
+
+    class Meta:
+        model = TaskBranch
+        fields = [*ChangesSerializer.Meta.fields, "diff"]
+
+    def get_diff(self, branch: TaskBranch) -> str | None:
+        return short_diff(branch) if branch.file_count else None
 
 
 class DiffQuery(ApiSerializer):

@@ -11,7 +11,8 @@ from tasks.models import Comment, Status, Task
 from tasks.models.inbox_order import ACTIONS
 from tasks.queries.inbox import InboxItem, action_of
 from tasks.serializers import materials
-from tasks.serializers.replies import CommentSerializer, LinkedTask, TaskLink
+from tasks.serializers.branches import ChangesWithDiff
+from tasks.serializers.replies import CommentSerializer, LinkedTask, RelatedTask
 
 
 class InboxItemSerializer(ApiModelSerializer):
@@ -55,7 +56,7 @@ def comment_cursor(task: Task, latest: Comment | None) -> dict[str, Any]:
 
 class HeartbeatContext(ApiSerializer):
     issue = LinkedTask()
-    ancestors = TaskLink(many=True, help_text="Parent first.")
+    ancestors = RelatedTask(many=True, help_text="Parent first.")
     goal = GoalSerializer(allow_null=True)
     goal_ancestors = GoalSerializer(many=True, help_text="Parent first.")
     project = ProjectSerializer(allow_null=True)
@@ -63,6 +64,7 @@ class HeartbeatContext(ApiSerializer):
     comment_cursor = CommentCursor()
     attachments = materials.AttachmentSerializer(many=True)
     documents = materials.DocumentSummary(many=True)
+    changes = ChangesWithDiff(allow_null=True, help_text="Null if it has never had a workspace or a branch.")
     wake_comment = CommentSerializer(allow_null=True)
     last_run = serializers.JSONField(allow_null=True, help_text="How the caller's previous run ended.")
     moves = serializers.ListField(

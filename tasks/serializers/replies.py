@@ -15,8 +15,9 @@ from paperclip.lib.db.compiled import by_ids
 from paperclip.lib.rest.serializers import ENTITY_FIELDS, ApiModelSerializer, ApiSerializer, Timestamp, UserId, render
 from paperclip.lib.text import excerpt
 from tasks.models import Comment, Label, Party, Status, Task, WaitReason, WorkProduct, stages
+from tasks.models.branches import branch_of
 from tasks.permissions import visible_to
-from tasks.queries.links import blockers_of, waiters_of
+from tasks.queries.links import blockers_of, waiters_of, with_results
 from tasks.queries.materials import documents_of, list_materials, summaries_of
 from tasks.serializers import materials
 
@@ -30,6 +31,21 @@ class TaskLink(ApiModelSerializer):
     class Meta:
         model = Task
         fields = ["id", "identifier", "title", "status", "priority", "assignee_agent_id", "assignee_user_id"]
+
+
+class RelatedTask(TaskLink):
+    """A parent, subtask or blocker, with its result. `readable_links` gives the values."""
+
+    branch = serializers.SerializerMethodField(help_text="Null until it has work.")
+    landed_commit = serializers.CharField(allow_null=True)
+    closing_comment = serializers.CharField(allow_null=True, help_text="What its author said on finishing it.")
+
+    class Meta:
+        model = Task
+        fields = [*TaskLink.Meta.fields, "branch", "delivery", "landed_commit", "closing_comment"]
+
+    def get_branch(self, task: Any) -> str | None:
+        return branch_of(task.identifier) if task.branch_head else None
 
 
 class WaitingOn(ApiSerializer):
@@ -138,7 +154,7 @@ class TaskListItem(TaskSerializer):
 
 
 def readable_links(reader: Actor, linked: QuerySet[Task]) -> QuerySet[Task]:
-    return visible_to(reader, linked).only(*TaskLink.Meta.fields)[:MAX_LINKED]
+    return with_results(visible_to(reader, linked).only(*TaskLink.Meta.fields, "delivery"))[:MAX_LINKED]
 
 
 def ancestors_of(task: Task, reader: Actor) -> Iterable[Task]:
@@ -159,9 +175,9 @@ def links_of(task: Task, reader: Actor) -> dict[str, Iterable[Task]]:
 class LinkedTask(TaskSerializer):
     """A task with its blockers, its subtasks and the tasks that it blocks. `links_of` gives those values."""
 
-    blocked_by = TaskLink(many=True, read_only=True)
-    blocks = TaskLink(many=True, read_only=True)
-    children = TaskLink(many=True, read_only=True)
+    blocked_by = RelatedTask(many=True, read_only=True)
+    blocks = RelatedTask(many=True, read_only=True)
+    children = RelatedTask(many=True, read_only=True)
 
     class Meta:
         model = Task
@@ -169,7 +185,7 @@ class LinkedTask(TaskSerializer):
 
 
 class TaskDetail(LinkedTask):
-    ancestors = TaskLink(many=True, read_only=True)
+    ancestors = RelatedTask(many=True, read_only=True)
     goal = GoalSerializer(allow_null=True)
     project = ProjectSerializer(allow_null=True)
     plan_document = serializers.SerializerMethodField()
