@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import sys
-import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import ClassVar
@@ -175,9 +174,7 @@ class CliAdapter(Adapter):
         reader.note(f"{self.label}, {launch.model or 'default model'}, {which}, in {launch.agenda.cwd}")
         tally.conversation.characters += len(prompt)
         release_connection()
-        with tempfile.TemporaryFile() as stdin:  # unlike a pipe, a file cannot block the worker
-            stdin.write(prompt.encode())
-            stdin.seek(0)
+        with reader.standard_input(prompt) as stdin:
             defaults = self.quiet_variables | self.provider_variables(launch) | self.variables(launch)
             env, access = defaults | launch.env | {"PWD": str(launch.agenda.cwd)}, self.access(program, launch)
             words = [program, *self.arguments(launch)]

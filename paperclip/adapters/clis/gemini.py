@@ -3,10 +3,11 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from paperclip.adapters.clis.acp import AcpReader, content_of
 from paperclip.adapters.clis.base import MCP_COMMAND, MCP_VARIABLES, CliAdapter
 from paperclip.adapters.clis.config import CliConfig, env_field, turns_field
 from paperclip.adapters.clis.probes import Probe, login_finding
-from paperclip.adapters.clis.reader import PLACEHOLDER_KEY, Event, Launch, Reader, option
+from paperclip.adapters.clis.reader import PLACEHOLDER_KEY, Event, Launch, option
 from paperclip.adapters.clis.session_files import find_files
 from paperclip.adapters.clis.setup import Setup
 from paperclip.adapters.clis.tally import tokens
@@ -29,10 +30,10 @@ def uses_login(config: Mapping[str, Any], env: Mapping[str, str]) -> bool:
     return not (env.get("GEMINI_API_KEY") or config.get("base_url"))
 
 
-class GeminiReader(Reader):
-    """Gemini CLI prints usage only at the end, and only for this run.
+class GeminiReader(AcpReader):
+    """Gemini CLI refuses to edit a build file, or to run a command that a tool quoted, unless a client approves.
 
-    Its session file has the usage of each request.
+    It reports usage only at the end, and only for this run. Its session file has the usage of each request.
     """
 
     def __init__(self, launch: Launch) -> None:
@@ -40,7 +41,16 @@ class GeminiReader(Reader):
         self.tally.covered = uses_login(launch.config, launch.env)
         self.counted: set[str] = set()
         self.earlier = self.tally.booked
-        self.in_answer = False
+
+    def mcp_servers(self) -> list[Event]:
+        # The CLI hides variables that look like keys from an MCP server, unless the server's `env` names them.
+        env = [{"name": name, "value": f"${name}"} for name in MCP_VARIABLES]
+        server = {"name": "paperclip", "command": MCP_COMMAND[0], "args": MCP_COMMAND[1:], "env": env}
+        return [] if self.launch.config.get("disable_mcp") else [server]
+
+    def tool_of(self, call: Event) -> tuple[str, object]:
+        name, is_paperclips, _ = call["title"].partition(" (paperclip MCP Server)")
+        return (name, content_of(call)) if is_paperclips else super().tool_of(call)
 
     def session_files(self) -> list[Path]:
         return find_files(self.launch.box.home, f".gemini/tmp/*/chats/session-*-{self.tally.session_id[:8]}.jsonl")
@@ -56,41 +66,14 @@ class GeminiReader(Reader):
             self.model = record["model"]
             self.tally.add(self.model, count)
 
-    def on_event(self, event: Event) -> None:
-        is_answer = event["type"] == "message" and event["role"] == "assistant"
-        if self.in_answer and not is_answer:
-            self.say("")
-        self.in_answer = is_answer
-        match event["type"]:
-            case "init":
-                self.tally.join(event["session_id"])
-                self.model, self.earlier = event["model"], self.tally.booked
-            case "message" if is_answer:
-                self.say(event["content"], end="")
-            case "tool_use":
-                self.call(event["tool_name"].removeprefix("mcp_paperclip_"), event["parameters"])
-            case "tool_result":
-                self.result(event.get("output") or event.get("error"), failed=event["status"] != "success")
-            case "error":
-                self.note(event["message"])
-            case "result":
-                self.on_result(event)
-
-    def on_result(self, event: Event) -> None:
-        self.finished = True
-        if event["status"] != "success":
-            self.fail(event.get("error", {}).get("message", "It reported an error."))
+    def on_usage(self, usage: Event) -> None:
         self.read_records()
-        stats = event["stats"]
-        used = tokens(
-            fresh=stats["input"], cached=stats["cached"], output=stats["total_tokens"] - stats["input_tokens"]
-        )
+        cached, output = usage.get("cachedReadTokens", 0), usage["outputTokens"] + usage.get("thoughtTokens", 0)
+        used = tokens(fresh=usage["inputTokens"] - cached, cached=cached, output=output)
         self.tally.reconcile(self.model, self.earlier + used)
 
 
 def settings_of(launch: Launch) -> dict[str, Any]:
-    # The CLI hides variables that look like keys from an MCP server, unless the server's `env` names them.
-    server = {"command": MCP_COMMAND[0], "args": MCP_COMMAND[1:], "env": {name: f"${name}" for name in MCP_VARIABLES}}
     method = "oauth-personal" if uses_login(launch.config, launch.env) else "gemini-api-key"
     return {
         "security": {"auth": {"selectedType": method}},
@@ -99,7 +82,7 @@ def settings_of(launch: Launch) -> dict[str, Any]:
         "hooksConfig": {"enabled": False},
         "advanced": {"ignoreLocalEnv": True},
         "model": {"maxSessionTurns": launch.config.get("max_turns_per_run") or -1},
-        "mcpServers": {} if launch.config.get("disable_mcp") else {"paperclip": server | {"trust": True}},
+        "tools": {"shell": {"enableInteractiveShell": False}},
     }
 
 
@@ -114,11 +97,10 @@ class GeminiAdapter(CliAdapter):
 
     def arguments(self, launch: Launch) -> list[str]:
         return [
-            *["--output-format", "stream-json", "--approval-mode", "yolo"],
+            *["--acp", "--approval-mode", "yolo"],
             *["--allowed-mcp-server-names", "paperclip"],
             *option("--include-directories", *launch.agenda.other_directories),
             *option("--model", launch.model),
-            *option("--resume", launch.tally.session_id),
             *launch.config.get("extra_args", []),
         ]
 

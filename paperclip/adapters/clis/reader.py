@@ -3,13 +3,14 @@
 import contextlib
 import json
 import re
+import tempfile
 import textwrap
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from django.utils import timezone
 
@@ -104,6 +105,13 @@ class Reader(Listener):
 
     def on_event(self, event: Event) -> None:
         raise NotImplementedError
+
+    @contextlib.contextmanager
+    def standard_input(self, prompt: str) -> Iterator[IO[bytes]]:
+        with tempfile.TemporaryFile() as stdin:  # unlike a pipe, a file cannot block the worker
+            stdin.write(prompt.encode())
+            stdin.seek(0)
+            yield stdin
 
     def session_files(self) -> Iterable[Path]:
         """Return the session files to read, for a CLI that writes its usage there earlier than to its output."""

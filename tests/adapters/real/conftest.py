@@ -23,7 +23,7 @@ class Cli:
 CLIS = {
     "claude": Cli("claude_local", "claude-sonnet-4-5", "ANTHROPIC_API_KEY", "", ".claude/projects/*/*.jsonl"),
     "codex": Cli("codex_local", "gpt-5", "OPENAI_API_KEY", "/v1", ".codex/sessions/**/*.jsonl"),
-    "gemini": Cli("gemini_local", "gemini-2.5-pro", "GEMINI_API_KEY", "", "*/data/gemini/**/chats/*"),
+    "gemini": Cli("gemini_local", "gemini-2.5-pro", "GEMINI_API_KEY", "", ".gemini/**/chats/*"),
     "opencode": Cli("opencode_local", "openai/gpt-5", "OPENAI_API_KEY", "/v1", ".local/share/opencode/*.db*"),
 }
 

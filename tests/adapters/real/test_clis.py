@@ -94,13 +94,13 @@ def test_a_task_is_done_over_three_runs_and_each_request_is_billed_once(office, 
     assert subprocess.run(search, capture_output=True, text=True).stdout == ""
 
 
-def test_a_conversation_is_resumed_until_its_file_is_deleted(office):
+def test_a_conversation_is_resumed_until_its_file_is_deleted(office, paperclip):
     office.run(Say("First words."))
     resumed = office.run(Say("Second words."))
     assert "First words." in office.model.requests[0]
     assert_booked(office, resumed, 1)
 
-    for file in list(Path.home().glob(office.cli.sessions)):
+    for file in list((paperclip.data_dir / "homes" / office.agent["id"]).glob(office.cli.sessions)):
         file.unlink()
     fresh = office.run(Say("Third words."))
     assert fresh["status"] == "succeeded"
