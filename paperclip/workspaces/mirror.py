@@ -18,6 +18,7 @@ from paperclip.workspaces.progress import WorkspaceError, wait_for_lock
 from paperclip.workspaces.repository import Repository
 from tasks.models.branches import TASK_BRANCHES
 
+OLDEST_GIT = "2.38"
 COMMIT_ID = re.compile(r"[0-9a-f]{40}([0-9a-f]{24})?")
 SHA1_LENGTH = 40
 MAX_PACKS = 50
@@ -138,7 +139,7 @@ class Mirror:
             if error.returncode == 1 and error.output:
                 raise MergeConflict([name for name in text_of(error.output).split("\0")[1:] if name]) from error
             if error.returncode == USAGE_ERROR:
-                raise WorkspaceError("Merging needs git 2.38 or newer on the worker's machine.") from error
+                raise WorkspaceError(f"Merging needs git {OLDEST_GIT} or newer on the worker's machine.") from error
             raise
         return self.git("commit-tree", "-p", ours, "-p", theirs, "-m", message, text_of(merged).partition("\0")[0])
 

@@ -68,6 +68,8 @@ def test_with_no_sandbox_only_the_demos_agents_run_and_the_reason_is_given(tmp_p
         said.append(acme.post(f"/agents/{agent['id']}/test")["checks"][0]["message"])
         assert all("because there is no sandbox" in text and "PAPERCLIP_SANDBOX=off" in text for text in said), said
         assert agent["id"] not in {run["agentId"] for run in acme.runs()}
+        assert "leaves out its repository, with its checks and merges, because they need a sandbox." in demo.output
+        assert acme.get("{C}/projects") == []
 
 
 def test_an_agent_is_tested_by_the_worker(paperclip, company):

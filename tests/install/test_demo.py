@@ -6,10 +6,10 @@ from urllib.parse import urljoin
 import httpx
 import pytest
 
-from tests.end_to_end.company import Company, eventually
+from tests.end_to_end.company import eventually
+from tests.end_to_end.demo import Acme
 from tests.install.account import account
 from tests.stack.instance import Instance
-from tests.world import ok
 
 pytestmark = pytest.mark.install
 
@@ -37,6 +37,7 @@ def load_assets(browser, page):
 def check_pages(browser, link):
     overview = sign_in(browser, link)
     assert "Acme" in overview.text
+    browser.headers["X-CSRFToken"] = next(value for name, value in browser.cookies.items() if "csrf" in name)
     assert {"/static/css/base.css", "/static/vendor/htmx/htmx.min.js"} <= load_assets(browser, overview)
 
     admin = browser.get("/admin/")
@@ -46,9 +47,7 @@ def check_pages(browser, link):
     assert any(path.endswith("/swagger-ui-bundle.js") for path in load_assets(browser, browser.get("/api/docs")))
 
 
-def check_a_heartbeat(browser):
-    acme = Company(browser, ok(browser.get("/api/companies"))[0])
-
+def check_a_heartbeat(acme):
     def finished_by_an_agent():
         moves = (move for task in acme.get("{C}/issues?status=done") for move in acme.moves(task))
         return [move["runId"] for move in moves if move["toStatus"] == "done" and move["runId"]]
@@ -59,7 +58,7 @@ def check_a_heartbeat(browser):
 
 @pytest.mark.parametrize("user", ["root", "ordinary"])
 @pytest.mark.parametrize("origin", ["wheel", "git"])
-def test_the_demo_serves_its_pages_and_finishes_a_task(request, origin, user):
+def test_the_demo_serves_its_pages_and_lands_a_change(request, origin, user):
     with account(user) as stranger, Instance(stranger.home / "work", demo=True) as demo:
         if origin == "wheel":
             stranger.install(stranger.receive(request.getfixturevalue("wheel")))
@@ -80,6 +79,7 @@ def test_the_demo_serves_its_pages_and_finishes_a_task(request, origin, user):
         assert (demo.data_dir.stat().st_uid == 0) == (user == "root")
         with httpx.Client(base_url=demo.url, follow_redirects=True, timeout=60, trust_env=False) as browser:
             check_pages(browser, link)
-            check_a_heartbeat(browser)
+            check_a_heartbeat(acme := Acme(demo, browser))
+            acme.approve_the_late_fee()
         assert demo.stop() == 0
         assert "Traceback" not in demo.output

@@ -14,6 +14,6 @@ def run_steps(steps: list[str]) -> None:
             if level == "error" and "seed" in steps:
                 print_status("The demo's own scripted agents run all the same.")
     if "seed" in steps:
-        handlers.demo.seed_demo()
+        print_status(handlers.demo.prepare_demo())
     if "link" in steps:
         print(create_sign_in_link(owner))
