@@ -1,5 +1,6 @@
 """All adapters by type: the built-in ones, and those that other packages register as entry points."""
 
+import functools
 import logging
 from importlib.metadata import entry_points
 from typing import Any
@@ -48,13 +49,18 @@ def load_plugin_adapters() -> dict[str, Adapter]:
     return found
 
 
-ADAPTERS = BUILT_IN | load_plugin_adapters()
+@functools.cache
+def all_adapters() -> dict[str, Adapter]:
+    """Plugins are loaded on first use, because they may import modules of ours that import this one."""
+    return BUILT_IN | load_plugin_adapters()
 
 
 def adapter_for(adapter_type: str) -> Adapter:
-    if adapter_type not in ADAPTERS:
-        raise Invalid("unknown_adapter", f"There is no adapter “{adapter_type}”. Use one of: {', '.join(ADAPTERS)}.")
-    return ADAPTERS[adapter_type]
+    if adapter_type not in all_adapters():
+        raise Invalid(
+            "unknown_adapter", f"There is no adapter “{adapter_type}”. Use one of: {', '.join(all_adapters())}."
+        )
+    return all_adapters()[adapter_type]
 
 
 def checked_config(adapter_type: str, stored: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
@@ -77,10 +83,10 @@ def bad_settings(adapter: Adapter, error: ValidationError) -> Refusal:
 
 
 def needs_sandbox(agent: Agent) -> bool:
-    adapter = ADAPTERS.get(agent.adapter_type)
+    adapter = all_adapters().get(agent.adapter_type)
     return bool(adapter and adapter.needs_sandbox(agent))
 
 
 def account_of(agent: Agent) -> str:
-    adapter = ADAPTERS.get(agent.adapter_type)
+    adapter = all_adapters().get(agent.adapter_type)
     return adapter.account_of(agent) if adapter else ""

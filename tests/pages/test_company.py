@@ -5,7 +5,7 @@ import re
 import pytest
 
 from agents.models import Agent
-from paperclip.adapters.registry import ADAPTERS
+from paperclip.adapters.registry import all_adapters
 from paperclip.adapters.run_log import append_log
 from paperclip.heartbeats.scheduler import fire_timers
 from tests.pages.support import crowd
@@ -37,7 +37,7 @@ def test_a_key_is_shown_once_and_can_be_revoked(world, board):
 
 
 def test_every_adapter_setting_has_a_field(board):
-    wanted = {f"{name}.{key}" for name, adapter in ADAPTERS.items() for key in adapter.Config().fields}
+    wanted = {f"{name}.{key}" for name, adapter in all_adapters().items() for key in adapter.Config().fields}
     assert wanted <= board.form("/ACME/agents/new").keys()
 
 

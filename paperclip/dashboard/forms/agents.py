@@ -5,7 +5,7 @@ from django import forms
 from agents.forms.base import EditForm
 from agents.models import Agent
 from paperclip.adapters.environment import redacted
-from paperclip.adapters.registry import ADAPTERS
+from paperclip.adapters.registry import all_adapters
 from paperclip.company.services.agents import SCHEDULE_FIELDS, hire_agent, update_agent
 from paperclip.dashboard.forms.adapters import Setting, SettingsGroup, setting_for
 from paperclip.lib.forms import Prose, Reference, TimeZone, model_field
@@ -43,10 +43,10 @@ class AgentForm(EditForm):
         below = {str(pk) for pk, agent in self.viewer.agents.items() if self.row and self.row.includes(agent)}
         managers = [choice for choice in self.viewer.agent_choices if choice[0] not in below]
         self.offer("reports_to_id", managers, empty="The Board")
-        self.offer("adapter_type", [(name, adapter.label) for name, adapter in ADAPTERS.items()])
+        self.offer("adapter_type", [(name, adapter.label) for name, adapter in all_adapters().items()])
         self.sources = {
             f"{name}.{key}": source
-            for name, adapter in ADAPTERS.items()
+            for name, adapter in all_adapters().items()
             for key, source in adapter.Config().fields.items()
         }
         self.settings = {name: setting_for(name.partition(".")[2], source) for name, source in self.sources.items()}
@@ -96,11 +96,11 @@ class AgentForm(EditForm):
 
     @property
     def adapters(self) -> dict[str, SettingsGroup]:
-        return {kind: self.group(kind) for kind in ADAPTERS}
+        return {kind: self.group(kind) for kind in all_adapters()}
 
     def group(self, kind: str) -> SettingsGroup:
         names = [name for name in self.settings if name.startswith(f"{kind}.")]
-        main = [f"{kind}.{key}" for key in ADAPTERS[kind].main_settings] or names
+        main = [f"{kind}.{key}" for key in all_adapters()[kind].main_settings] or names
         return SettingsGroup(self.some(main), self.some(name for name in names if name not in main))
 
     def perform(self) -> None:

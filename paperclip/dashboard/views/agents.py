@@ -9,7 +9,7 @@ from django.shortcuts import redirect
 from agents.models import Agent, AgentStatus, MemberRole
 from agents.queries import find
 from paperclip.adapters.cooldowns import fallback_in_use
-from paperclip.adapters.registry import ADAPTERS, account_of
+from paperclip.adapters.registry import account_of, all_adapters
 from paperclip.adapters.services import cool_down_of
 from paperclip.adapters.workers import LaunchRefusals
 from paperclip.approvals.facts import hire_facts
@@ -65,7 +65,7 @@ def agent_page(viewer: Viewer, ref: str) -> HttpResponse:
         agent=agent,
         manager=viewer.agents.get(agent.reports_to_id) if agent.reports_to_id else None,
         reports=[one for one in colleagues if one.reports_to_id == agent.id and one.status != AgentStatus.TERMINATED],
-        adapter=ADAPTERS.get(agent.adapter_type),
+        adapter=all_adapters().get(agent.adapter_type),
         failure=viewer.failing_agents.get(agent.id),
         launch_refusal=agent.can_run and LaunchRefusals().of(agent),
         cool_down=cool_down_of(agent),

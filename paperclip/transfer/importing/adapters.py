@@ -3,7 +3,7 @@
 import shlex
 from typing import Any
 
-from paperclip.adapters.registry import ADAPTERS
+from paperclip.adapters.registry import all_adapters
 from paperclip.lib.rest.serializers import shared_serializer
 from paperclip.lib.text import camel, excerpt, slug
 from paperclip.secrets.entries import ENTRY_MAPS
@@ -23,10 +23,10 @@ def adapter_of(context: ImportContext, entry: Entry) -> dict[str, Any]:
     if not kind:
         kind = DEFAULT_ADAPTER
         context.note(entry, "The package does not say how it is run, so it uses Claude Code.")
-    elif kind not in ADAPTERS:
+    elif kind not in all_adapters():
         context.note(entry, f"There is no adapter “{kind}” here, so it is an external agent. Choose another for it.")
         kind = "external"
-    known = shared_serializer(ADAPTERS[kind].Config, True).fields
+    known = shared_serializer(all_adapters()[kind].Config, True).fields
     values = config.pick(*known)
     for key in set(ENTRY_MAPS) & set(known):
         values[key] = private_values(context, entry, config.inner(values).mapping(key), inputs.part(key))
@@ -34,7 +34,7 @@ def adapter_of(context: ImportContext, entry: Entry) -> dict[str, Any]:
         del values["signingSecret"]
     for rest, within in ((adapter, "adapter."), (config, "adapter.config."), (inputs, "inputs.")):
         context.note_unread(rest, within)
-    kept = {camel(name) for name in context.validated_fields(entry, ADAPTERS[kind].Config, values)}
+    kept = {camel(name) for name in context.validated_fields(entry, all_adapters()[kind].Config, values)}
     values = {name: value for name, value in values.items() if name in kept}
     note_settings_to_review(context, entry, kind, values)
     return {"adapter_type": kind, "adapter_config": values}
