@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.adapters.repository import shell
 from tests.stack.instance import PAPERCLIP, Instance, serving
 from tests.world import ok
 
@@ -14,7 +15,9 @@ TUTORIAL = Path(__file__).resolve().parents[2] / "docs" / "tutorial.md"
 
 pytestmark = [
     pytest.mark.slow,
-    pytest.mark.skipif(not all(map(shutil.which, ["bash", "curl", "jq"])), reason="It needs bash, curl and jq."),
+    pytest.mark.skipif(
+        not all(map(shutil.which, ["bash", "curl", "git", "jq"])), reason="It needs bash, curl, git and jq."
+    ),
 ]
 
 
@@ -24,7 +27,15 @@ def assert_the_work_is_done(paperclip):
         tasks = ok(board.get(f"/api/companies/{company['id']}/issues"))
         thread = ok(board.get("/api/issues/BAK-2/comments?order=asc"))
         costs = ok(board.get(f"/api/companies/{company['id']}/costs/summary"))
-    assert {task["title"]: task["status"] for task in tasks} == {"Write the menu": "done", "Buy an oven": "done"}
+        changes = ok(board.get("/api/issues/BAK-3/changes"))
+    assert {task["title"]: (task["status"], task["delivery"]) for task in tasks} == {
+        "Write the menu": ("done", ""),
+        "Buy an oven": ("done", ""),
+        "Sell cake": ("done", "landed"),
+    }
+    assert {commit["subject"] for commit in changes["commits"]} == {"Sell cake", "Give cake a price"}
+    assert ([file["path"] for file in changes["files"]], changes["check"]["status"]) == (["prices.txt"], "passed")
+    assert changes["landedCommit"] == shell(paperclip.scratch / "shop", "git rev-parse main").strip()
     assert [comment["body"] for comment in thread] == ["How much may I spend?", "Up to 2,000 dollars.", "Finished."]
     assert costs["costCents"] == 75
 
