@@ -4,6 +4,7 @@ import hmac
 
 import pytest
 
+from tests.adapters.repository import shell
 from tests.end_to_end.company import eventually
 from tests.upgrade.launched import PLAIN_VALUE, SECRETS, write_coder
 from tests.world import ok
@@ -11,6 +12,7 @@ from tests.world import ok
 pytestmark = pytest.mark.upgrade
 
 LOOKING = "git log --format=%s; git branch --show-current; git status --porcelain; cat app/feature app/notes app/draft"
+COMMIT_THE_SECOND_TIME = "if [ -e .git/looked ]; then git add -A; git commit -qm 'Add the rest'; fi; touch .git/looked"
 
 
 def printed(office, run):
@@ -20,13 +22,19 @@ def printed(office, run):
 
 def test_a_run_finds_the_commit_and_the_uncommitted_work(stored, office):
     task = office.find("code")
-    write_coder(stored.scratch, task, LOOKING, "done")
+    write_coder(stored.scratch, task, f"{LOOKING}; {COMMIT_THE_SECOND_TIME}", "done")
     run = office.run_caused_by("coder", lambda: office.post(f"/issues/{task['id']}/comments", body="Carry on."))
     assert printed(office, run) == [
         *["Add the feature", "Start", f"paperclip/{task['identifier']}", " M app/notes", "?? app/draft"],
         *["committed", "one", "modified", "untracked", "Working."],
     ]
-    assert office.state("code") == ("done",)
+
+    assert office.wait_for_status(task, "done")["delivery"] == "on_branch"
+    [returned] = [comment["body"] for comment in office.comments(task) if "are not committed" in comment["body"]]
+    assert all(name in returned for name in ("app/draft", "app/notes"))
+    files = " ".join(f"paperclip/{task['identifier']}:app/{name}" for name in ("feature", "notes", "draft"))
+    published = shell(stored.scratch / "repository", f"git show {files}")
+    assert published.split() == ["committed", "one", "modified", "untracked"]
 
 
 def test_a_run_has_its_secrets_its_skill_and_its_workspace(office):
