@@ -14,7 +14,19 @@ from paperclip.transfer.exporting.writer import Values, Writer
 from paperclip.transfer.importing.materials import WORK_PRODUCT
 from paperclip.transfer.importing.tasks import PARTIES, Times
 from paperclip.transfer.packages.entries import present
-from tasks.models import Attachment, Comment, Dependency, Document, Revision, Task, WaitReason, WorkProduct, stages
+from tasks.models import (
+    Attachment,
+    Comment,
+    Dependency,
+    Document,
+    Revision,
+    Task,
+    TaskBranch,
+    WaitReason,
+    WorkProduct,
+    stages,
+)
+from tasks.models.branches import branch_of
 from tasks.serializers.materials import WorkProductBody
 
 T = TypeVar("T")
@@ -61,6 +73,10 @@ class TaskBatchWriter:
         self.revisions = grouped(Revision.objects.filter(document__in=documents).order_by("number"), "document_id")
         self.attachments = grouped(Attachment.objects.filter(**kept).order_by("id"))
         self.products = grouped(WorkProduct.objects.filter(**kept).order_by("id"))
+        with_work = TaskBranch.objects.filter(
+            task_id__in=[task.id for task in tasks if task.has_branch], landed_at=None
+        )
+        self.unlanded = set(with_work.exclude(head="").values_list("task_id", flat=True))
         self.slugs = out.slugs | {task.id: task.identifier.lower() for task in tasks}
         self.slugs |= task_slugs([*(task.parent_id for task in tasks), *(link.blocker_id for link in links)])
 
@@ -84,6 +100,7 @@ class TaskBatchWriter:
         return {
             "identifier": task.identifier,
             "status": task.status,
+            "branch": branch_of(task.identifier) if task.id in self.unlanded else "",
             "priority": task.priority,
             "billingCode": task.billing_code,
             "labels": [self.label_names[label_id] for label_id in task.label_ids],

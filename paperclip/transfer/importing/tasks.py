@@ -17,6 +17,7 @@ from paperclip.transfer.importing.materials import MaterialImporter
 from paperclip.transfer.importing.projects import project_and_goal
 from paperclip.transfer.packages.entries import Entry, Package, description_of
 from tasks.models import Assignment, Comment, Party, Status
+from tasks.models.branches import TASK_BRANCHES, branch_of
 from tasks.serializers.bodies import TaskBody
 from tasks.serializers.materials import LabelBody
 from tasks.services.bulk_creation import TaskBatchCreator, TaskDraft
@@ -127,7 +128,23 @@ class TaskImporter:
         comments = [self.comment(one) for one in entry.parts("comments", short_for="body")]
         draft.comments = list(filter(None, comments))
         self.materials.plan(entry, draft, comments)
+        self.point_to_branch(entry, draft)
         return draft
+
+    def point_to_branch(self, entry: Entry, draft: TaskDraft) -> None:
+        """A branch is named after its task, so under a new identifier the task would seem to have changed nothing."""
+        branch = entry.text("branch")
+        if not branch or draft.status == Status.CANCELLED:
+            return
+        if draft.status == Status.DONE:
+            self.context.note(entry, "Its work has not landed, and the tasks that it blocks will start without it.")
+        elif branch != branch_of(draft.identifier) and IDENTIFIER.fullmatch(branch.removeprefix(TASK_BRANCHES)):
+            draft.status = Status.TODO.value if draft.status == Status.IN_REVIEW else draft.status
+            advice = f"Its earlier work is on the branch {branch}. Start with `git merge origin/{branch}`."
+            draft.comments.append(Comment(body=f"This task was imported under a new identifier. {advice}"))
+            self.context.note(
+                entry, "Its work is on a branch with its old identifier, so its assignee must merge that."
+            )
 
     def agents(self, entry: Entry, name: str) -> list[Agent]:
         found = (self.context.find(self.context.agents, entry, name, ref) for ref in entry.items(name))
