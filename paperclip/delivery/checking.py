@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from goals.models import Land
 from paperclip.delivery.checks import check_base, check_commit, describe_failure, subject_of
+from paperclip.delivery.pull_request_state import head_to_check
 from paperclip.delivery.work import Work, digest, hold, ticket_of
 from paperclip.workspaces.clones import Clone
 from paperclip.workspaces.mirror import MergeConflict, Target
@@ -34,9 +35,11 @@ def check_task(work: Work, branch: TaskBranch) -> None:
     destination, head = destination_of(mirror, lineage, target), mirror.tip(branch.name)
     if branch.author_run_id and branch.collected and not is_pushed(work, branch, head):
         return
+    if (unmerged := head_to_check(work, branch, destination, is_subtask=bool(lineage.parents))) is None:
+        return
     try:
         snapshot = work.slowly(
-            lambda: take_snapshot(mirror, destination, head, work.project.protected_paths, work.source.mask)
+            lambda: take_snapshot(mirror, destination, unmerged, work.project.protected_paths, work.source.mask)
         )
     except Unrelated as error:
         gates.send_back(ticket, f"{error.message} Start again from that branch. {FINISH_AGAIN}")
@@ -132,8 +135,12 @@ def merge_task(work: Work, branch: TaskBranch, onto: str, head: str = "") -> str
 
 
 def return_conflict(branch: TaskBranch, name: str, conflict: MergeConflict) -> None:
+    gates.send_back(ticket_of(branch), describe_conflict(name, conflict))
+
+
+def describe_conflict(name: str, conflict: MergeConflict) -> str:
     how = f"Run `git merge origin/{name}`, which is already fetched, and resolve them. {FINISH_AGAIN}"
-    gates.send_back(ticket_of(branch), f"It conflicts with {name} in these files:\n\n{listed(conflict.files)}\n\n{how}")
+    return f"It conflicts with {name} in these files:\n\n{listed(conflict.files)}\n\n{how}"
 
 
 def check_changes(work: Work, branch: TaskBranch, destination: Target, trusted: str) -> None:

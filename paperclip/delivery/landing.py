@@ -11,6 +11,7 @@ from django.utils import timezone
 from goals.models import Land
 from paperclip.delivery.checking import FINISH_AGAIN, hold_for_red_target, merge_task, red_cause, return_conflict
 from paperclip.delivery.checks import FAILURE_KNOWN_FOR, check_base, check_commit, describe_failure, known_result
+from paperclip.delivery.pull_requests import follow_pull_request
 from paperclip.delivery.targets import TargetMoved, move_target
 from paperclip.delivery.work import Work, digest, hold, ticket_of
 from paperclip.workspaces.mirror import MergeConflict, Target
@@ -34,6 +35,9 @@ def land_queue(work: Work, branches: list[TaskBranch]) -> None:
         lineage = lineage_of(branch.task)
         destination = destination_of(work.mirror, lineage, target)
         way = Land.MERGE if lineage.parents else work.project.land
+        if way == Land.PULL_REQUEST and destination.branch:
+            follow_pull_request(work, branch, destination, is_still_approved)
+            continue
         if not is_still_approved(work, branch, destination):
             continue
         if way == Land.BRANCH:
@@ -43,23 +47,24 @@ def land_queue(work: Work, branches: list[TaskBranch]) -> None:
                 [branch],
                 f"The project's target, “{work.project.workspace_ref}”, is not a branch, so nothing can land on it.",
             )
-        elif way == Land.MERGE:
-            ready.append((branch, destination))
         else:
-            hold([branch], "Pull requests are not available.")
+            ready.append((branch, destination))
     if ready:
         merge_queue(work, [branch for branch, _ in ready], ready[0][1], target.commit)
 
 
-def is_still_approved(work: Work, branch: TaskBranch, destination: Target) -> bool:
-    """Return whether what would land is what was checked and shown. If not, the task has been dealt with."""
+def is_still_approved(work: Work, branch: TaskBranch, destination: Target, same_work: str = "") -> bool:
+    """Return whether what would land is what was checked and shown. If not, the task has been dealt with.
+
+    `same_work` is another commit that its branch may be at.
+    """
     mirror, ticket, tip = work.mirror, ticket_of(branch), work.mirror.tip(branch.name)
     if mirror.commit(branch.head) and mirror.contains(destination.commit, branch.head):
         landed = mirror.first_with(destination.commit, branch.head)
         gates.record_landing(ticket, branch.head, destination.branch, landed)
     elif not tip:
         hold([branch], f"Its branch {branch.name} was deleted. Push {branch.head} there again, or request changes.")
-    elif tip != branch.head:
+    elif tip not in (branch.head, same_work):
         gates.check_again(ticket, "Its branch has new commits, so it is checked and reviewed again.")
     elif destination.branch != branch.target or not mirror.contains(destination.commit, branch.base):
         gates.check_again(ticket, "Its target has been changed or rewritten, so it is checked and reviewed again.")

@@ -8,6 +8,7 @@ from django.db import DatabaseError
 from paperclip.delivery.checking import check_task
 from paperclip.delivery.landing import land_queue
 from paperclip.delivery.leases import Lease, NoSlot, claim, dispatch
+from paperclip.delivery.pull_request_state import waiting_out_outages
 from paperclip.delivery.work import Work, hold, ticket_of
 from paperclip.lib.errors import Refusal
 from paperclip.lib.jobs import shutting_down
@@ -54,10 +55,12 @@ def work_on(lease: Lease) -> None:
         source = Source.of(project) if project and project.has_workspace else None
         if not (source and (repository := source.repository())):
             pass_without_repository(lease)
-        elif first.task.delivery == Delivery.CHECKS:
-            check_task(Work(lease, source, repository), first)
-        else:
-            land_queue(Work(lease, source, repository), lease.branches)
+            return
+        with waiting_out_outages(work := Work(lease, source, repository), lease.branches):
+            if first.task.delivery == Delivery.CHECKS:
+                check_task(work, first)
+            else:
+                land_queue(work, lease.branches)
     except (Stopped, NoSlot, DatabaseError):
         raise
     except Refusal as refusal:

@@ -2,7 +2,7 @@
 
 import contextlib
 import ssl
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 CONNECT_SEC = 10
@@ -14,6 +14,7 @@ NO_REDIRECTS = " Redirects are not followed: set the URL to the final address."
 class Reply:
     status: int
     body: bytes  # It is longer than the limit if the reply was cut short.
+    headers: dict[str, str] = field(default_factory=dict)  # Their names are in lower case.
 
     @property
     def problem(self) -> str:
@@ -37,13 +38,15 @@ def host_of(url: str) -> str:
     return urlsplit(url).netloc.rpartition("@")[2]
 
 
-async def send_request(method: str, url: str, headers: dict[str, str], body: bytes, *, limit: int) -> Reply:
+async def send_request(
+    method: str, url: str, headers: dict[str, str], body: bytes, *, limit: int, uses_proxy: bool = False
+) -> Reply:
     """With a `limit` of 0 the reply's body is not read. The caller sets the deadline."""
     import httpx  # It is imported here, so that only a process that sends requests uses memory for it.
 
-    # No proxy from the environment and no redirect: the request goes to the Board's address and nowhere else.
+    # No redirect, and by default no proxy from the environment: the request goes to the Board's address only.
     client = httpx.AsyncClient(
-        timeout=httpx.Timeout(None, connect=CONNECT_SEC), trust_env=False, verify=ssl.create_default_context()
+        timeout=httpx.Timeout(None, connect=CONNECT_SEC), trust_env=uses_proxy, verify=ssl.create_default_context()
     )
     headers = headers | {"Accept-Encoding": "identity"}  # A compressed reply could expand to any size.
     try:
@@ -54,6 +57,6 @@ async def send_request(method: str, url: str, headers: dict[str, str], body: byt
                     received += chunk
                     if len(received) > limit:
                         break
-            return Reply(response.status_code, bytes(received))
+            return Reply(response.status_code, bytes(received), dict(response.headers))
     except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
         raise Unreachable(f"The request to {host_of(url)} failed: {str(error) or repr(error)}") from None

@@ -129,7 +129,9 @@ def check_gate_deadline(task: Task, now: datetime) -> None:
     """A task that is queued behind a worker's other checks is not stalled."""
     branch = task.branch
     is_busy = TaskBranch.objects.filter(lease_id__isnull=False, lease_expires_at__gt=now)
-    if branch.pull_request.get("isOpen") and task.delivery == Delivery.LANDING:
+    if outage := branch.pull_request.get("outage"):
+        mark_stalled(task, f"It waits for its repository's host. {outage}", None)
+    elif branch.pull_request.get("isOpen") and task.delivery == Delivery.LANDING:
         mark_stalled(task, f"Its pull request has not been merged yet: {branch.pull_request['url']}", None)
     elif branch.author_run_id in branch.open_run_ids and not live_runs([branch.author_run_id]):
         lost = "Its author's work is on a worker that has not come back. Start that worker"

@@ -9,6 +9,7 @@ from agents.actor import Actor
 from goals.models import Project
 from paperclip.adapters.workers import has_worker
 from paperclip.company.services.workspace_settings import API_KEYS, SEALED_SETTINGS, Settings, with_settings
+from paperclip.delivery.forges.trial import examine_forge
 from paperclip.lib.errors import Invalid, Refusal
 from paperclip.lib.findings import Diagnosis, Finding
 from paperclip.lib.worker_calls import NoAnswer, call_worker
@@ -17,8 +18,8 @@ from paperclip.workspaces.trial import examine_repository
 
 JOB = "company.examine_repository"
 NOT_TRIED = "no_worker"
-# The trial itself takes at most 30 seconds.
-TIMEOUT_SEC = 35
+# Trying git takes at most 30 seconds, and a forge that does not answer a few more.
+TIMEOUT_SEC = 40
 SENT_COLUMNS = ["name", "url_key", "private_values", *(name for name in API_KEYS if name not in SEALED_SETTINGS)]
 
 
@@ -46,6 +47,7 @@ def examine_here(company_id: str, project_id: str, columns: dict[str, Any]) -> l
     found: list[Finding] = []
     try:
         found.extend(examine_repository(project))
+        found.extend(examine_forge(project))
     except Refusal as refusal:
         found.append(Finding(refusal.code, "error", refusal.message))
     mask = Keyring(project).mask("")
