@@ -111,8 +111,10 @@ class Tracked:
         mirror.fetch("+refs/heads/*:refs/heads/*", f"+{ref}:{ref}")
         if not mirror.commit(merged):
             raise Unavailable(f"{mirror.repository} does not have the commit {merged} of the merge yet.")
-        if not mirror.commit(head) or head == self.state.get("head"):
+        if head in ("", self.state.get("head")):
             return ""
+        if not mirror.commit(head):
+            raise WorkspaceError(f"Its pull request was merged without {head}. Push that to {self.branch.name} again.")
         message, link = f"Merge what has landed of {self.branch.name}", merged
         if not (mirror.contains(merged, mirror.commit(ref)) or mirror.contains(head, merged)):
             link = mirror.git("commit-tree", "-p", merged, "-p", ref, "-m", message, f"{merged}^{{tree}}")
@@ -134,7 +136,7 @@ def head_to_check(work: Work, branch: TaskBranch, destination: Target, *, is_sub
     try:
         joined = work.slowly(lambda: tracked.with_merge(head))
     except MergeConflict:
-        return tip  # It conflicts with the target too, which the caller reports.
+        joined = head  # The caller reports its conflict with the target.
     if joined:
         if joined != tip:
             work.slowly(lambda: work.mirror.push(branch.name, joined, tip))
