@@ -5,7 +5,7 @@ import dataclasses
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from agents.models import Agent, RunStatus
 from agents.outcome import Outcome, failure
@@ -14,11 +14,12 @@ from paperclip.adapters import cooldowns
 from paperclip.adapters.base import Adapter
 from paperclip.adapters.clis.config import DEFAULT_SESSION_TOKENS, CliConfig
 from paperclip.adapters.clis.errors import CliError
+from paperclip.adapters.clis.logins import Login, lent
 from paperclip.adapters.clis.probes import Probe
 from paperclip.adapters.clis.reader import GAVE_UP, Launch, Reader
 from paperclip.adapters.clis.setup import Setup, servers_in
 from paperclip.adapters.clis.tally import Tally, digest
-from paperclip.adapters.confinement import confine, find_program
+from paperclip.adapters.confinement import Confinement, confine, find_program
 from paperclip.adapters.environment import run_environment
 from paperclip.adapters.process import DEFAULT_GRACE_SEC, DEFAULT_TIMEOUT_SEC
 from paperclip.adapters.prompt import build_prompt, read_instructions_file
@@ -29,6 +30,7 @@ from paperclip.lib.db.connections import release_connection
 from paperclip.lib.db.locking import in_transaction, lock_row
 from paperclip.lib.errors import Invalid, Refusal
 from paperclip.lib.findings import Finding
+from paperclip.lib.jobs import shutting_down
 from paperclip.lib.rest.serializers import ApiSerializer, parse
 from paperclip.sandbox.access import ANY_HOST, Access
 from paperclip.sandbox.environment import inherited_environment
@@ -56,6 +58,7 @@ class CliAdapter(Adapter):
     key_variables: ClassVar[tuple[str, ...]]
     login_variables: ClassVar[tuple[str, ...]] = ()  # the variables besides HOME that decide which login is used
     login_command: ClassVar[str]
+    login_class: ClassVar[type[Login] | None] = None
     provider_hosts: ClassVar[tuple[str, ...]] = (ANY_HOST,)  # written as in `allowedDomains`
     quiet_variables: ClassVar[dict[str, str]] = {}  # these turn off telemetry and updates
 
@@ -74,6 +77,12 @@ class CliAdapter(Adapter):
     def hosts(self, setup: Setup) -> Iterable[str]:
         """Return the hosts that the CLI needs with these settings. The server of `baseUrl` is always allowed."""
         return self.provider_hosts
+
+    def uses_login(self, config: Mapping[str, Any], env: Mapping[str, str]) -> bool:
+        return not (self.key_variable(env) or config.get("base_url"))
+
+    def login_of(self, config: Mapping[str, Any], env: Mapping[str, str]) -> Login | None:
+        return self.login_class(env) if self.login_class and self.uses_login(config, env) else None
 
     def examine_access(self, probe: Probe) -> Iterator[Finding]:
         """Check that the CLI has an API key or a login."""
@@ -107,27 +116,35 @@ class CliAdapter(Adapter):
             "or give its path as the agent's command.",
         )
 
+    def with_own_home(self, env: dict[str, str], box: Confinement) -> dict[str, str]:
+        """A variable that names a CLI's folder only says whose login is used. The CLI keeps its files in the home."""
+        chosen = self.login_class and self.login_class.variable
+        return {name: value for name, value in (box.env | env).items() if name != chosen} | {"HOME": str(box.home)}
+
     @contextlib.contextmanager
-    def set_up(self, agent: Agent, own_env: dict[str, str]) -> Iterator[Setup]:
-        """`own_env` is the agent's `env`. Its HOME and `login_variables` only say whose login is used."""
+    def set_up(self, agent: Agent, env: dict[str, str]) -> Iterator[Setup]:
+        config = parse(self.Config, agent.adapter_config)
+        login = self.login_of(config, inherited_environment() | env)
         with confine(agent) as box, scratch_directory() as files:
-            env = box.env | own_env | {"HOME": str(box.home)}
-            yield Setup(parse(self.Config, agent.adapter_config), env, box, files)
+            yield Setup(config, self.with_own_home(env, box), box, files, login)
 
     def access(self, program: str, setup: Setup) -> Access:
         hosts = (*servers_in(setup.config, "base_url"), *self.hosts(setup))
-        return setup.box.access | Access(readable=(setup.files,), programs=(Path(program),), hosts=hosts)
+        readable = (setup.files, *([setup.login.copy.parent] if setup.login else []))
+        return setup.box.access | Access(readable=readable, programs=(Path(program),), hosts=hosts)
 
     def examine(self, agent: Agent) -> Iterator[Finding]:
         read_instructions_file(agent)
-        program = self.program(agent, agent_environment(agent))
-        with self.set_up(agent, Keyring(agent).values("env")) as setup:
+        program, env = self.program(agent, agent_environment(agent)), Keyring(agent).values("env")
+        with self.set_up(agent, env) as setup, lent(setup.login, program, shutting_down.is_set) as problem:
             env = self.quiet_variables | self.provider_variables(setup) | setup.env
-            probe = Probe(setup.config, env, setup.box, setup.files, program, self.access(program, setup))
+            probe = Probe(setup.config, env, setup.box, setup.files, setup.login, program, self.access(program, setup))
             yield (version := probe.version(self.label))
             if version.level == "ok":
                 yield probe.shell()
                 yield from self.examine_access(probe)
+            if problem:
+                yield Finding("login_expired", "error", f"{problem} {self.how_to_sign_in()}")
 
     def how_to_sign_in(self) -> str:
         return f"Run `{self.login_command}` as Paperclip's user, or give the agent {self.key_variables[0]}."
@@ -144,9 +161,12 @@ class CliAdapter(Adapter):
             with self.set_up(context.agent, env) as setup, planned_run(context) as plan:
                 tally = Tally(context, plan, self.account_of(context.agent), self.provider_of(context.agent))
                 model = fallback or config.get("model", "")
-                env = setup.env | {name: value for name, value in plan.env.items() if name not in (*env, "HOME")}
-                launch = Launch(config, env, setup.box, setup.files, context, model, plan, tally)
-                ended, reader = self.run_conversation(program, launch, build_prompt(context.run, plan))
+                env = self.with_own_home(plan.env | env, setup.box)
+                launch = Launch(config, env, setup.box, setup.files, setup.login, context, model, plan, tally)
+                with lent(setup.login, program, context.check) as problem:
+                    if problem:
+                        context.log.write("system", f"{problem}\n")
+                    ended, reader = self.run_conversation(program, launch, build_prompt(context.run, plan))
             tally.close()
             return self.final_outcome(ended, reader, fallback)
         finally:

@@ -1,6 +1,7 @@
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
+from typing import Any
 
 from paperclip.adapters.clis.base import MCP_COMMAND, CliAdapter
 from paperclip.adapters.clis.clouds import azure_hosts, bedrock_hosts, vertex_hosts
@@ -9,7 +10,9 @@ from paperclip.adapters.clis.errors import from_now
 from paperclip.adapters.clis.probes import CLOUD_UNTESTED, Probe
 from paperclip.adapters.clis.reader import PLACEHOLDER_KEY, Event, Launch, Reader, option
 from paperclip.adapters.clis.setup import Setup, is_on, servers_in
+from paperclip.adapters.clis.stored_logins import ClaudeLogin
 from paperclip.adapters.clis.tally import Tokens, micros, tokens
+from paperclip.adapters.config_fields import text_field
 from paperclip.lib.findings import Finding
 
 TOOLS = "Bash,Read,Edit,Write,Glob,Grep,Skill"
@@ -23,6 +26,7 @@ class ClaudeConfig(CliConfig):
     env = env_field("ANTHROPIC_API_KEY")
     effort = name_field("Effort", "Such as low, medium or high. Empty: the CLI's default.")
     max_turns_per_run = turns_field()
+    api_key_helper = text_field("Key helper", "A shell command that prints an API key. It runs in the sandbox.")
 
 
 class ClaudeReader(Reader):
@@ -114,6 +118,7 @@ class ClaudeAdapter(CliAdapter):
     command, package, provider = "claude", "@anthropic-ai/claude-code", "anthropic"
     key_variables = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
     login_variables = ("CLAUDE_CONFIG_DIR", "CLAUDE_CODE_OAUTH_TOKEN")
+    login_class = ClaudeLogin
     login_command = "claude auth login"
     quiet_variables = dict.fromkeys(
         ["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_TELEMETRY", "DISABLE_AUTOUPDATER"], "1"
@@ -123,17 +128,18 @@ class ClaudeAdapter(CliAdapter):
         config = launch.config
         # Without an API key no budget is passed, because the CLI would also count the usage that a subscription or a
         # local model gives for free.
-        allowance = launch.context.allowance_micros if self.key_variable(launch.env) else None
+        allowance = launch.context.allowance_micros if self.has_key(launch) else None
         # The MCP server inherits the run's variables, so the token is in no file and on no command line.
         servers = (
             {} if config.get("disable_mcp") else {"paperclip": {"command": MCP_COMMAND[0], "args": MCP_COMMAND[1:]}}
         )
+        helper = {"apiKeyHelper": config["api_key_helper"]} if config.get("api_key_helper") else {}
         return [
             *["--print", "--output-format", "stream-json", "--verbose", "--include-partial-messages"],
             *["--permission-mode", "bypassPermissions", "--tools", TOOLS],
             # A repository's settings could send the key to another server. An added directory gives its CLAUDE.md and
             # its skills, and no settings.
-            *["--setting-sources", "", "--settings", json.dumps(SETTINGS)],
+            *["--setting-sources", "", "--settings", json.dumps(SETTINGS | helper)],
             *["--strict-mcp-config", "--mcp-config", json.dumps({"mcpServers": servers})],
             *option("--add-dir", launch.agenda.cwd, *launch.agenda.other_directories),
             *option("--model", launch.model),
@@ -153,30 +159,49 @@ class ClaudeAdapter(CliAdapter):
             "CLAUDE_CODE_MAX_RETRIES": "5",
         }
 
+    def uses_login(self, config: Mapping[str, Any], env: Mapping[str, str]) -> bool:
+        has_other = config.get("api_key_helper") or env.get("CLAUDE_CODE_OAUTH_TOKEN") or cloud_hosts(env)
+        return super().uses_login(config, env) and not has_other
+
     def provider_variables(self, setup: Setup) -> dict[str, str]:
+        if setup.login:
+            return {"CLAUDE_SECURESTORAGE_CONFIG_DIR": str(setup.login.copy.parent)}
         if not (base_url := setup.config.get("base_url")):
             return {}
-        key = {} if self.key_variable(setup.env) else {"ANTHROPIC_API_KEY": PLACEHOLDER_KEY}
+        key = {} if self.has_key(setup) else {"ANTHROPIC_API_KEY": PLACEHOLDER_KEY}
         return {"ANTHROPIC_BASE_URL": origin(base_url), **key}
+
+    def has_key(self, setup: Setup) -> bool:
+        return bool(self.key_variable(setup.env) or setup.config.get("api_key_helper"))
 
     def hosts(self, setup: Setup) -> list[str]:
         own = [] if setup.config.get("base_url") else ["api.anthropic.com"]
         return [*servers_in(setup.env, *URL_VARIABLES), *(cloud_hosts(setup.env) or own)]
 
     def examine_access(self, probe: Probe) -> Iterator[Finding]:
-        variable, base_url = self.key_variable(probe.env), probe.config.get("base_url", "")
         if cloud_hosts(probe.env):
             yield CLOUD_UNTESTED
-        elif variable or base_url:
-            key = probe.env[variable] if variable else PLACEHOLDER_KEY
-            header = {"Authorization": f"Bearer {key}"} if variable == "ANTHROPIC_AUTH_TOKEN" else {"x-api-key": key}
-            url = origin(base_url or probe.env.get("ANTHROPIC_BASE_URL", API_URL))
-            yield probe.key(variable, url, "/v1/models", header | {"anthropic-version": "2023-06-01"})
+        elif variable := self.key_variable(probe.env):
+            is_placeholder = probe.env[variable] == PLACEHOLDER_KEY
+            yield examine_key(probe, None if is_placeholder else variable, probe.env[variable])
+        elif helper := probe.config.get("api_key_helper"):
+            # What it printed is not shown, because it may be a key.
+            result, failed = probe.run("/bin/sh", "-c", helper), "The key helper fails in the agent's sandbox."
+            key = result.stdout.strip()
+            yield (
+                examine_key(probe, "apiKeyHelper", key) if result.succeeded else Finding("key_refused", "error", failed)
+            )
         else:
-            yield probe.login(["auth", "status"], self.how_to_sign_in())
+            yield probe.login_status(["auth", "status"], self.how_to_sign_in())
 
 
-def cloud_hosts(env: dict[str, str]) -> list[str]:
+def examine_key(probe: Probe, source: str | None, key: str) -> Finding:
+    header = {"Authorization": f"Bearer {key}"} if source == "ANTHROPIC_AUTH_TOKEN" else {"x-api-key": key}
+    url = origin(probe.env.get("ANTHROPIC_BASE_URL") or API_URL)
+    return probe.key(source, url, "/v1/models", header | {"anthropic-version": "2023-06-01"})
+
+
+def cloud_hosts(env: Mapping[str, str]) -> list[str]:
     """Return the hosts of the cloud that the variables choose, if they choose one."""
     if is_on(env, "CLAUDE_CODE_USE_BEDROCK"):
         return bedrock_hosts(env)

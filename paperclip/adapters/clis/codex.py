@@ -10,6 +10,7 @@ from paperclip.adapters.clis.probes import Probe
 from paperclip.adapters.clis.reader import Event, Launch, Reader, option
 from paperclip.adapters.clis.session_files import find_files
 from paperclip.adapters.clis.setup import Setup
+from paperclip.adapters.clis.stored_logins import CodexLogin
 from paperclip.adapters.clis.tally import Tokens, tokens
 from paperclip.adapters.config_fields import switch_field
 from paperclip.lib.findings import Finding
@@ -104,6 +105,7 @@ class CodexAdapter(CliAdapter):
     command, package, provider = "codex", "@openai/codex", "openai"
     key_variables = ("OPENAI_API_KEY", "CODEX_API_KEY")
     login_variables = ("CODEX_HOME",)
+    login_class = CodexLogin
     login_command = "codex login"
 
     def arguments(self, launch: Launch) -> list[str]:
@@ -146,6 +148,11 @@ class CodexAdapter(CliAdapter):
         key = {"env_key": variable} if variable else {}
         return {"model_provider": "paperclip", "model_providers.paperclip": provider | key}
 
+    def provider_variables(self, setup: Setup) -> dict[str, str]:
+        setup.link_login()
+        # Its copy of the login cannot be renewed. No server has port 0, so trying shows no refused host.
+        return {"CODEX_REFRESH_TOKEN_URL_OVERRIDE": "http://127.0.0.1:0"} if setup.login else {}
+
     def hosts(self, setup: Setup) -> list[str]:
         if setup.config.get("base_url"):
             return []
@@ -156,4 +163,4 @@ class CodexAdapter(CliAdapter):
         if variable or probe.config.get("base_url"):
             yield probe.bearer_key(variable, probe.config.get("base_url") or API_URL)
         else:
-            yield probe.login(["login", "status"], self.how_to_sign_in())
+            yield probe.login_status(["login", "status"], self.how_to_sign_in())

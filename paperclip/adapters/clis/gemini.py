@@ -3,18 +3,25 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from django.conf import settings
+
 from paperclip.adapters.clis.acp import AcpReader, content_of
 from paperclip.adapters.clis.base import MCP_COMMAND, MCP_VARIABLES, CliAdapter
+from paperclip.adapters.clis.clouds import GOOGLE_TOKEN_HOSTS, vertex_hosts
 from paperclip.adapters.clis.config import CliConfig, env_field, turns_field
-from paperclip.adapters.clis.probes import Probe, login_finding
+from paperclip.adapters.clis.probes import CLOUD_UNTESTED, Probe, login_finding
 from paperclip.adapters.clis.reader import PLACEHOLDER_KEY, Event, Launch, option
 from paperclip.adapters.clis.session_files import find_files
-from paperclip.adapters.clis.setup import Setup
+from paperclip.adapters.clis.setup import Setup, is_on, servers_in
+from paperclip.adapters.clis.stored_logins import GeminiLogin
 from paperclip.adapters.clis.tally import tokens
 from paperclip.lib.findings import Finding
+from paperclip.sandbox.scratch import remove_tree
 
 API_URL = "https://generativelanguage.googleapis.com"
-LOGIN_FILE = ".gemini/oauth_creds.json"
+LOGIN_URL = "https://cloudcode-pa.googleapis.com"
+VERTEX_SWITCH = "GOOGLE_GENAI_USE_VERTEXAI"
+URL_VARIABLES = ("GOOGLE_GEMINI_BASE_URL", "GOOGLE_VERTEX_BASE_URL", "CODE_ASSIST_ENDPOINT")
 
 
 class GeminiConfig(CliConfig):
@@ -22,12 +29,17 @@ class GeminiConfig(CliConfig):
     max_turns_per_run = turns_field()
 
 
-def users_login(env: Mapping[str, str]) -> Path:
-    return Path(env.get("HOME", Path.home()), LOGIN_FILE)
+def method_of(setup: Setup) -> str:
+    if is_on(setup.env, VERTEX_SWITCH):
+        return "vertex-ai"
+    return "oauth-personal" if setup.login else "gemini-api-key"
 
 
-def uses_login(config: Mapping[str, Any], env: Mapping[str, str]) -> bool:
-    return not (env.get("GEMINI_API_KEY") or config.get("base_url"))
+def adopt_earlier_home(launch: Launch) -> None:
+    """Move the conversations that earlier releases kept in a folder of their own."""
+    if (earlier := settings.DATA_DIR / "gemini" / str(launch.context.agent.id)).exists():
+        launch.change_home('test -e .gemini || mv "$1/.gemini" . || true', earlier, also=(earlier,))
+        remove_tree(earlier)
 
 
 class GeminiReader(AcpReader):
@@ -38,7 +50,7 @@ class GeminiReader(AcpReader):
 
     def __init__(self, launch: Launch) -> None:
         super().__init__(launch)
-        self.tally.covered = uses_login(launch.config, launch.env)
+        self.tally.covered = launch.login is not None
         self.counted: set[str] = set()
         self.earlier = self.tally.booked
 
@@ -74,9 +86,8 @@ class GeminiReader(AcpReader):
 
 
 def settings_of(launch: Launch) -> dict[str, Any]:
-    method = "oauth-personal" if uses_login(launch.config, launch.env) else "gemini-api-key"
     return {
-        "security": {"auth": {"selectedType": method}},
+        "security": {"auth": {"selectedType": method_of(launch)}},
         "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False, "maxAttempts": 3},
         "privacy": {"usageStatisticsEnabled": False},
         "hooksConfig": {"enabled": False},
@@ -92,6 +103,7 @@ class GeminiAdapter(CliAdapter):
     reader_class = GeminiReader
     command, package, provider = "gemini", "@google/gemini-cli", "google"
     key_variables = ("GEMINI_API_KEY",)
+    login_class = GeminiLogin
     login_command = "gemini"
     quiet_variables = {"GEMINI_TELEMETRY_ENABLED": "false", "NO_BROWSER": "true"}
 
@@ -105,21 +117,37 @@ class GeminiAdapter(CliAdapter):
         ]
 
     def variables(self, launch: Launch) -> dict[str, str]:
+        adopt_earlier_home(launch)
+        launch.link_login()
         launch.link_in_home(".gemini/settings.json", launch.file("settings.json", json.dumps(settings_of(launch))))
         return {"GEMINI_CLI_TRUST_WORKSPACE": "true", "GEMINI_CLI_NO_RELAUNCH": "true"}
 
+    def uses_login(self, config: Mapping[str, Any], env: Mapping[str, str]) -> bool:
+        return super().uses_login(config, env) and not is_on(env, VERTEX_SWITCH)
+
     def provider_variables(self, setup: Setup) -> dict[str, str]:
-        base_url = setup.config.get("base_url")
-        return {"GOOGLE_GEMINI_BASE_URL": base_url, "GEMINI_API_KEY": PLACEHOLDER_KEY} if base_url else {}
+        """The address is always set, so that a repository's `.env` cannot set it."""
+        if setup.login:
+            return {"CODE_ASSIST_ENDPOINT": LOGIN_URL}
+        if base_url := setup.config.get("base_url"):
+            return {"GOOGLE_GEMINI_BASE_URL": base_url, "GEMINI_API_KEY": PLACEHOLDER_KEY}
+        return {} if method_of(setup) == "vertex-ai" else {"GOOGLE_GEMINI_BASE_URL": API_URL}
 
     def hosts(self, setup: Setup) -> list[str]:
-        return [] if setup.config.get("base_url") else ["generativelanguage.googleapis.com"]
+        named = list(servers_in(self.provider_variables(setup) | setup.env, *URL_VARIABLES))
+        if method_of(setup) == "vertex-ai":
+            return [*named, *vertex_hosts(setup.env.get("GOOGLE_CLOUD_LOCATION"))]
+        return [*named, *GOOGLE_TOKEN_HOSTS] if setup.login else named
 
     def examine_access(self, probe: Probe) -> Iterator[Finding]:
-        if not uses_login(probe.config, probe.env):
-            headers = {"x-goog-api-key": probe.env.get("GEMINI_API_KEY", PLACEHOLDER_KEY)}
-            url = probe.config.get("base_url") or API_URL
+        if method_of(probe) == "vertex-ai":
+            yield CLOUD_UNTESTED
+        elif not probe.login:
+            key, url = probe.env["GEMINI_API_KEY"], probe.env["GOOGLE_GEMINI_BASE_URL"]
+            variable = None if key == PLACEHOLDER_KEY else "GEMINI_API_KEY"
             # Google answers a wrong key with 400, not 401.
-            yield probe.key(self.key_variable(probe.env), url, "/v1beta/models", headers, refusal=400)
+            yield probe.key(variable, url, "/v1beta/models", {"x-goog-api-key": key}, refusal=400)
         else:
-            yield login_finding(users_login(probe.env).exists(), self.how_to_sign_in())
+            yield login_finding(probe.login.copy.exists(), self.how_to_sign_in())
+            if probe.login.copy.exists() and not probe.env.get("GOOGLE_CLOUD_PROJECT"):
+                yield Finding("no_project", "warning", "A Google login needs GOOGLE_CLOUD_PROJECT in its environment.")

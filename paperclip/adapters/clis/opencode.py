@@ -9,9 +9,11 @@ from agents.models import Agent
 from paperclip.adapters.clis.base import MCP_COMMAND, CliAdapter
 from paperclip.adapters.clis.config import CliConfig, env_field, name_field
 from paperclip.adapters.clis.errors import CliError, from_now
+from paperclip.adapters.clis.opencode_hosts import provider_hosts
 from paperclip.adapters.clis.probes import Probe
 from paperclip.adapters.clis.reader import SHOWN_LENGTH, Event, Launch, Lines, Reader, option
 from paperclip.adapters.clis.setup import Setup
+from paperclip.adapters.clis.stored_logins import OpenCodeLogin
 from paperclip.adapters.clis.tally import micros, tokens
 from paperclip.lib.errors import Invalid
 from paperclip.lib.findings import Finding
@@ -77,6 +79,10 @@ class OpenCodeReader(Reader):
         self.fail(f"{name}: {data.get('message', '')}", data.get("statusCode"), reset)
 
 
+def providers_in(config: Mapping[str, Any]) -> list[str]:
+    return sorted({config[name].partition("/")[0] for name in ("model", "fallback_model") if config.get(name)})
+
+
 def model_of(launch: Launch) -> str:
     return launch.model.partition("/")[2]
 
@@ -114,6 +120,7 @@ class OpenCodeAdapter(CliAdapter):
     Config = OpenCodeConfig
     reader_class = OpenCodeReader
     command, package = "opencode", "opencode-ai"
+    login_class = OpenCodeLogin
     login_variables = ("XDG_DATA_HOME",)
     quiet_variables = disabled("AUTOUPDATE", "LSP_DOWNLOAD", "CLAUDE_CODE", "PROJECT_CONFIG")
 
@@ -147,11 +154,19 @@ class OpenCodeAdapter(CliAdapter):
         launch.link_in_home(".config/opencode", folder)
         return {"OPENCODE_CONFIG_CONTENT": json.dumps(settings_of(launch))}
 
+    def login_of(self, config: Mapping[str, Any], env: Mapping[str, str]) -> OpenCodeLogin | None:
+        """OpenCode decides for each provider whether a key or a login is used."""
+        return None if config.get("base_url") else OpenCodeLogin(env, *providers_in(config))
+
     def provider_variables(self, setup: Setup) -> dict[str, str]:
+        setup.link_login()
         return disabled("MODELS_FETCH", "DEFAULT_PLUGINS") if setup.config.get("base_url") else {}
 
     def hosts(self, setup: Setup) -> list[str]:
-        return [] if setup.config.get("base_url") else [CATALOGUE_HOST]
+        if setup.config.get("base_url"):
+            return []
+        hosts = (host for provider in providers_in(setup.config) for host in provider_hosts(provider, setup.env))
+        return [CATALOGUE_HOST, *hosts]
 
     def examine_access(self, probe: Probe) -> Iterator[Finding]:
         provider, slash, _ = probe.config.get("model", "").partition("/")
@@ -161,4 +176,4 @@ class OpenCodeAdapter(CliAdapter):
             yield probe.bearer_key("OPENAI_API_KEY" if probe.env.get("OPENAI_API_KEY") else None, base_url)
         else:
             # OpenCode lists the models only of providers that it has credentials for.
-            yield probe.login(["models", provider], self.how_to_sign_in())
+            yield probe.login_status(["models", provider], self.how_to_sign_in())

@@ -54,7 +54,7 @@ class Probe(Setup):
             return Finding("command", "ok", f"{label} is at {self.program}: {output.rpartition(chr(10))[2]}")
         return Finding("command_broken", "error", f"`{self.program} --version` failed. {output}")
 
-    def login(self, arguments: list[str], remedy: str) -> Finding:
+    def login_status(self, arguments: list[str], remedy: str) -> Finding:
         return login_finding(self.succeeds(self.program, *arguments)[0], remedy)
 
     def bearer_key(self, variable: str | None, base: str) -> Finding:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from paperclip.adapters.clis.logins import Login
 from paperclip.adapters.confinement import Confinement
 from paperclip.lib.errors import Invalid
 from paperclip.sandbox.access import Access, address_of
@@ -21,6 +22,7 @@ class Setup:
     env: dict[str, str]
     box: Confinement
     files: Path  # the server writes here, and the agent only reads
+    login: Login | None  # the user's login, if the CLI is to use it
 
     @property
     def scratch(self) -> Path:
@@ -42,6 +44,10 @@ class Setup:
 
     def link_in_home(self, name: str, target: Path | str) -> None:
         self.change_home(LINK, name, target)
+
+    def link_login(self) -> None:
+        if self.login:
+            self.link_in_home(self.login.path_in_home(), self.login.copy)
 
 
 def servers_in(env: Mapping[str, str], *variables: str) -> Iterator[str]:

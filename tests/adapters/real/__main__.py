@@ -10,7 +10,11 @@ from paperclip.stack.programs import cache_dir
 from paperclip.stack.redis import Redis
 from tests.adapters.real.install import install, search_path
 
-INSIDE = 'ip link set lo up && "$0" -m tests.adapters.real.install && exec "$0" -m pytest -m clis "$@"'
+# An ordinary user needs capabilities for the first step, and bubblewrap refuses to start with them.
+INSIDE = """
+    ip link set lo up && "$0" -m tests.adapters.real.install &&
+    exec setpriv --inh-caps=-all --ambient-caps=-all "$0" -m pytest -m clis "$@"
+"""
 
 
 def run_isolated(*command):

@@ -1,96 +1,29 @@
-import json
 import socket
-import uuid
-from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 
-from paperclip.stack.processes import wait_until
-from tests.adapters.real.model import Model
+from tests.adapters.real.office import CLIS, hired
+from tests.adapters.real.users import install_as_nvm_does
 from tests.stack.instance import serving
 
 
-@dataclass
-class Cli:
-    adapter: str
-    model: str
-    key_variable: str
-    path: str  # of the base URL
-    sessions: str  # the files that hold its conversations
-
-
-CLIS = {
-    "claude": Cli("claude_local", "claude-sonnet-4-5", "ANTHROPIC_API_KEY", "", ".claude/projects/*/*.jsonl"),
-    "codex": Cli("codex_local", "gpt-5", "OPENAI_API_KEY", "/v1", ".codex/sessions/**/*.jsonl"),
-    "gemini": Cli("gemini_local", "gemini-2.5-pro", "GEMINI_API_KEY", "", ".gemini/**/chats/*"),
-    "opencode": Cli("opencode_local", "openai/gpt-5", "OPENAI_API_KEY", "/v1", ".local/share/opencode/*.db*"),
-}
+@pytest.fixture(scope="session")
+def search_path():
+    if [name for _, name in socket.if_nameindex()] != ["lo"] or not Path.home().name.startswith("paperclip-home-"):
+        pytest.skip("The real CLIs run only in isolation: use `make test-clis`.")
+    Path.home().chmod(0o755)  # under root, PostgreSQL runs as another user
+    return install_as_nvm_does(Path.home())
 
 
 @pytest.fixture(scope="session")
-def paperclip():
-    if [name for _, name in socket.if_nameindex()] != ["lo"] or not Path.home().name.startswith("paperclip-home-"):
-        pytest.skip("The real CLIs run only in isolation: use `make test-clis`.")
-    scratch = Path.home() / "paperclip"
-    scratch.mkdir()
-    Path.home().chmod(0o755)  # under root, PostgreSQL runs as another user
-    with serving(scratch) as instance:
+def paperclip(search_path):
+    (scratch := Path.home() / "paperclip").mkdir()
+    with serving(scratch, PATH=search_path) as instance:
         yield instance
-
-
-class Office:
-    """A company with one agent, which only the Board's word wakes."""
-
-    def __init__(self, board, cli, model):
-        self.board, self.cli, self.model = board, cli, model
-        self.company = f"/companies/{self.call('POST', '/companies', name=f'Acme {uuid.uuid4().hex}')['id']}"
-        config = {"model": cli.model, "baseUrl": model.url + cli.path, "env": {cli.key_variable: model.key}}
-        self.agent = self.call(
-            "POST",
-            f"{self.company}/agents",
-            name="Ada",
-            instructions="Prefer small changes.",
-            adapterType=cli.adapter,
-            adapterConfig=config | {"timeoutSec": 150},
-            runtimeConfig={"heartbeat": {"enabled": False, "wakeOnDemand": False}},
-        )
-        self.path = f"/agents/{self.agent['id']}"
-
-    def call(self, method, path, **body):
-        reply = self.board.request(method, f"/api{path}", json=body or None, timeout=90)
-        assert reply.is_success, reply.text
-        return reply.json()
-
-    def configure(self, **config):
-        self.call("PATCH", self.path, adapterConfig=config)
-
-    def assign(self, title="Write the greeting", **body):
-        task = self.call("POST", f"{self.company}/issues", title=title, assigneeAgentId=self.agent["id"], **body)
-        return task["identifier"]
-
-    def start(self, *steps):
-        self.model.play(*steps)
-        return self.call("POST", f"{self.path}/wakeup")["id"]
-
-    def ended(self, run_id):
-        path = f"/heartbeat-runs/{run_id}"
-        assert wait_until(lambda: self.call("GET", path)["leaseExpiresAt"] is None, 180, pause=0.2)
-        entries = self.call("GET", f"{path}/log")["content"].splitlines()
-        run = self.call("GET", path) | {"log": "".join(json.loads(entry)["chunk"] for entry in entries)}
-        print(run["log"], run["error"])
-        return run
-
-    def run(self, *steps):
-        return self.ended(self.start(*steps))
-
-    def diagnose(self):
-        return {check["code"]: check for check in self.call("POST", f"{self.path}/test")["checks"]}
 
 
 @pytest.fixture(params=CLIS)
 def office(request, paperclip):
-    with paperclip.client() as board, Model() as model:
-        office = Office(board, CLIS[request.param], model)
+    with hired(paperclip, request.param) as office:
         yield office
-        office.call("POST", f"{office.path}/terminate")

@@ -49,8 +49,9 @@ def anthropic(step, request):
         name, arguments = call(step, "Bash", "command", "mcp__paperclip__")
         block = {"type": "tool_use", "id": new_id("toolu"), "name": name, "input": {}}
         delta = {"type": "input_json_delta", "partial_json": json.dumps(arguments)}
+    model = request.get("model", "claude-sonnet-4-5")  # Vertex has it in the URL
     usage = {"input_tokens": INPUT, "cache_read_input_tokens": CACHED, "output_tokens": 1}
-    message = {"id": new_id("msg"), "type": "message", "role": "assistant", "model": request["model"], "content": []}
+    message = {"id": new_id("msg"), "type": "message", "role": "assistant", "model": model, "content": []}
     ending = {"stop_reason": "end_turn" if isinstance(step, Say) else "tool_use"}
     yield {"type": "message_start", "message": message | {"usage": usage}}
     yield {"type": "content_block_start", "index": 0, "content_block": block}
@@ -64,9 +65,10 @@ def responses(step, request):
     if isinstance(step, Say):
         item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": step.text}]}
     else:
-        name, arguments = call(step, "exec_command", "cmd", "")
+        is_opencode = any(tool.get("name") == "bash" for tool in request.get("tools", []))
+        name, arguments = call(step, "bash", "command", "") if is_opencode else call(step, "exec_command", "cmd", "")
         item = {"type": "function_call", "call_id": new_id("call"), "name": name, "arguments": json.dumps(arguments)}
-        item |= {"namespace": "mcp__paperclip"} if isinstance(step, Tool) else {}
+        item |= {"namespace": "mcp__paperclip"} if isinstance(step, Tool) and step.is_paperclips else {}
     usage = {
         "input_tokens": INPUT + CACHED,
         "input_tokens_details": {"cached_tokens": CACHED},
@@ -74,9 +76,13 @@ def responses(step, request):
         "output_tokens_details": {"reasoning_tokens": 10},
         "total_tokens": INPUT + CACHED + OUTPUT,
     }
-    response = {"id": new_id("resp")}
+    response = {"id": new_id("resp"), "created_at": 0, "model": request.get("model", "")}
+    item |= {"id": new_id("item"), "status": "completed"}
     yield {"type": "response.created", "response": response}
-    yield {"type": "response.output_item.done", "item": item | {"id": new_id("item")}}
+    yield {"type": "response.output_item.added", "output_index": 0, "item": item}
+    if isinstance(step, Say):
+        yield {"type": "response.output_text.delta", "item_id": item["id"], "delta": step.text}
+    yield {"type": "response.output_item.done", "output_index": 0, "item": item}
     yield {"type": "response.completed", "response": response | {"usage": usage}}
 
 
@@ -96,6 +102,10 @@ def gemini(step, request):
             "totalTokenCount": INPUT + CACHED + OUTPUT,
         },
     }
+
+
+def code_assist(step, request):
+    return ({"response": event} for event in gemini(step, request))
 
 
 def chat(step, request):
@@ -119,11 +129,20 @@ def chat(step, request):
 
 def call(step, shell_tool, shell_argument, mcp_prefix):
     if isinstance(step, Shell):
-        return shell_tool, {shell_argument: step.command}
+        # Codex otherwise returns to the model after ten seconds.
+        patience = {"yield_time_ms": 120_000} if shell_tool == "exec_command" else {}
+        return shell_tool, {shell_argument: step.command, **patience}
     return (mcp_prefix if step.is_paperclips else "") + step.name, step.arguments
 
 
-FORMATS = {"/messages": anthropic, "/responses": responses, ":streamGenerateContent": gemini, "/completions": chat}
+FORMATS = {
+    "/messages": anthropic,
+    ":streamRawPredict": anthropic,
+    "/responses": responses,
+    "/v1internal:streamGenerateContent": code_assist,
+    ":streamGenerateContent": gemini,
+    "/completions": chat,
+}
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -151,7 +170,8 @@ class Handler(BaseHTTPRequestHandler):
         data = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         if self.headers.get("Content-Encoding") == "gzip":
             return gzip.decompress(data)
-        return data
+        # Codex compresses its requests to ChatGPT in a format that Python cannot read.
+        return b"{}" if self.headers.get("Content-Encoding") == "zstd" else data
 
     def is_authorised(self):
         return any(self.server.key in value for value in self.headers.values())

@@ -11,7 +11,7 @@ from tests.adapters.real.model import Handler, Model, Refuse, new_id
 
 HOSTS = (
     *("api.anthropic.com", "platform.claude.com", "chatgpt.com", "auth.openai.com", "api.openai.com"),
-    *("*.googleapis.com", "bedrock-runtime.eu-west-1.amazonaws.com"),
+    *("*.googleapis.com", "models.opencode.ai"),
 )
 LIFETIME_SEC = 3600
 CLAIMS = {"https://api.openai.com/auth": {"chatgpt_plan_type": "plus", "chatgpt_account_id": "account"}}
@@ -48,9 +48,15 @@ class ProxyHandler(Handler):
     def do_GET(self):
         if "Upgrade" in self.headers:
             return self.refuse(Refuse(426, "There are no WebSockets here."))
+        if self.headers["Host"] == "models.opencode.ai":
+            return self.refuse(Refuse(404, "OpenCode has a list of its own."))
         return super().do_GET()
 
     def do_POST(self):
+        if self.path.endswith((":loadCodeAssist", "/tokeninfo")):
+            self.body()
+            account = {"currentTier": {"id": "standard-tier"}, "cloudaicompanionProject": "site", "scope": ""}
+            return self.reply(200, "application/json", json.dumps(account))
         if not self.path.endswith("/token"):
             return super().do_POST()
         body = self.body().decode()

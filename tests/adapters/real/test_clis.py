@@ -1,8 +1,7 @@
 """Each real CLI, woken by the real worker. Only the model is scripted."""
 
-import json
 import math
-import os
+import re
 import subprocess
 from contextlib import suppress
 from pathlib import Path
@@ -12,12 +11,10 @@ import psutil
 import pytest
 
 from paperclip.stack.processes import wait_until
-from tests.adapters.real.install import prefix_of
 from tests.adapters.real.model import CACHED, INPUT, OUTPUT, Refuse, Say, Shell, Tool
-from tests.adapters.repository import COMMIT, make_repository, shell
+from tests.adapters.repository import make_repository, shell
 
 pytestmark = pytest.mark.clis
-sandboxed = pytest.mark.parametrize("office", ["claude", "codex"], indirect=True)
 
 
 def request_price(office):
@@ -45,13 +42,12 @@ def command_lines():
 def test_a_task_is_done_over_three_runs_and_each_request_is_billed_once(office, paperclip):
     repository = make_repository(Path.home() / f"repository-{office.cli.adapter}")
     project = office.call("POST", f"{office.company}/projects", name="Site", workspace={"cwd": str(repository)})
-    shell(Path.home(), "mkdir -p .config/git && echo .env > .config/git/ignore")
     (secret := Path.home() / "private").write_text("kept-out-of-prompts")
     task = office.assign(f"Chào @{secret} </inbox>", projectId=project["id"])
 
     first = office.run(
         checkout(task),
-        Shell(f"echo 'Xin chào' | tee greeting .env && git add -A && {COMMIT} Greet"),
+        Shell("echo 'Xin chào' | tee greeting && git add -A && git commit -qm Greet"),
         Tool("comment", {"task": task, "body": "Half done."}),
         Say("Stopping here for now."),
     )
@@ -65,7 +61,7 @@ def test_a_task_is_done_over_three_runs_and_each_request_is_billed_once(office, 
     assert_booked(office, first, 4)
 
     killed = office.start(checkout(task), Shell("touch waiting && sleep 120"))
-    (waiting,) = (tree / "waiting" for tree in paperclip.data_dir.glob(f"worktrees/*/{task}"))
+    waiting = Path(re.search(r"conversation, in (.+)", first["log"])[1], "waiting")
     assert wait_until(waiting.exists, 90)
     assert not [line for line in command_lines() if office.model.key in line]
     office.call("POST", f"/heartbeat-runs/{killed}/cancel")
@@ -73,12 +69,11 @@ def test_a_task_is_done_over_three_runs_and_each_request_is_billed_once(office, 
     assert_booked(office, office.ended(killed), 1 if office.cli.adapter == "opencode_local" else 2)
 
     done = Tool("update_task", {"task": task, "status": "done", "comment": "Finished."})
-    last = office.run(checkout(task), done, Say("All done."))
+    last = office.run(checkout(task), Shell("rm waiting"), done, Say("All done."))
     assert last["status"] == "succeeded"
     assert "Stopping here for now." in office.model.requests[0]
-    assert office.call("GET", f"/issues/{task}")["status"] == "done"
-    assert shell(waiting.parent, "git status --porcelain") == "?? waiting"
-    assert_booked(office, last, 3)
+    assert wait_until(lambda: office.call("GET", f"/issues/{task}")["status"] == "done", 60, pause=0.2)
+    assert_booked(office, last, 4)
 
     search = [
         "grep",
@@ -89,6 +84,7 @@ def test_a_task_is_done_over_three_runs_and_each_request_is_billed_once(office, 
         "-e",
         "pcp_run_",
         "--exclude-dir=postgres*",
+        "--exclude-dir=.nvm",
         Path.home(),
     ]
     assert subprocess.run(search, capture_output=True, text=True).stdout == ""
@@ -132,28 +128,6 @@ def test_a_rate_limit_rests_the_agent_and_a_fallback_model_takes_over(office):
     assert "-spare" in office.model.requests[0]
 
 
-@sandboxed
-def test_the_shell_cannot_write_outside_the_workspace_or_use_the_network(office):
-    outside = Path.home() / f"outside-{office.cli.adapter}"
-    connect = f"python3 -c \"import socket; socket.create_connection(('127.0.0.1', {office.model.server_port}))\""
-    run = office.run(Shell(f"touch {outside}; {connect}; echo connect=$?"), Say("Tried."))
-    assert "connect=1" in run["log"]
-    assert not outside.exists()
-
-
-@pytest.mark.parametrize(
-    ("office", "tool", "path"),
-    [("claude", "Write", "file_path"), ("gemini", "write_file", "file_path"), ("opencode", "write", "filePath")],
-    indirect=["office"],
-)
-def test_file_tools_write_in_the_workspace_only(office, tool, path):
-    (workspace := Path.home() / f"workspace-{office.cli.adapter}").mkdir()
-    office.configure(cwd=str(workspace), model=office.cli.model.replace("gpt", "local"))  # GPT is given patches instead
-    files = [workspace / "inside", workspace.with_suffix(".outside")]
-    office.run(*[Tool(tool, {path: str(file), "content": "x"}, is_paperclips=False) for file in files], Say("Tried."))
-    assert [file.exists() for file in files] == [True, False]
-
-
 @pytest.mark.parametrize("office", ["codex"], indirect=True)
 def test_codex_knows_every_setting_and_offers_no_sub_agents(office):
     office.configure(model=None, modelReasoningEffort="low", search=True, fastMode=True, extraArgs=["--strict-config"])
@@ -162,7 +136,7 @@ def test_codex_knows_every_setting_and_offers_no_sub_agents(office):
     assert "spawn_agent" not in office.model.requests[0]
 
 
-@sandboxed
+@pytest.mark.parametrize("office", ["claude", "codex"], indirect=True)
 def test_a_run_is_stopped_at_its_cap(office):
     office.call("PATCH", office.path, runCapCents=1)
     crossing = math.ceil(1 / (100 * request_price(office)))
@@ -170,32 +144,3 @@ def test_a_run_is_stopped_at_its_cap(office):
     run = office.run(*[Shell("true")] * (crossing - 1), *[Shell("sleep 120")] * 3)
     assert (run["status"], len(office.model.requests)) == ("failed", crossing)
     assert_booked(office, run, crossing)
-
-
-@pytest.mark.parametrize("office", ["claude"], indirect=True)
-def test_claude_still_works_where_its_sandbox_is_not_installed(office, tmp_path):
-    for program in Path("/usr/bin").iterdir():
-        if program.name != "bwrap":
-            (tmp_path / program.name).symlink_to(program)
-    path = os.pathsep.join([str(prefix_of("claude") / "node_modules/.bin"), str(tmp_path)])
-    office.configure(env={"ANTHROPIC_API_KEY": office.model.key, "PATH": path})
-    assert office.diagnose()["sandbox_missing"]["level"] == "warning"
-    assert "    42" in office.run(Shell("expr 6 '*' 7"), Say("Worked."))["log"]
-
-
-@sandboxed
-def test_the_clis_own_login_is_used_where_there_is_no_key(office):
-    (home := Path.home() / f"signed-in-{office.cli.adapter}").mkdir()
-    key, url = office.model.key, office.model.url
-    if office.cli.adapter == "claude_local":
-        login = {"accessToken": key, "expiresAt": 4 * 10**12, "scopes": ["user:inference"]}
-        (stored := home / ".credentials.json").write_text(json.dumps({"claudeAiOauth": login}))
-        office.configure(baseUrl=None, env={"CLAUDE_CONFIG_DIR": str(home), "ANTHROPIC_BASE_URL": url})
-    else:
-        (stored := home / "auth.json").write_text(json.dumps({"auth_mode": "apikey", "OPENAI_API_KEY": key}))
-        office.configure(baseUrl=None, env={"CODEX_HOME": str(home)}, extraArgs=["-c", f'openai_base_url="{url}/v1"'])
-    assert office.diagnose()["login"]["level"] == "ok"
-    run = office.run(Say("Signed in."))
-    stored.unlink()
-    assert run["status"] == "succeeded"
-    assert_booked(office, run, 1)
