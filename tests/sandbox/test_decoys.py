@@ -1,5 +1,6 @@
 """The table of decoys, through each kind of launch. tests/adapters/real takes it through the real CLIs."""
 
+from paperclip.adapters.services import examine_here
 from tests.adapters.repository import make_repository
 from tests.sandbox.decoys import DECOYS, expected, planted, results
 from tests.sandbox.launching import hire_script, run_once
@@ -23,6 +24,16 @@ def test_a_setup_command(world, sandbox, home, data):
 
     assert results(run["log"]) == expected(sandbox, "setup")
     assert (run["status"], run["refusals"]) == ("succeeded", [])
+
+
+def test_testing_a_cli_agent(world, sandbox, home, data, tmp_path):
+    with planted(home, data) as script:
+        (command := tmp_path / "cli").write_text(f"#!/bin/sh\n{script}")
+        command.chmod(0o755)
+        agent = world.hire("Ada", adapter_type="codex_local", adapter_config={"command": str(command)})
+        findings = {found.code: found.message for found in examine_here(agent)}
+
+    assert results(findings["command"]) == expected(sandbox, "test")
 
 
 def test_the_manual_gives_each_result():

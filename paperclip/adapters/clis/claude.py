@@ -1,6 +1,7 @@
 import json
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 from paperclip.adapters.clis.base import MCP_COMMAND, CliAdapter
@@ -111,6 +112,15 @@ class ClaudeReader(Reader):
         self.tally.reconcile(self.model, total, None if is_guess else micros(event["total_cost_usd"]))
 
 
+def skills_plugin(launch: Launch) -> Path:
+    """Return a plugin that has the repository's skills and nothing else. The CLI follows the link in its sandbox."""
+    if not (plugin := launch.files / "repository").exists():
+        plugin.mkdir()
+        first = next((space.directory for space in launch.agenda.workspaces.values()), launch.agenda.cwd)
+        (plugin / "skills").symlink_to(first / ".claude/skills")
+    return plugin
+
+
 class ClaudeAdapter(CliAdapter):
     label = "Claude Code"
     Config = ClaudeConfig
@@ -137,9 +147,10 @@ class ClaudeAdapter(CliAdapter):
         return [
             *["--print", "--output-format", "stream-json", "--verbose", "--include-partial-messages"],
             *["--permission-mode", "bypassPermissions", "--tools", TOOLS],
-            # A repository's settings could send the key to another server. An added directory gives its CLAUDE.md and
-            # its skills, and no settings.
+            # A repository's settings could send the key to another server. Without them, its CLAUDE.md is loaded only
+            # from an added directory, and its skills only from a plugin.
             *["--setting-sources", "", "--settings", json.dumps(SETTINGS | helper)],
+            *option("--plugin-dir", skills_plugin(launch)),
             *["--strict-mcp-config", "--mcp-config", json.dumps({"mcpServers": servers})],
             *option("--add-dir", launch.agenda.cwd, *launch.agenda.other_directories),
             *option("--model", launch.model),

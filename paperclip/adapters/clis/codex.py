@@ -37,6 +37,7 @@ class CodexReader(Reader):
     def __init__(self, launch: Launch) -> None:
         super().__init__(launch)
         self.notices = 0
+        self.tally.covered = isinstance(launch.login, CodexLogin) and launch.login.is_subscription()
 
     def session_files(self) -> list[Path]:
         return find_files(self.launch.box.home, f".codex/sessions/*/*/*/rollout-*-{self.tally.session_id}.jsonl")
@@ -46,9 +47,6 @@ class CodexReader(Reader):
         if record["type"] == "token_usage_record":
             self.model = payload["model"]
             self.tally.add(self.model, tokens_of(payload["usage"]))
-        elif payload["type"] == "token_count" and payload["rate_limits"]["plan_type"]:
-            self.tally.covered = True  # only a ChatGPT login has a plan; a stored API key has none
-            self.tally.report()
 
     def on_event(self, event: Event) -> None:
         match event["type"]:
@@ -156,7 +154,7 @@ class CodexAdapter(CliAdapter):
     def hosts(self, setup: Setup) -> list[str]:
         if setup.config.get("base_url"):
             return []
-        return ["api.openai.com"] if self.key_variable(setup.env) else ["api.openai.com", "chatgpt.com"]
+        return ["api.openai.com", "chatgpt.com", "*.chatgpt.com"] if setup.login else ["api.openai.com"]
 
     def examine_access(self, probe: Probe) -> Iterator[Finding]:
         variable = self.key_variable(probe.env)

@@ -1,9 +1,10 @@
 """How each CLI stores its login, and which of its commands renews it."""
 
 import base64
+import contextlib
 import json
 
-from paperclip.adapters.clis.logins import Login, Stored
+from paperclip.adapters.clis.logins import UNREADABLE, Login, Stored
 
 
 class ClaudeLogin(Login):
@@ -30,6 +31,12 @@ class CodexLogin(Login):
     def for_agents(self, stored: Stored) -> Stored:
         return stored | {"tokens": stored["tokens"] | {"refresh_token": ""}} if stored.get("tokens") else stored
 
+    def is_subscription(self) -> bool:
+        """`codex login` can also store an API key."""
+        with contextlib.suppress(*UNREADABLE):
+            return bool((stored := self.read())["tokens"]) and stored.get("auth_mode") != "apikey"
+        return False
+
     def expires_at(self, stored: Stored) -> float:
         claims = stored["tokens"]["access_token"].split(".")[1]
         return float(json.loads(base64.urlsafe_b64decode(f"{claims}=="))["exp"])
@@ -42,7 +49,7 @@ class GeminiLogin(Login):
     variable, default_folder, file_name = "GEMINI_CLI_HOME", "", ".gemini/oauth_creds.json"
 
     def for_agents(self, stored: Stored) -> Stored:
-        """Google's refresh tokens work many times, and the CLI reads its login only once, so each run renews its own."""
+        """Google's refresh tokens work many times, and the CLI reads its login only once, so a run renews its own."""
         return stored
 
 

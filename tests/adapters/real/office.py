@@ -60,9 +60,16 @@ class Office:
         self.model.play(*steps)
         return self.call("POST", f"{self.path}/wakeup")["id"]
 
+    def has_ended(self, run_id):
+        return self.call("GET", f"/heartbeat-runs/{run_id}")["leaseExpiresAt"] is None
+
+    def wait_for(self, file, run_id):
+        wait_until(lambda: file.exists() or self.has_ended(run_id), 330, pause=0.3)
+        assert file.exists(), self.ended(run_id)["status"]
+
     def ended(self, run_id):
         path = f"/heartbeat-runs/{run_id}"
-        assert wait_until(lambda: self.call("GET", path)["leaseExpiresAt"] is None, 330, pause=0.2)
+        assert wait_until(lambda: self.has_ended(run_id), 330, pause=0.3)
         entries = self.call("GET", f"{path}/log")["content"].splitlines()
         run = self.call("GET", path) | {"log": "".join(json.loads(entry)["chunk"] for entry in entries)}
         print(run["log"], run["error"], run["refusals"])

@@ -11,7 +11,7 @@ from tests.adapters.real.model import Handler, Model, Refuse, new_id
 
 HOSTS = (
     *("api.anthropic.com", "platform.claude.com", "chatgpt.com", "auth.openai.com", "api.openai.com"),
-    *("*.googleapis.com", "models.opencode.ai"),
+    *("*.googleapis.com", "models.opencode.ai", "*.eu-west-1.amazonaws.com"),
 )
 LIFETIME_SEC = 3600
 CLAIMS = {"https://api.openai.com/auth": {"chatgpt_plan_type": "plus", "chatgpt_account_id": "account"}}
@@ -47,7 +47,12 @@ class ProxyHandler(Handler):
 
     def do_GET(self):
         if "Upgrade" in self.headers:
+            self.protocol_version = "HTTP/1.1"
             return self.refuse(Refuse(426, "There are no WebSockets here."))
+        if self.path.endswith("/accounts/check") and self.is_authorised():
+            routing = {"workspace_backend_origin": "https://chatgpt.com", "account_routing_override": "NO_CONSTRAINT"}
+            accounts = [{"id": "account", "plan_type": "plus", "structure": "personal", **routing}]
+            return self.reply(200, "application/json", json.dumps({"accounts": accounts}))
         if self.headers["Host"] == "models.opencode.ai":
             return self.refuse(Refuse(404, "OpenCode has a list of its own."))
         return super().do_GET()

@@ -62,7 +62,7 @@ def test_a_task_is_done_over_three_runs_and_each_request_is_billed_once(office, 
 
     killed = office.start(checkout(task), Shell("touch waiting && sleep 120"))
     waiting = Path(re.search(r"conversation, in (.+)", first["log"])[1], "waiting")
-    assert wait_until(waiting.exists, 90)
+    office.wait_for(waiting, killed)
     assert not [line for line in command_lines() if office.model.key in line]
     office.call("POST", f"/heartbeat-runs/{killed}/cancel")
     # OpenCode reports a request only once its tools have returned.

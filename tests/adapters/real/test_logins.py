@@ -62,7 +62,8 @@ def test_a_login_is_renewed_during_three_runs_and_the_user_stays_signed_in(paper
         provider.play(*[Shell(f"{peek}; until [ -e go ]; do sleep 0.1; done")] * 3, *[Say("Signed in.")] * 4)
         runs = [office.call("POST", f"{office.path}/wakeup")["id"] for office in offices]
         folders = [paperclip.data_dir / "workspaces" / office.agent["id"] for office in offices]
-        assert wait_until(lambda: all((folder / "waiting").exists() for folder in folders), 120)
+        for office, run_id, folder in zip(offices, runs, folders, strict=True):
+            office.wait_for(folder / "waiting", run_id)
         seen = (folders[0] / "waiting").read_text()
         assert (provider.key in seen, provider.refresh_token in seen, "words" in seen) == (True, False, False)
         assert not file.with_name("planted").exists()
@@ -123,3 +124,13 @@ def test_the_provider_is_reached_through_the_users_proxy(paperclip, provider, na
         run = office.run(Say("Reached."))
     assert (run["status"], run["refusals"], run["usageJson"]["coveredCount"]) == ("succeeded", [], 0)
     assert [reached.startswith(host) for reached in provider.hosts] == [True]
+
+
+def test_claude_reaches_bedrock(paperclip, provider):
+    """The stand-in does not speak Bedrock's protocol, so the run fails after it has arrived."""
+    env = {"CLAUDE_CODE_USE_BEDROCK": "1", "AWS_REGION": "eu-west-1", "AWS_BEARER_TOKEN_BEDROCK": provider.key}
+    with hired(paperclip, "claude", provider) as office:
+        office.configure(baseUrl=None, env=provider.variables | env)
+        assert office.diagnose()["key_untested"]["level"] == "warning"
+        assert office.run()["refusals"] == []
+    assert "bedrock-runtime.eu-west-1.amazonaws.com" in provider.hosts

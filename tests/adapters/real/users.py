@@ -42,7 +42,7 @@ def install_as_nvm_does(home):
 class UsersInstance(Instance):
     def __init__(self, user, **environment):
         super().__init__(user.home, **user.environment | environment)
-        self.program = (*user.command("python"), "-c", "from paperclip.cli.main import main; exit(main())")
+        self.program = (*user.command("python"), "-c", "from paperclip.cli import main; exit(main())")
 
     def run(self, *arguments):
         return super().run(*arguments, program=self.program)
