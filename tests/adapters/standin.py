@@ -12,7 +12,8 @@ from tests.world import ok
 SCRIPT = """#!/bin/sh
 here=$(dirname "$0")
 number=$(ls "$here" | grep -c prompt)
-cat > "$here/prompt$number"
+# A client of the Agent Client Protocol keeps the input open.
+if [ "$1" = --acp ]; then head -n 1; else cat; fi > "$here/prompt$number"
 printf '%s\\n' "$PWD" "$@" > "$here/arguments$number"
 . "$here/start$number"
 """

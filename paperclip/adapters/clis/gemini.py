@@ -1,5 +1,6 @@
 import json
 from collections.abc import Iterator, Mapping
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from paperclip.sandbox.scratch import remove_tree
 
 API_URL = "https://generativelanguage.googleapis.com"
 LOGIN_URL = "https://cloudcode-pa.googleapis.com"
+SIGN_IN_PROMPT = "Please visit the following URL"
 VERTEX_SWITCH = "GOOGLE_GENAI_USE_VERTEXAI"
 URL_VARIABLES = ("GOOGLE_GEMINI_BASE_URL", "GOOGLE_VERTEX_BASE_URL", "CODE_ASSIST_ENDPOINT")
 
@@ -53,6 +55,13 @@ class GeminiReader(AcpReader):
         self.tally.covered = launch.login is not None
         self.counted: set[str] = set()
         self.earlier = self.tally.booked
+
+    def write(self, stream: str, text: str) -> None:
+        """Without a valid login, it asks for a code and waits."""
+        if self.is_prompted or SIGN_IN_PROMPT not in text:
+            super().write(stream, text)
+        else:
+            self.give_up("It asked for someone to sign in.", HTTPStatus.UNAUTHORIZED)
 
     def mcp_servers(self) -> list[Event]:
         # The CLI hides variables that look like keys from an MCP server, unless the server's `env` names them.

@@ -33,7 +33,7 @@ def install_as_nvm_does(home):
     for command, package in PACKAGES.items():
         modules, name = prefix_of(command) / "node_modules", package.rpartition("@")[0]
         clone(modules / name, node / "lib/node_modules" / name)
-        clone(modules, node / "lib/node_modules" / name / "node_modules", ".bin", Path(name).name)
+        clone(modules, node / "lib/node_modules" / name / "node_modules", ".bin")
         program = (modules / ".bin" / command).resolve().relative_to(modules.resolve())
         (node / "bin" / command).symlink_to(Path("../lib/node_modules", program))
     return f"{node}/bin:/usr/bin:/bin"
