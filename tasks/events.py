@@ -6,22 +6,26 @@ from typing import Any
 
 from django.utils import timezone
 
-from agents.actor import Actor
+from agents.actor import SYSTEM, Actor
 from agents.models import Notice
 from paperclip.lib.db.fields import new_id
 from paperclip.lib.rest.serializers import render, timestamp
-from tasks.models import ASSIGNMENT_FIELDS, Comment, Status, Task
+from tasks.models import ASSIGNMENT_FIELDS, Check, Comment, Status, Task
 from tasks.serializers.changes import task_changes
+from tasks.serializers.code_events import EventCheck, EventCode
 from tasks.serializers.replies import EventTask
 
 CREATED, ASSIGNED, UPDATED = "issue.created", "issue.assigned", "issue.updated"
 COMMENTED, ESCALATED = "issue.commented", "issue.escalated"
+CHECKED, LANDED = "issue.checked", "issue.landed"
 EVENT_TYPES = {
     CREATED: "Created",
     ASSIGNED: "Assigned",
     UPDATED: "Edited",
     COMMENTED: "Commented on",
     ESCALATED: "Escalated",
+    CHECKED: "Checked",
+    LANDED: "Landed",
     **{f"issue.status.{status.value}": f"Moved to “{status.label}”" for status in Status},
 }
 EDITED_FIELDS = ("title", "description", "priority", "goal_id", "project_id", "parent_id", "billing_code", "label_ids")
@@ -53,14 +57,25 @@ def events_of(task: Task) -> Iterator[tuple[str, dict[str, Any]]]:
         yield ESCALATED, {}
 
 
+def queue_code_event(kind: str, task: Task, check: Check | None) -> None:
+    if kind in task.company.webhook_events:
+        queue_event(kind, task, SYSTEM, code=render(EventCode, task.branch, check=check and render(EventCheck, check)))
+
+
 def queue_event(
-    kind: str, task: Task, actor: Actor, comment: Comment | None = None, changes: dict[str, Any] | None = None
+    kind: str,
+    task: Task,
+    actor: Actor,
+    comment: Comment | None = None,
+    changes: dict[str, Any] | None = None,
+    **more: Any,
 ) -> None:
     if kind in task.company.webhook_events:
         event = envelope(kind, task.company_id, actor) | {
             "issue": render(EventTask, task),
             "changes": changes or {},
             "comment": {"id": comment.id, "body": comment.body} if comment else None,
+            **more,
         }
         title, path = f"{EVENT_TYPES[kind]}: {task}", task.get_absolute_url()
         Notice.objects.create(company_id=task.company_id, kind=kind, title=title, path=path, event=event)

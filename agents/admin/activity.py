@@ -16,7 +16,8 @@ from paperclip.lib.text import excerpt
 
 def describe_activity(entry: Activity) -> str:
     if entry.from_status:
-        return f"{entry.from_status} → {entry.to_status}".replace("_", " ")
+        delivery = f" ({entry.details['delivery']})" if "delivery" in entry.details else ""
+        return f"{entry.from_status} → {entry.to_status}{delivery}".replace("_", " ")
     did = entry.action.partition(".")[2].replace("_", " ")
     if changes := ", ".join(change.field + change.from_and_to for change in changes_in(entry)):
         return f"changed {changes}" if did == "updated" else f"{did}: {changes}"

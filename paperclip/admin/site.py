@@ -12,7 +12,7 @@ from agents.models import MemberRole
 
 # Models are listed by subject, whichever app they are in. Any other comes last.
 SECTIONS = {
-    "Work": ["Task", "Goal", "Project", "Approval", "Question", "Routine", "Trigger"],
+    "Work": ["Task", "Goal", "Project", "Check", "Approval", "Question", "Routine", "Trigger"],
     "Materials": ["Label", "Document", "Attachment", "WorkProduct"],
     "Team": ["Agent", "Run", "Cost", "AgentKey", "Skill", "Secret"],
     "Board": ["Activity", "Company", "Member", "Channel", "Webhook", "Delivery", "User"],

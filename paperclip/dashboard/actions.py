@@ -12,6 +12,7 @@ import paperclip.heartbeats.actions
 import paperclip.notifications.actions
 import paperclip.routines.actions
 import paperclip.secrets.actions  # noqa: F401  (Importing a module registers its actions.)
+import tasks.forms.code
 import tasks.forms.materials  # noqa: F401
 from agents.forms.action import Action
 

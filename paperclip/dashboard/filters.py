@@ -16,12 +16,13 @@ from paperclip.lib.db.compiled import AnyOf
 from paperclip.lib.forms import Choices
 from paperclip.lib.rest.lists import OneOf
 from tasks.filters import Priorities
-from tasks.models import Priority, Status, Task, WaitReason
+from tasks.models import SERVER_GATES, Delivery, Priority, Status, Task, WaitReason
 from tasks.queries.lookup import identifier_in
 from tasks.queries.search import matching, newest_matches
 
 NONE = "none"
-STUCK = Q(status=Status.BLOCKED) | Q(status__in=(Status.TODO, Status.IN_PROGRESS), waiting_reason=WaitReason.STALLED)
+CAN_STALL = (Status.TODO, Status.IN_PROGRESS, Status.IN_REVIEW)
+STUCK = Q(status=Status.BLOCKED) | Q(status__in=CAN_STALL, waiting_reason=WaitReason.STALLED)
 
 
 class PageFilter(django_filters.FilterSet):
@@ -82,6 +83,7 @@ class TaskFilter(GoalFilter):
     assignee = OneOf(method="assigned_to", label="Assignee")
     project = OneOf("project_id", label="Project")
     label = OneOf(method="labelled", label="Label")
+    delivery = OneOf(method="delivered", choices=Delivery.choices, label="Delivery")
     billing_code = django_filters.CharFilter(method="billed_to", label="Billing code", max_length=200)
     parent = django_filters.CharFilter("parent_id", method="of_task", label="Subtasks of", max_length=24)
     waiting = django_filters.ChoiceFilter(
@@ -112,6 +114,13 @@ class TaskFilter(GoalFilter):
         """Ignore case. The spellings in use come from the small index of codes, which then also finds the rows."""
         alike = Task.objects.exclude(billing_code="").filter(billing_code__iexact=code)
         return tasks.filter(billing_code__in=list(alike.values_list("billing_code", flat=True).distinct()))
+
+    def delivered(self, tasks: QuerySet[Task], name: str, stages: list[str]) -> QuerySet[Task]:
+        """The status follows from the stage, and lets PostgreSQL use an index."""
+        is_open = [stage in (*SERVER_GATES, Delivery.REVIEW) for stage in stages]
+        return tasks.filter(
+            delivery__in=stages, status__in={Status.IN_REVIEW if one else Status.DONE for one in is_open}
+        )
 
     def labelled(self, tasks: QuerySet[Task], name: str, refs: list[str]) -> QuerySet[Task]:
         return tasks.filter(label_ids__overlap=[uuid.UUID(ref) for ref in refs])

@@ -20,7 +20,8 @@ from agents.changes import (
 from agents.models import Activity, Agent
 from paperclip.approvals.models import Question, QuestionStatus
 from paperclip.dashboard.viewer import Viewer
-from tasks.models import Comment, Status, Task
+from tasks.models import Comment, Delivery, Status, Task
+from tasks.models.branches import short
 
 # In each phrase, {} stands for the entity that the entry is about.
 PHRASES = {
@@ -29,6 +30,7 @@ PHRASES = {
     "issue.breaker_tripped": "stopped the agents on {}",
     "issue.checkout_bypass_refused": "tried to start {} without a checkout",
     "issue.stage_approved": "approved a review stage of {}",
+    "issue.delivery_retried": "had Paperclip try {} again",
     "issue.question_asked": "asked the Board a question on {}",
     "issue.question_withdrawn": "withdrew a question on {}",
     "issue.document_created": "added a document to {}",
@@ -65,14 +67,26 @@ PHRASES = {
     "company.member_invited_again": "made a new invitation to {}",
 }
 MOVES = {
+    Status.IN_PROGRESS: "started {}",
     Status.DONE: "finished {}",
     Status.BLOCKED: "blocked {}",
     Status.CANCELLED: "cancelled {}",
     Status.IN_REVIEW: "sent {} for review",
     Status.BACKLOG: "moved {} to the backlog",
 }
+# These are about one commit. They end with its id.
+CODE_PHRASES = {
+    "issue.stage_approved": "approved {} at",
+    "issue.check_waived": "waived the check of {} at",
+    "issue.landed": "landed {} as",
+}
+ENDINGS: dict[str, str] = {Delivery.UNCHANGED: " (no code changed)", Delivery.ON_BRANCH: " (left on its branch)"}
 ROUTINE_MOVES = {"active": "turned on {}", "paused": "turned off {}", "archived": "archived {}"}
-GENERATED_NOTE = re.compile(r"(Checked out|Moved to “[\w ]+”|Escalated|Released|Paused) by .{1,200}\.")
+# These notes say no more than the sentence does.
+GENERATED_NOTE = re.compile(
+    r"(Checked out|Moved to “[\w ]+”|Escalated|Released|Paused) by .{1,200}\."
+    r"|It landed on \S+, at \w+\.|No code changed\."
+)
 RECENT_COMMENTS, EVENTS_PER_COMMENT = 40, 4
 
 
@@ -100,6 +114,9 @@ def phrase(row: Activity) -> str:
         return "asked to hire {}"
     if row.action == "routine.created" and row.agent_id:
         return "proposed the routine {}"
+    if row.action in CODE_PHRASES and (commit := row.details.get("commit")):
+        target = f" on {row.details['target']}" if "target" in row.details else ""
+        return f"{CODE_PHRASES[row.action]} {short(commit)}{target}"
     if row.action in PHRASES:
         return PHRASES[row.action]
     if row.action == "issue.blockers_changed":
@@ -118,8 +135,13 @@ def phrase(row: Activity) -> str:
 
 
 def move_phrase(row: Activity) -> str:
-    if row.from_status == Status.IN_REVIEW and row.to_status in (Status.DONE, Status.TODO):
-        return "approved {}" if row.to_status == Status.DONE else "asked for changes to {}"
+    delivery, by_system = row.details.get("delivery", ""), not (row.agent_id or row.user_id)
+    if delivery == Delivery.CHECKS:
+        return "handed {} in"
+    if row.from_status == Status.IN_REVIEW and row.to_status == Status.DONE:
+        return ("finished {}" if by_system else "approved {}") + ENDINGS.get(delivery, "")
+    if row.from_status == Status.IN_REVIEW and row.to_status == Status.TODO:
+        return "sent {} back to its author" if by_system else "asked for changes to {}"
     if row.from_status in (Status.DONE, Status.CANCELLED):
         return "reopened {}"
     return MOVES.get(Status(row.to_status), "moved {} to To do")

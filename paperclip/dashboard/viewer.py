@@ -20,6 +20,7 @@ from paperclip.dashboard.waits import Waits
 from paperclip.lib.errors import NotFound
 from paperclip.routines.models import Routine, RoutineStatus
 from tasks.models import WITH_BOARD, Party, Status, Task
+from tasks.queries.code_summary import light_branches
 
 ACTIVE = (Status.TODO, Status.IN_PROGRESS, Status.IN_REVIEW, Status.BLOCKED)
 NEED_THE_BOARD = (AgentStatus.ERROR, AgentStatus.PENDING_APPROVAL)
@@ -30,7 +31,7 @@ ROW_FIELDS = (
     *("company", "identifier", "title", "status", "priority", "goal", "parent", "updated_at", "comment_count"),
     *("assignee_agent", "assignee_user", "offered_to_ids", "checkout_run", "blocked_at", "blocked_reason"),
     *("priority_rank", "waiting_on", "waiting_agent", "waiting_reason", "waiting_since", "check_at", "label_ids"),
-    *("project", "ready", "waits_on_request"),
+    *("project", "ready", "waits_on_request", "delivery", "has_branch"),
 )
 
 
@@ -57,6 +58,10 @@ class Viewer(BaseViewer):
     def you(self) -> str:
         """What the pages call the Board. It is not “you” for someone who cannot act for it."""
         return "you" if self.is_member else "the Board"
+
+    @property
+    def has_repository(self) -> bool:
+        return any(project.has_workspace for project in self.projects.values())
 
     @property
     def waits_on_me(self) -> Q:
@@ -120,7 +125,7 @@ class Viewer(BaseViewer):
         return self.named(tasks.only(*ROW_FIELDS)[:limit])
 
     def named(self, tasks: Iterable[Task]) -> list[Task]:
-        """Attach the agents, people and goals that the tasks refer to, in a fixed number of queries."""
+        """Attach the agents, people, goals and branches that the tasks refer to, in a fixed number of queries."""
         rows = list(tasks)
         known: dict[str, dict[uuid.UUID, Any]] = {"assignee_agent": self.agents, "waiting_agent": self.agents}
         for task in rows:
@@ -128,5 +133,6 @@ class Viewer(BaseViewer):
                 if related := by_id.get(getattr(task, f"{field}_id")):
                     setattr(task, field, related)
         prefetch_related_objects([task for task in rows if task.assignee_user_id], "assignee_user")
+        prefetch_related_objects([task for task in rows if task.has_branch], light_branches())
         self.waits.expect(rows)
         return rows

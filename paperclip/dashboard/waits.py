@@ -22,7 +22,7 @@ from paperclip.approvals.models import Approval, ApprovalStatus, Question, Quest
 from paperclip.costs.budgets import budget_usage_text
 from paperclip.dashboard.agent_health import cool_downs_of
 from paperclip.lib.text import excerpt
-from tasks.models import OPEN, Party, Status, Task, WaitReason
+from tasks.models import OPEN, Delivery, Party, Status, Task, WaitReason
 
 if TYPE_CHECKING:
     from paperclip.dashboard.viewer import Viewer
@@ -103,6 +103,8 @@ class Waits:
     def party(self, task: Task) -> str:
         if task.waiting_on == Party.TASKS:
             return "other tasks"
+        if task.waiting_on == Party.SYSTEM:
+            return "its pull request" if task.has_open_pull_request else "Paperclip"
         if task.waiting_on == Party.USER and task.assignee_user and task.assignee_user != self.viewer.user:
             return person_name(task.assignee_user)
         return str(task.waiting_agent or "whoever takes it") if task.waiting_on == Party.AGENT else self.viewer.you
@@ -128,6 +130,8 @@ class Waits:
         taker_ids = [task.assignee_agent_id] if task.assignee_agent_id else task.offered_to_ids
         takers = [viewer.agents[pk] for pk in taker_ids if task.ready and not task.assignee_user_id]
         helper = task.waiting_agent if task.is_escalated else None
+        if task.waiting_on == Party.SYSTEM and company.status != CompanyStatus.ACTIVE:
+            yield Reason(f"{company} is {company.status}, so nothing is checked or landed.", viewer.url("settings"))
         if task.checkout_run_id or not (takers or helper):
             return
         if company.status != CompanyStatus.ACTIVE:
@@ -170,6 +174,11 @@ class Waits:
 
 
 def next_step(task: Task) -> str:
+    if task.waiting_on == Party.SYSTEM:
+        landing = "to be merged" if task.has_open_pull_request else "to land it"
+        return "to check it" if task.delivery == Delivery.CHECKS else landing
+    if task.is_at_server_gate:
+        return f"because its {'check' if task.delivery == Delivery.CHECKS else 'landing'} is held up"
     if task.waiting_on == Party.TASKS:
         return ""
     if task.waits_on_request:

@@ -113,6 +113,7 @@ def run_check(work: Work, commit: str, trusted: str, branches: list[TaskBranch])
     work.lease.take_slot()
     project = work.project
     check = Check(company_id=project.company_id, project=project, commit=commit, subject=subject_of(work, commit))
+    check.is_of_target = commit == trusted
     check.insert()
     show(check, branches)
     output = LiveOutput(check, work)
@@ -135,7 +136,7 @@ def run_check(work: Work, commit: str, trusted: str, branches: list[TaskBranch])
     finally:
         status = CheckStatus.INTERRUPTED if check.status == CheckStatus.RUNNING else check.status
         check.set(status=status, finished_at=timezone.now(), output=check.output + output.masked.close())
-        check.save_changes()
+        gates.record_check(check, [branch.task_id for branch in branches])
     return check
 
 

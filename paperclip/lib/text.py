@@ -10,6 +10,7 @@ TITLE_LIMIT = 500
 BODY_LIMIT = 200_000
 
 ACCENTS = re.compile(r"[\u0300-\u036f]")
+TERMINAL_CODES = re.compile(r"\x1b\[[0-?]{0,40}[ -/]{0,4}[@-~]|[\x00-\x08\x0b-\x1f\ud800-\udfff]")
 # The stroke is part of these letters, so Unicode decomposition does not remove it.
 STROKED_LETTERS = str.maketrans("đøłħ", "dolh")
 
@@ -40,6 +41,11 @@ def slug(name: str) -> str:
 
 def excerpt(text: str, length: int = 500) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def printable(output: str) -> str:
+    """Return a program's output without the codes that are meant for a terminal."""
+    return TERMINAL_CODES.sub("", output)
 
 
 def camel(name: str) -> str:

@@ -18,6 +18,7 @@ from paperclip.lib.jobs import process_each
 from paperclip.lib.text import excerpt
 from paperclip.notifications.models import Digest
 from tasks.models import WITH_BOARD, Party, Status, Task, WaitReason
+from tasks.queries.code_summary import code_words, delivery_words, light_branches
 from tasks.queries.goal_progress import progress_of
 
 LINES_PER_SECTION = 8
@@ -67,7 +68,11 @@ def write_digest(company: Company, day: date) -> None:
 
 
 def compose(company: Company, since: datetime) -> tuple[str, str]:
-    tasks = company.tasks.select_related("waiting_agent", "assignee_user").defer("description")
+    tasks = (
+        company.tasks.select_related("waiting_agent", "assignee_user")
+        .defer("description")
+        .prefetch_related(light_branches())
+    )
     with_board = tasks.filter(WITH_BOARD)
     agents = company.agents.filter(status__in=[AgentStatus.PENDING_APPROVAL, AgentStatus.ERROR]).order_by("name")
     stuck = tasks.filter(status=Status.BLOCKED) | tasks.filter(waiting_reason=WaitReason.STALLED)
@@ -77,7 +82,7 @@ def compose(company: Company, since: datetime) -> tuple[str, str]:
     blocked = Section("Blocked")
     blocked.add(stuck.exclude(waiting_on=Party.BOARD).order_by("priority_rank", "waiting_since"), describe_block)
     done = Section("Done since yesterday")
-    done.add(tasks.filter(completed_at__gt=since).order_by("priority_rank", "-completed_at"), name_task)
+    done.add(tasks.filter(completed_at__gt=since).order_by("priority_rank", "-completed_at"), describe_done)
     title = f"{company} today: {needs_you.count} waiting on you, {blocked.count} blocked, {done.count} done"
     sections = [section for section in (needs_you, blocked, done, goal_section(company)) if section.count]
     return title, "\n\n".join(map(str, sections)) or "Nothing needs you, and nothing is blocked."
@@ -103,10 +108,14 @@ def name_task(task: Task) -> str:
     return excerpt(str(task), 80)
 
 
+def describe_done(task: Task) -> str:
+    return f"{name_task(task)}: {delivery_words(task)}." if task.delivery else name_task(task)
+
+
 def describe_wait(task: Task, state: str) -> str:
     assert task.waiting_since is not None
     age = timesince(task.blocked_at or task.waiting_since, depth=1)
-    return f"{name_task(task)}: {state} for {age}. {excerpt(task.blocked_reason, 120)}"
+    return f"{name_task(task)}: {state} for {age}. {excerpt(task.blocked_reason or code_words(task), 120)}"
 
 
 def describe_request(task: Task) -> str:

@@ -77,6 +77,14 @@
     button.textContent = "Copied";
   });
 
+  on("click", "[data-add]", (button) => {
+    const box = button.form.elements[button.dataset.to];
+    // A pattern with a star is shown in quotes once it has been saved.
+    const present = box.value.replace(/['"]/g, "").split(/\s+/);
+    box.value = [box.value.trim(), ...button.dataset.add.split(" ").filter((word) => !present.includes(word))].join(" ").trim();
+    box.dispatchEvent(new Event("input", { bubbles: true }));
+  });
+
   function showChosenParts() {
     for (const part of all("[data-shown-by]")) {
       part.hidden = part.form.elements[part.dataset.shownBy].value !== part.dataset.shownFor;

@@ -29,7 +29,8 @@
   function morph(fresh) {
     const held = formsInUse();
     const keepsSelection = held.some((form) => form.id === "bulk");
-    const isKept = (node) => isPoll(source) && (node.id === "toasts" || node.dataset?.keep !== undefined);
+    const skipsPolls = (node) => node.id === "toasts" || node.dataset?.keep !== undefined;
+    const isKept = (node) => node.dataset?.keep === "always" || (isPoll(source) && skipsPolls(node));
     // A ticked row keeps the version that it had when it was ticked.
     const isTickKept = (name, node) => keepsSelection && (name === "checked" || (name === "value" && node.checked));
     // It also stays when it leaves the filter, so that an action can say what happened to it.

@@ -1,5 +1,5 @@
-"""The admin of tasks, their materials and labels."""
+"""The admin of tasks, their materials, labels and checks."""
 
-from tasks.admin import materials, tasks
+from tasks.admin import checks, materials, tasks
 
-__all__ = ["materials", "tasks"]
+__all__ = ["checks", "materials", "tasks"]

@@ -3,11 +3,12 @@ import uuid
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
+from agents.actor import actor_of
 from agents.admin.filters import agent_options, as_options, in_visible_companies
 from goals.models import Goal, Project
 from goals.queries import serving_goal
 from paperclip.lib.admin.filters import Filter, Options, filter_by
-from tasks.models import OPEN, WITH_BOARD, Priority, Status, Task
+from tasks.models import OPEN, WITH_BOARD, Delivery, Priority, Status, Task
 from tasks.models.task import with_priority
 
 
@@ -64,3 +65,17 @@ def project_options(request: HttpRequest) -> Options:
 
 
 BY_PROJECT = filter_by("project", project_options)
+
+
+def sees_repository(request: HttpRequest) -> bool:
+    if "sees_repository" not in vars(request):
+        projects = actor_of(request).scope(Project.objects.exclude(workspace_path="", repo_url=""))
+        vars(request)["sees_repository"] = projects.exists()
+    return bool(vars(request)["sees_repository"])
+
+
+def delivery_options(request: HttpRequest) -> Options:
+    return list(Delivery.choices) if "delivery" in request.GET or sees_repository(request) else []
+
+
+BY_DELIVERY = filter_by("delivery", delivery_options)

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from django.contrib.admin.views.main import ChangeList
-from django.db.models import QuerySet
+from django.db.models import QuerySet, prefetch_related_objects
 from django.http import HttpRequest, QueryDict
 from django.utils.html import format_html
 
@@ -23,6 +23,7 @@ from paperclip.lib.text import as_uuid
 from tasks.forms.assignees import assignee_menu, current_assignee
 from tasks.forms.editing import EditTask
 from tasks.models import Priority, Task
+from tasks.queries.code_summary import light_branches
 
 EDITABLE = ("assignee", "priority")
 
@@ -53,6 +54,7 @@ class TaskList(ChangeList):
         self.queryset = self.queryset.defer("description", "goal__description", "assignee_agent__instructions")
         super().get_results(request)
         self.result_list = list(self.result_list)
+        prefetch_related_objects([task for task in self.result_list if task.delivery], light_branches())
         viewers, menus = viewers_of(request, self.result_list), functools.cache(options_html)
         for task in self.result_list:
             form, assignee = unsaved.get(task.id), current_assignee(task)[0]

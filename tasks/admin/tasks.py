@@ -14,12 +14,22 @@ from agents.changes import with_names
 from agents.models import Activity, MemberRole
 from paperclip.lib.admin.cells import NOTHING, link, time_column, when
 from paperclip.lib.admin.paginators import LogPaginator
-from tasks.admin.filters import BY_PROJECT, AgentFilter, GoalFilter, PriorityFilter, StatusFilter
+from tasks.admin.filters import (
+    BY_DELIVERY,
+    BY_PROJECT,
+    AgentFilter,
+    GoalFilter,
+    PriorityFilter,
+    StatusFilter,
+    sees_repository,
+)
 from tasks.admin.list_editing import TaskList, Unsaved, edited_tasks, save_rows
 from tasks.forms.actions import Cancel, Move, Reassign, Reply, SetGoal, SetPriority, TakeOver
 from tasks.forms.assignees import current_assignee
+from tasks.forms.code import RetryGate, WaiveCheck
 from tasks.forms.editing import EditTask, NewTask
 from tasks.models import Party, Task
+from tasks.queries.code_summary import check_words, delivery_words, size_words
 from tasks.queries.links import blockers_of
 from tasks.queries.search import newest_matches
 
@@ -31,14 +41,14 @@ class TaskAdmin(BoardAdmin):
     summary = "Reassign and prioritise in place, or many at once."
     least_role, add_with, edit_with = MemberRole.MEMBER, NewTask, EditTask
     row_template = "admin/tasks/task/row.html"
-    buttons, page_buttons = [Reassign, SetPriority, SetGoal, Move, Cancel], [Reply, TakeOver]
+    buttons, page_buttons = [Reassign, SetPriority, SetGoal, Move, Cancel], [Reply, TakeOver, RetryGate, WaiveCheck]
     paginator = LogPaginator
     ordering = ["-id"]
-    list_display = ["name", "state", "assignee_editor", "priority_editor", "goal_title", "updated"]
+    list_display = ["name", "state", "assignee_editor", "priority_editor", "goal_title", "code", "updated"]
     list_select_related = ["assignee_agent", "assignee_user", "goal"]
-    list_filter = [BY_COMPANY, StatusFilter, AgentFilter, GoalFilter, PriorityFilter, BY_PROJECT]
+    list_filter = [BY_COMPANY, StatusFilter, AgentFilter, GoalFilter, PriorityFilter, BY_PROJECT, BY_DELIVERY]
     search_fields = ["title"]  # This only makes the search box appear. See `get_search_results`.
-    fields = ["state", "waits", "checkout_run", "subtask_list", "blockers"]
+    fields = ["state", "waits", "changes", "checkout_run", "subtask_list", "blockers"]
 
     updated = time_column("updated_at", "updated")
 
@@ -46,7 +56,10 @@ class TaskAdmin(BoardAdmin):
         return TaskList
 
     def get_list_display(self, request: HttpRequest) -> Any:
-        return [*self.list_display[:4], "problems"] if hasattr(request, "unsaved_rows") else self.list_display
+        """The column for delivery is shown only to people who have a repository."""
+        if hasattr(request, "unsaved_rows"):
+            return [*self.list_display[:4], "problems"]
+        return [column for column in self.list_display if column != "code" or sees_repository(request)]
 
     def get_search_results(
         self, request: HttpRequest, queryset: QuerySet[Task], search_term: str
@@ -91,11 +104,25 @@ class TaskAdmin(BoardAdmin):
     def goal_title(self, task: Task) -> str:
         return format_html('<span title="{0}">{0}</span>', task.goal) if task.goal else NOTHING
 
+    @admin.display(description="delivery")
+    def code(self, task: Task) -> str:
+        return link(task.branch.get_absolute_url(), delivery_words(task)) if task.delivery else NOTHING
+
+    def changes(self, task: Task) -> str:
+        if not (task.has_branch and (branch := task.branch).head):
+            return self.code(task)
+        words = [delivery_words(task), size_words(branch), check_words(branch)]
+        return link(branch.get_absolute_url(), ". ".join(filter(None, words)))
+
+    def links(self, row: Task) -> dict[str, str]:
+        return super().links(row) | ({"Changes": row.branch.get_absolute_url()} if row.has_branch else {})
+
     @admin.display(description="waits on")
     def waits(self, task: Task) -> str:
         if task.is_closed:
             return NOTHING
         others = {Party.BOARD: "The Board", Party.TASKS: "Other tasks", Party.USER: current_assignee(task)[1]}
+        others[Party.SYSTEM] = f"Paperclip, {task.get_waiting_reason_display().lower()}"
         party = task.waiting_agent or others.get(Party(task.waiting_on), "Those that it is offered to")
         escalates = (
             format_html("; escalates {}", when(task.escalates_at)) if task.is_escalated and task.escalates_at else ""

@@ -11,7 +11,8 @@ from agents.models import MemberRole
 from paperclip.lib.forms import Choices, Prose
 from paperclip.lib.text import as_uuid
 from tasks.forms.assignees import NOBODY, assignee_choices, assignment_fields, assignment_state, standing
-from tasks.models import NEXT_STATUSES, Party, Priority, Status, Task
+from tasks.models import NEXT_STATUSES, Delivery, Party, Priority, Status, Task
+from tasks.queries.code_summary import delivery_words
 from tasks.queries.links import open_work
 from tasks.services.checkout import checkout_task
 from tasks.services.editing import post_comment, update_task
@@ -20,6 +21,7 @@ from tasks.services.handover import take_over_and_finish
 from tasks.services.moves import allowed_moves
 
 REASON = "A reason (optional). It is posted as your comment, and answers a blocked task."
+TAKING_OVER = "You take the task over and finish it. Any code on its branch still needs its check and an approval."
 
 
 class TaskAction(Action):
@@ -84,6 +86,8 @@ class Reply(TaskAction):
     def run(self, row: Task) -> str | None:
         post_comment(actor=self.actor, task_id=row.id, body=self.cleaned_data["comment"])
         now = self.actor.get(Task, row.id)
+        if row.is_at_server_gate and row.is_escalated and not now.is_escalated:
+            return f"Commented on {row.identifier}. Paperclip tries again now."
         if now.open_requests:
             return f"Commented on {row.identifier}. A comment does not settle its open question or approval."
         if not (row.is_escalated and not now.is_escalated and (agent := now.waiting_agent)):
@@ -93,7 +97,29 @@ class Reply(TaskAction):
         return f"Answered {row.identifier}. It is back with {agent}."
 
 
-class Move(TaskAction):
+class CodeAction(TaskAction):
+    """It can let code go on towards its target, so it acts only on the commit that the page showed."""
+
+    watched = [*TaskAction.watched, "code"]
+
+    @classmethod
+    def state(cls, row: Task) -> dict[str, Any]:
+        return super().state(row) | {"code": row.has_branch and row.branch.head}
+
+
+def move_outcome(task: Task) -> str:
+    """Say where a move has led. For a task with a repository, that is seldom the status that was asked for."""
+    if task.delivery == Delivery.CHECKS:
+        return f"{task.identifier} is handed in. Paperclip checks its branch before it is done."
+    if task.delivery == Delivery.LANDING:
+        return f"{task.identifier} is approved. It is done once Paperclip has delivered it."
+    if task.delivery == Delivery.REVIEW:
+        return f"{task.identifier} is approved, and waits for its next review."
+    ended = f" {delivery_words(task)}." if task.delivery else ""
+    return f"{task.identifier} moved to {task.get_status_display()}.{ended}"
+
+
+class Move(CodeAction):
     name, label, done = "move", "Change status", "Moved {}."
     prompt = "A reason. Blocking, reopening and sending a review back need one."
 
@@ -105,7 +131,7 @@ class Move(TaskAction):
         else:
             moves = {to for task in rows for to in NEXT_STATUSES[task.status]}
             moves &= {Status.BACKLOG, Status.TODO, Status.BLOCKED}
-            moves |= {Status.DONE for task in rows if task.status == Status.IN_REVIEW}
+            moves |= {Status.DONE for task in rows if task.status == Status.IN_REVIEW and not task.is_at_server_gate}
         return [(to.value, to.label) for to in Status if to in moves - {Status.CANCELLED}]
 
     def run(self, row: Task) -> str:
@@ -114,7 +140,7 @@ class Move(TaskAction):
             self.call(update_task, row)
         elif unchanged := self.update(row, status=self.value):
             return unchanged
-        return f"{row.identifier} moved to {self.actor.get(Task, row.id).get_status_display()}."
+        return move_outcome(self.actor.get(Task, row.id))
 
 
 class Cancel(OpenTaskAction):
@@ -140,14 +166,16 @@ class Escalate(TaskAction):
 
 class TakeOver(TaskAction):
     name, label, done, symbol = "take_over", "I fixed it myself", "{} is done.", "check"
-    note, prompt = "You take the task over and finish it. Each step is recorded.", "What did you do? (optional)"
+    note, prompt = TAKING_OVER, "What did you do? (optional)"
 
     @classmethod
     def applies(cls, viewer: BaseViewer, row: Task) -> bool:
-        return not (row.is_closed or row.open_requests or open_work(row))
+        return not (row.is_closed or row.is_at_server_gate or row.open_requests or open_work(row))
 
-    def run(self, row: Task) -> None:
-        self.call(take_over_and_finish, row)
+    def run(self, row: Task) -> str | None:
+        if self.call(take_over_and_finish, row).is_closed:
+            return None
+        return f"{row.identifier} is yours now. If its branch has changes, they are checked and then need approval."
 
 
 class Reassign(OpenTaskAction):

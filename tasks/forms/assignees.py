@@ -6,7 +6,8 @@ from agents.actor import person_name
 from agents.forms.viewer import BaseViewer
 from paperclip.lib.forms import Choices
 from paperclip.lib.text import as_uuid
-from tasks.models import Status, Task
+from tasks.models import Delivery, Status, Task
+from tasks.queries.code_summary import code_words, delivery_words
 
 NOBODY = "none"
 
@@ -49,4 +50,6 @@ def assignment_state(task: Task) -> Any:
 
 def standing(task: Task) -> str:
     reason = f" {task.blocked_reason}" if task.status == Status.BLOCKED else ""
+    if task.delivery:
+        reason = f" {delivery_words(task)}." * (task.delivery != Delivery.REVIEW) + f" {code_words(task)}".rstrip()
     return f"{current_assignee(task)[1]}, {task.get_status_display().lower()}, {task.priority} priority.{reason}"

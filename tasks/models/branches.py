@@ -38,6 +38,9 @@ class Check(Entity):
     company = models.ForeignKey(Company, models.PROTECT, related_name="+", db_index=False)
     project = models.ForeignKey(Project, models.PROTECT, related_name="checks", db_index=False)
     commit = commit_field("What was checked.")
+    is_of_target = models.BooleanField(
+        default=False, db_default=False, help_text="The commit was the newest of the project's target branch."
+    )
     subject = models.CharField(max_length=64, help_text="A digest of the commit's files and the project's commands.")
     status = models.CharField(max_length=20, choices=CheckStatus, default=CheckStatus.RUNNING)
     ending = models.CharField(max_length=200, blank=True, help_text="Why it did not pass, as a sentence.")
@@ -49,6 +52,7 @@ class Check(Entity):
         indexes = [
             models.Index(fields=["subject", "created_at"], name="check_by_subject"),
             models.Index(fields=["project", "created_at"], name="check_by_project"),
+            models.Index(fields=["project", "created_at"], condition=Q(is_of_target=True), name="check_of_target"),
             models.Index(fields=["updated_at"], condition=Q(status="running"), name="check_running"),
         ]
 
@@ -137,6 +141,9 @@ class TaskBranch(Entity):
     @property
     def name(self) -> str:
         return branch_of(self.task.identifier)
+
+    def get_absolute_url(self) -> str:
+        return f"{self.task.get_absolute_url()}/changes"
 
     @property
     def is_waived(self) -> bool:

@@ -243,6 +243,10 @@ class Task(TreeNode):
         return self.delivery in SERVER_GATES
 
     @property
+    def has_open_pull_request(self) -> bool:
+        return self.delivery == Delivery.LANDING and bool(self.branch.pull_request.get("isOpen"))
+
+    @property
     def escalates_at(self) -> datetime | None:
         return None if self.waiting_on == Party.BOARD else self.check_at
 

@@ -36,7 +36,7 @@ def finish(task: Task, actor: Actor, why: Why, *, wants_review: bool) -> None:
     """Finish the task for its holder. It goes to its gates, or to review if one is needed, and otherwise to `done`."""
     require_may_finish(task, actor)
     if has_repository(task):
-        move(task, Status.IN_REVIEW, actor, why)
+        move(task, Status.IN_REVIEW, actor, why, delivery=Delivery.CHECKS)
         task.review_stage = 0
         submit(task, actor.run_id, ReviewWish.ALWAYS if wants_review else "")
     elif wants_review or needs_review(task):
@@ -82,6 +82,5 @@ def pass_review(task: Task) -> None:
 
 
 def complete(task: Task, actor: Actor, why: Why, delivery: str = "") -> None:
-    move(task, Status.DONE, actor, why)
-    task.delivery = str(delivery)
+    move(task, Status.DONE, actor, why, delivery=delivery)
     wait_on_nobody(task)

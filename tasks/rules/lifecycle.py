@@ -27,11 +27,16 @@ def record_task_activity(task: Task, actor: Actor, action: str, why: Why = "", *
     record(actor, f"issue.{action}", task, note=text_of(why), comment_id=comment_id, **columns)
 
 
-def move(task: Task, to: Status, actor: Actor, why: Why, action: str = "updated") -> None:
-    """Change the status of a locked task and record it. The caller sets who it waits on next, and saves."""
+def move(task: Task, to: Status, actor: Actor, why: Why, action: str = "updated", delivery: str = "") -> None:
+    """Change the status of a locked task and record it. The caller sets who it waits on next, and saves.
+
+    `delivery` says which gate the move leads to, or where the task's code has ended.
+    """
     require_transition(task, to)
-    changes = {"status": {"from": task.status, "to": to}}
-    record_task_activity(task, actor, action, why, from_status=task.status, to_status=to, details={"changes": changes})
+    details: dict[str, Any] = {"changes": {"status": {"from": task.status, "to": to}}}
+    if delivery:
+        details["delivery"] = str(delivery)
+    record_task_activity(task, actor, action, why, from_status=task.status, to_status=to, details=details)
     now = timezone.now()
     task.set(
         status=to.value,
@@ -41,6 +46,6 @@ def move(task: Task, to: Status, actor: Actor, why: Why, action: str = "updated"
         cancelled_at=now if to == Status.CANCELLED else None,
         blocked_at=now if to == Status.BLOCKED else None,
         unblock_descriptor=None,
-        delivery="",
+        delivery=str(delivery),
     )
     clear_block(task)

@@ -8,6 +8,7 @@ from paperclip.lib.db.writing import insert
 from tasks.events import queue_change_events
 from tasks.models import Comment, Party, Status, Task, WaitReason
 from tasks.permissions import takers
+from tasks.queries.code_summary import code_words
 from tasks.queries.search import brief_entry
 
 NOTICE_TITLES: dict[str, str] = {
@@ -42,7 +43,9 @@ def notify_next_party(task: Task, actor: Actor, comment: Comment | None, wake_re
             wake(task.waiting_agent, OWNER_WAKE_REASONS[task.waiting_reason], by=actor, task_id=task.id)
         elif should_notify_board(task):
             why = task.blocked_reason or (comment.body if comment else "")
-            notify_board(task, task.waiting_reason, f"{NOTICE_TITLES[task.waiting_reason]}: {task}", why)
+            code = code_words(task)
+            title, body = f"{NOTICE_TITLES[task.waiting_reason]}: {task}", f"{code}\n\n{why}".strip() if code else why
+            notify_board(task.branch if code else task, task.waiting_reason, title, body)
     if actor.agent and task.assignee_user_id not in (None, task.stored("assignee_user_id")):
         notify_board(task, "assigned", f"{actor.name} assigned {task} to {task.assignee_user}")
 

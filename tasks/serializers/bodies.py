@@ -8,7 +8,9 @@ from rest_framework import serializers
 from paperclip.lib.rest.serializers import ApiModelSerializer, ApiSerializer, OptionalText, UserId, refuse_unsupported
 from paperclip.lib.text import BODY_LIMIT, as_uuid
 from tasks.models import MAX_BLOCKERS, MAX_LABELS, MAX_OFFERED, Status, Task, policy_of
+from tasks.queries.patches import NEW, OLD
 
+MAX_LINE_COMMENTS = 200
 UNSUPPORTED = ("hiddenAt", "interrupt", "initialPlan")
 
 
@@ -123,8 +125,24 @@ class SubtaskBody(TaskBody):
         return attrs
 
 
+class LineComment(ApiSerializer):
+    path = serializers.CharField(max_length=5000, trim_whitespace=False)
+    line = serializers.IntegerField(min_value=1)
+    side = serializers.ChoiceField([NEW, OLD], required=False, help_text="`old` for a line that was removed.")
+    body = serializers.CharField(max_length=BODY_LIMIT)
+
+
+@extend_schema_field(LineComment(many=True))
+class LineComments(serializers.Field[Any, Any, Any, Any]):
+    """In a PATCH every nested field would be optional, so these are validated on their own."""
+
+    def to_internal_value(self, data: Any) -> Any:
+        return serializers.ListField(child=LineComment(), max_length=MAX_LINE_COMMENTS).run_validation(data)
+
+
 class TaskPatch(TaskBody):
     comment = comment_field()
+    line_comments = LineComments(required=False, help_text="They are added to `comment`, each with its line quoted.")
     reopen = serializers.BooleanField(required=False)
     unblock_descriptor = UnblockDescriptor(required=False, allow_null=True)
     commit = serializers.CharField(
@@ -133,7 +151,7 @@ class TaskPatch(TaskBody):
 
     class Meta:
         model = Task
-        fields = [*TaskBody.Meta.fields, "comment", "reopen", "unblock_descriptor", "commit"]
+        fields = [*TaskBody.Meta.fields, "comment", "line_comments", "reopen", "unblock_descriptor", "commit"]
 
     def to_internal_value(self, data: Any) -> Any:
         return super().to_internal_value(with_resume_as_reopen(data))

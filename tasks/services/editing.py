@@ -21,6 +21,7 @@ from tasks.rules.dependencies import realign_goals, recheck_open_work, require_o
 from tasks.rules.details import DETAIL_FIELDS, set_details
 from tasks.rules.gates import require_may_redirect, require_seen
 from tasks.rules.lifecycle import record_task_activity
+from tasks.rules.line_comments import Remark, with_line_comments
 from tasks.rules.moves import cancel_descendants
 from tasks.rules.review import set_policy
 from tasks.rules.saving import index_brief, save_task
@@ -107,6 +108,7 @@ def apply_update(
     reopen: bool = False,
     unblock_descriptor: dict[str, Any] | None = None,
     commit: str = "",
+    line_comments: Sequence[Remark] = (),
     **fields: Any,
 ) -> UpdateResult:
     """`fields` are EDITABLE_FIELDS, ASSIGNMENT_FIELDS and `blocker_ids`. `commit` is the one that a reviewer read."""
@@ -116,6 +118,8 @@ def apply_update(
     to = planned_move(task, actor, Status.TODO if reopen and task.is_closed else status, new_owner)
     if to == Status.DONE and task.delivery:
         require_seen(task, actor, commit)
+    if line_comments:
+        comment = with_line_comments(task, actor, comment, line_comments, commit)
     goes_to_manager = new_owner is not None and assignment.is_handed_to_manager(task, actor, new_owner)
     came_back = new_owner is not None and assignment.counts_as_return(task, actor, new_owner)
     returns = task.returns

@@ -13,7 +13,8 @@ from agents.actor import SYSTEM, Actor, service
 from paperclip.lib.db.locking import in_transaction
 from paperclip.lib.errors import Conflict, Invalid, Refusal
 from paperclip.lib.text import excerpt
-from tasks.models import ChangedFile, Check, Delivery, Party, ReviewWish, Status, Task
+from tasks.events import CHECKED, LANDED, queue_code_event
+from tasks.models import ChangedFile, Check, CheckStatus, Delivery, Party, ReviewWish, Status, Task
 from tasks.models.branches import short
 from tasks.queries.lineage import parents_in_project
 from tasks.queries.lookup import has_repository, lock_task
@@ -29,6 +30,7 @@ from tasks.services.branches import Snapshot, store_snapshot
 
 RETRY_EVERY = timedelta(minutes=1)
 MAX_NAMED_FILES = 20
+CHECK_RESULT = ("status", "ending", "exit_code", "output", "finished_at")
 
 P = ParamSpec("P")
 
@@ -84,11 +86,22 @@ def show_changes(task: Task, snapshot: Snapshot) -> None:
 @report
 def note_merge(task: Task, commit: str) -> None:
     task.branch.set(landed_commit=commit, landed_at=timezone.now())
+    queue_code_event(LANDED, task, task.branch.latest_check)
 
 
 @report
 def show_check(task: Task, check: Check) -> None:
     task.branch.latest_check = check
+
+
+@in_transaction
+def record_check(check: Check, task_ids: list[uuid.UUID]) -> None:
+    """Store how a check of these tasks has ended, and tell the webhooks."""
+    Check.objects.filter(id=check.id).update(**{name: getattr(check, name) for name in CHECK_RESULT})
+    if check.status != CheckStatus.INTERRUPTED:
+        wanting = Task.objects.filter(id__in=task_ids, company__webhook_events__contains=[CHECKED])
+        for task in wanting.select_related("company", "branch"):
+            queue_code_event(CHECKED, task, check)
 
 
 @report
@@ -216,6 +229,7 @@ def record_landing(ticket: Ticket, head: str, target: str, commit: str, check: C
         branch.set(landed_commit=commit, landed_at=timezone.now(), target=target, trouble="")
         branch.latest_check = check or branch.latest_check
         record_task_activity(task, SYSTEM, "landed", note, details={"target": target, "commit": commit})
+        queue_code_event(LANDED, task, branch.latest_check)
         if not is_current(task, ticket):
             add_system_comment(task, f"{note} That happened before it could be stopped.")
     if is_current(task, ticket):
@@ -265,7 +279,7 @@ def waive_check(*, actor: Actor, task_id: uuid.UUID, reason: str, commit: str = 
     else:
         if task.status != Status.IN_PROGRESS:
             move(task, Status.IN_PROGRESS, actor, comment)
-        move(task, Status.IN_REVIEW, actor, comment)
+        move(task, Status.IN_REVIEW, actor, comment, delivery=Delivery.CHECKS)
         gates.submit(task, None, branch.review_wish)
     save(task, actor)
     return task

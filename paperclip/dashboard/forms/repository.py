@@ -5,7 +5,7 @@ from typing import Any
 from django import forms
 
 from agents.forms.base import EditForm
-from goals.models import Project, ProjectStatus
+from goals.models import Land, Project, ProjectStatus
 from paperclip.company.project_serializers import WorkspaceSettings, render_workspace
 from paperclip.company.services.projects import PUBLIC_SETTINGS, create_project, update_project
 from paperclip.company.services.repository_trials import NOT_TRIED, diagnose_repository
@@ -26,10 +26,25 @@ PLACES = {"local": "In a directory on this machine", "remote": "At a URL, from w
 # The settings that belong to one place. The first says where the repository is.
 OWN_SETTINGS = {"local": ["workspace_path", "copy_files"], "remote": ["repo_url", "repo_token"]}
 PLACED_SETTINGS = {name for names in OWN_SETTINGS.values() for name in names}
+# The settings that decide how finished work is checked and where it goes.
+DELIVERY_SETTINGS = ["check_command", "land", "workspace_ref", "protected_paths"]
+# These files say how tests run, so an agent that could change them unseen could make any check pass.
+USUALLY_PROTECTED = [
+    *[".github/workflows", ".gitlab-ci.yml", ".circleci", ".ci", "Jenkinsfile", "Makefile"],
+    *["conftest.py", "pytest.ini", "tox.ini", "setup.cfg", "pyproject.toml"],
+    *["package.json", "jest.config.*", "vitest.config.*", "playwright.config.*"],
+]
+HELP = {
+    "check_command": "A task is done only when this passes on a clean checkout of its work. It has no network.",
+    "land": "What happens once the check has passed and any reviewer has approved.",
+    "workspace_ref": "Tasks start from it, and land on it. Empty means the default one.",
+    "protected_paths": "A change to one of these needs a person's approval. Write them as in .gitignore, with spaces.",
+}
 EXAMPLES = {
     "workspace_path": "~/code/site",
     "repo_url": "https://git.example.com/acme/site.git",
     "copy_files": ".env config/*.local.json",
+    "check_command": "npm test",
 }
 
 
@@ -51,6 +66,7 @@ def private_settings(project: Project) -> list[tuple[str, Any]]:
 class RepositoryForm(EditForm):
     place = forms.ChoiceField(label="Where the code is", initial="local")
 
+    usually_protected = " ".join(USUALLY_PROTECTED)
     diagnosis: Diagnosis | None = None
     is_held = False  # The trial failed or could not run, so the person may choose to save anyway.
 
@@ -61,6 +77,9 @@ class RepositoryForm(EditForm):
         for name, setting in self.settings.items():
             self.fields[name] = setting.field
             setting.field.widget.attrs |= {"spellcheck": "false", "placeholder": EXAMPLES.get(name, False)}
+            setting.field.help_text = HELP.get(name, setting.field.help_text)
+        self.fields["check_command"].widget.attrs["rows"] = 1
+        self.offer("land", list(Land.choices))
 
     def stored(self, name: str) -> Any:
         if name == "place":
@@ -114,20 +133,32 @@ class RepositoryForm(EditForm):
 
     @property
     def warnings(self) -> list[str]:
-        return [one.message for one in self.diagnosis.findings if one.level == "warning"] if self.diagnosis else []
+        found = [one.message for one in self.diagnosis.findings if one.level == "warning"] if self.diagnosis else []
+        is_unchecked = self.row.has_workspace and self.row.land == Land.MERGE and not self.row.check_command.strip()
+        return found + ["There is no check command, so finished work is merged without a check."] * is_unchecked
 
     @property
     def places(self) -> dict[str, list[forms.BoundField]]:
         return {place: self.some(names) for place, names in OWN_SETTINGS.items()}
 
     @property
+    def delivery(self) -> list[forms.BoundField]:
+        return self.some(DELIVERY_SETTINGS)
+
+    @property
     def common(self) -> SettingsGroup:
         """The first start folds these away."""
-        return SettingsGroup([], self.some(name for name in self.settings if name not in PLACED_SETTINGS))
+        shown = {*PLACED_SETTINGS, *DELIVERY_SETTINGS}
+        return SettingsGroup([], self.some(name for name in self.settings if name not in shown))
 
 
 class ConnectRepository(RepositoryForm):
     """Makes a project, which is named after its repository."""
+
+    def prepare(self) -> None:
+        super().prepare()
+        if "setup" in self.request.GET:
+            self.initial = {"land": Land.MERGE, "workspace_ref": "main"}
 
     def perform(self) -> None:
         """After Back in the first start, the project exists already, so it gets the new settings."""

@@ -19,6 +19,7 @@ from paperclip.dashboard.costs import spend
 from paperclip.dashboard.filters import NONE, GoalFilter
 from paperclip.dashboard.models import Visit
 from paperclip.dashboard.pages import company_page
+from paperclip.dashboard.pipeline import pipeline_of
 from paperclip.dashboard.requests import waiting_requests
 from paperclip.dashboard.rows import TaskPreview, agent_workloads, stuck_rows, task_preview
 from paperclip.dashboard.viewer import WAITS_ON_A_REQUEST, Viewer
@@ -64,6 +65,7 @@ def overview(viewer: Viewer) -> HttpResponse:
         requests=requests,
         routines=routines,
         needs_count=mine.count + len(stopped) + len(out_of_tokens) + requests.count + len(routines),
+        pipeline=pipeline_of(viewer, tasks) if viewer.has_repository else None,
         stuck=stuck_rows(viewer, tasks.exclude(viewer.waits_on_me)),
         goals=[row for row in progress if goal or row.goal.status != GoalStatus.CANCELLED],
         team=[workload for workload in team if workload.agent.status != AgentStatus.PENDING_APPROVAL],
@@ -100,7 +102,8 @@ def changes(viewer: Viewer, tasks: QuerySet[Task] | None) -> dict[str, Any]:
     if tasks is not None:
         rows = rows.filter(entity_id__in=tasks.values("id"))
     moved = {label: Q(to_status=status) & ~Q(from_status="") for label, status in NEWS.items()}
-    kinds = {"New": Q(action="issue.created"), **moved}
+    moved["Sent for review"] &= ~Q(details__has_key="delivery")  # That move leads to the check.
+    kinds = {"New": Q(action="issue.created"), **moved, "Landed": Q(action="issue.landed")}
     totals = rows.aggregate(
         **{f"n{n}": Count("entity_id", distinct=True, filter=q) for n, q in enumerate(kinds.values())}
     )

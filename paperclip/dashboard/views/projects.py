@@ -11,6 +11,7 @@ from paperclip.dashboard.costs.spend import budget_of
 from paperclip.dashboard.forms.projects import ProjectForm
 from paperclip.dashboard.forms.repository import ConnectRepository, RepositoryForm, private_settings
 from paperclip.dashboard.pages import company_page, saved
+from paperclip.dashboard.pipeline import pipeline_of, target_state
 from paperclip.dashboard.rows import stuck_rows
 from paperclip.dashboard.viewer import Viewer
 from tasks.models import Status
@@ -53,6 +54,8 @@ def project_page(viewer: Viewer, project_id: uuid.UUID) -> HttpResponse:
         segments=charts.segments(progress),
         burn_up=charts.burn_up(tasks, progress),
         budget=budget_of(viewer, project),
+        pipeline=pipeline_of(viewer, tasks) if project.has_workspace else None,
+        target=target_state(project) if project.has_workspace else None,
         stuck=stuck_rows(viewer, tasks),
         moving=viewer.rows(tasks.filter(status__in=MOVING).order_by(*LIST_ORDER), MAX_OPEN),
     )

@@ -1,5 +1,4 @@
 import itertools
-import re
 import uuid
 from collections import defaultdict
 from operator import itemgetter
@@ -15,10 +14,10 @@ from paperclip.dashboard.costs.spend import spent_by
 from paperclip.dashboard.pages import company_page
 from paperclip.dashboard.viewer import Viewer
 from paperclip.heartbeats.queries import refusal_lines
+from paperclip.lib.text import printable
 
 TAIL = 100_000
 MAX_EVENTS = 200
-TERMINAL_CODES = re.compile(r"\x1b\[[0-?]{0,40}[ -/]{0,4}[@-~]|[\x00-\x08\x0b-\x1f\ud800-\udfff]")
 
 
 def with_tasks(runs: list[Run]) -> list[tuple[Run, list[str]]]:
@@ -37,7 +36,7 @@ def log_tail(run: Run) -> tuple[list[tuple[str, str]], bool]:
     streams = itertools.groupby(log_entries(run, offset), itemgetter("stream"))
     parts = [(stream, "".join(entry["chunk"] for entry in entries)) for stream, entries in streams]
     is_cut = offset > 0 or any(len(text) > TAIL for _, text in parts)
-    return [(stream, TERMINAL_CODES.sub("", text[-TAIL:])) for stream, text in parts], is_cut
+    return [(stream, printable(text[-TAIL:])) for stream, text in parts], is_cut
 
 
 @company_page()
@@ -71,5 +70,5 @@ def run_log(viewer: Viewer, run_id: uuid.UUID) -> StreamingHttpResponse:
     run = get_object_or_404(viewer.company.runs, id=run_id)
     if run.log_expired_at:
         return StreamingHttpResponse(["The log has expired.\n"], content_type="text/plain", status=410)
-    text = (TERMINAL_CODES.sub("", entry["chunk"]) for entry in log_entries(run))
+    text = (printable(entry["chunk"]) for entry in log_entries(run))
     return StreamingHttpResponse(text, content_type="text/plain; charset=utf-8")

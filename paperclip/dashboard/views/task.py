@@ -8,7 +8,7 @@ from django.shortcuts import redirect
 
 from agents.models import MemberRole
 from paperclip.costs.queries import total
-from paperclip.dashboard import history
+from paperclip.dashboard import history, live
 from paperclip.dashboard.grouping import BY_URGENCY
 from paperclip.dashboard.materials import materials_context
 from paperclip.dashboard.pages import company_page, saved
@@ -57,6 +57,14 @@ def find_task(viewer: Viewer, ref: str) -> Task:
     return viewer.named([task])[0]
 
 
+def find_live_task(viewer: Viewer, ref: str, *, log: bool = False) -> Task:
+    """For a page that follows the task's branch too. The task is read again after the version, as that requires."""
+    if not (task := find_task(viewer, ref)).has_branch:
+        return task
+    viewer.version = live.page_version(viewer.company.id, task_id=task.id, log=log)
+    return find_task(viewer, str(task.id))
+
+
 def moves_of(viewer: Viewer, task: Task) -> list[Move]:
     legal = allowed_moves(task, viewer.actor)
     return [
@@ -68,7 +76,7 @@ def moves_of(viewer: Viewer, task: Task) -> list[Move]:
 
 @company_page()
 def task_page(viewer: Viewer, ref: str) -> HttpResponse:
-    task = find_task(viewer, ref)
+    task = find_live_task(viewer, ref)
     entries, has_earlier = history.timeline(viewer, task, whole="history" in viewer.request.GET)
     moves = moves_of(viewer, task)
     linked = {

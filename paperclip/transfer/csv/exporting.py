@@ -24,6 +24,7 @@ COLUMNS = {
     "Completed": "completed_at",
     "Blocked by": "blockers",
     "Description": "description",
+    "Delivery": "delivery",
 }
 BATCH = 2000
 

@@ -1,0 +1,1 @@
+"""A task's diff as HTML."""
