@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from agents.models import Activity
 from goals.models import Land, Project
 from tasks.models import CheckStatus, Delivery, Status, Task
 from tasks.models.branches import TASK_BRANCHES, short
@@ -51,8 +52,9 @@ def review_gate(task: Task, you: str) -> Gate:
     if task.delivery == Delivery.REVIEW:
         return Gate("Review", "in_review", f"Waits on {task.waiting_agent or you}")
     if task.delivery in PAST_REVIEW:
-        was_approved = task.review_outcome == "approved"
-        return Gate("Review", PASSED, "Approved") if was_approved else Gate("Review", SKIPPED, "None was needed")
+        approvals = Activity.objects.filter(entity_id=task.id, action="issue.stage_approved").order_by("-id")
+        name = approvals.filter(details__commit=task.branch.head).values_list("actor_name", flat=True).first()
+        return Gate("Review", PASSED, f"Approved by {name}") if name else Gate("Review", SKIPPED, "None was needed")
     if task.review_outcome == "changes_requested" and not task.delivery:
         return Gate("Review", HELD, "Changes requested")
     return Gate("Review", AHEAD, "After the check, if needed")

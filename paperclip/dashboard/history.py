@@ -137,7 +137,7 @@ def phrase(row: Activity) -> str:
 def move_phrase(row: Activity) -> str:
     delivery, by_system = row.details.get("delivery", ""), not (row.agent_id or row.user_id)
     if delivery == Delivery.CHECKS:
-        return "handed {} in"
+        return "submitted {}"
     if row.from_status == Status.IN_REVIEW and row.to_status == Status.DONE:
         return ("finished {}" if by_system else "approved {}") + ENDINGS.get(delivery, "")
     if row.from_status == Status.IN_REVIEW and row.to_status == Status.TODO:

@@ -63,6 +63,6 @@ def target_state(project: Project) -> TargetState | None:
     if landing and landing.landed_at and not (check and check.created_at > landing.landed_at):
         # Work that a person merged was checked on its branch, which says nothing of the target.
         last = landing.latest_check
-        is_known = last is not None and last.commit == landing.landed_commit
+        is_known = last is not None and last.is_of_target and not landing.is_waived
         return TargetState(landing.landed_commit, landing.landed_at, last if is_known else None, landing)
     return TargetState(check.commit, check.created_at, check, landing) if check else None

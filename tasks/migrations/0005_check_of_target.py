@@ -15,7 +15,7 @@ class Migration(migrations.Migration):
             model_name="check",
             name="is_of_target",
             field=models.BooleanField(
-                db_default=False, default=False, help_text="The commit was the newest of the project's target branch."
+                db_default=False, default=False, help_text="The project's target branch has had exactly these files."
             ),
         ),
         migrations.AddIndex(

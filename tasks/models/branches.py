@@ -39,7 +39,7 @@ class Check(Entity):
     project = models.ForeignKey(Project, models.PROTECT, related_name="checks", db_index=False)
     commit = commit_field("What was checked.")
     is_of_target = models.BooleanField(
-        default=False, db_default=False, help_text="The commit was the newest of the project's target branch."
+        default=False, db_default=False, help_text="The project's target branch has had exactly these files."
     )
     subject = models.CharField(max_length=64, help_text="A digest of the commit's files and the project's commands.")
     status = models.CharField(max_length=20, choices=CheckStatus, default=CheckStatus.RUNNING)

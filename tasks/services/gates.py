@@ -15,7 +15,7 @@ from paperclip.lib.errors import Conflict, Invalid, Refusal
 from paperclip.lib.text import excerpt
 from tasks.events import CHECKED, LANDED, queue_code_event
 from tasks.models import ChangedFile, Check, CheckStatus, Delivery, Party, ReviewWish, Status, Task
-from tasks.models.branches import short
+from tasks.models.branches import TASK_BRANCHES, short
 from tasks.queries.lineage import parents_in_project
 from tasks.queries.lookup import has_repository, lock_task
 from tasks.rules import finishing, gates
@@ -230,6 +230,8 @@ def record_landing(ticket: Ticket, head: str, target: str, commit: str, check: C
         branch.latest_check = check or branch.latest_check
         record_task_activity(task, SYSTEM, "landed", note, details={"target": target, "commit": commit})
         queue_code_event(LANDED, task, branch.latest_check)
+        if check and not target.startswith(TASK_BRANCHES):
+            Check.objects.filter(id=check.id).update(is_of_target=True)
         if not is_current(task, ticket):
             add_system_comment(task, f"{note} That happened before it could be stopped.")
     if is_current(task, ticket):

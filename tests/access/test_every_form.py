@@ -24,8 +24,10 @@ from paperclip.notifications.models import Channel
 from paperclip.routines.models import Routine
 from tests.access.things import UNUSED_PORT, address, things_of, undone
 from tests.notifications.support import Endpoint
+from tests.pages.code import changes_url, held, shop
 from tests.pages.support import Member, crowd, url_of
 from tests.requests import put_document
+from tests.workspaces.conftest import own_data, repository  # noqa: F401
 from tests.world import BRIEF, ok
 
 pytestmark = pytest.mark.slow
@@ -144,7 +146,7 @@ def succeeded(reply):
 
 
 @pytest.fixture
-def site(world):
+def site(world, repository):  # noqa: F811
     """The addresses of all pages, for a company in which every button applies to something."""
     with Endpoint() as endpoint:
         crowded, things = crowd(world), things_of(world)
@@ -163,6 +165,8 @@ def site(world):
         paths += [f"/{pattern.pattern}" for pattern in pages.urlpatterns if str(pattern.pattern).isalpha()]
         paths += [f"/ACME/issues/{things['issues']}/documents/plan?revision=1", crowded.get_absolute_url()]
         paths.append(url_of(world.blocked(world.designer)))
+        stuck = held(shop(world, repository))
+        paths += [changes_url(stuck), reverse("admin:tasks_task_change", args=[stuck["id"]])]
         for model in (Agent, Project, Routine, apps.get_model("approvals.Approval")):
             paths += [row.get_absolute_url() for row in model.objects.all()]
         reverse("admin:index")

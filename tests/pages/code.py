@@ -3,7 +3,6 @@
 import html
 import re
 
-
 from tasks.models import Task
 from tests.adapters.repository import COMMIT, shell
 from tests.delivery.support import CHECK, Team, write

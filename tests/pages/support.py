@@ -180,5 +180,5 @@ def html_addresses(task, run=None):
     return {
         name: url
         for name, url in addresses(task, run).items()
-        if not url.endswith((".csv", "/log")) and name != "run-link"
+        if not url.endswith((".csv", "/log", "/lines")) and name != "run-link"
     }

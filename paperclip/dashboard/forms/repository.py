@@ -27,7 +27,7 @@ PLACES = {"local": "In a directory on this machine", "remote": "At a URL, from w
 OWN_SETTINGS = {"local": ["workspace_path", "copy_files"], "remote": ["repo_url", "repo_token"]}
 PLACED_SETTINGS = {name for names in OWN_SETTINGS.values() for name in names}
 # The settings that decide how finished work is checked and where it goes.
-DELIVERY_SETTINGS = ["check_command", "land", "workspace_ref", "protected_paths"]
+DELIVERY_SETTINGS = ["check_command", "setup_command", "land", "workspace_ref", "protected_paths"]
 # These files say how tests run, so an agent that could change them unseen could make any check pass.
 USUALLY_PROTECTED = [
     *[".github/workflows", ".gitlab-ci.yml", ".circleci", ".ci", "Jenkinsfile", "Makefile"],
@@ -36,15 +36,17 @@ USUALLY_PROTECTED = [
 ]
 HELP = {
     "check_command": "A task is done only when this passes on a clean checkout of its work. It has no network.",
+    "setup_command": "It installs what the work needs, with the internet: in each new workspace and before a check.",
     "land": "What happens once the check has passed and any reviewer has approved.",
     "workspace_ref": "Tasks start from it, and land on it. Empty means the default one.",
-    "protected_paths": "A change to one of these needs a person's approval. Write them as in .gitignore, with spaces.",
+    "protected_paths": "A change to one of these needs a person's approval. Give patterns as in .gitignore, on one line.",
 }
 EXAMPLES = {
     "workspace_path": "~/code/site",
     "repo_url": "https://git.example.com/acme/site.git",
     "copy_files": ".env config/*.local.json",
     "check_command": "npm test",
+    "setup_command": "npm ci",
 }
 
 
@@ -78,7 +80,8 @@ class RepositoryForm(EditForm):
             self.fields[name] = setting.field
             setting.field.widget.attrs |= {"spellcheck": "false", "placeholder": EXAMPLES.get(name, False)}
             setting.field.help_text = HELP.get(name, setting.field.help_text)
-        self.fields["check_command"].widget.attrs["rows"] = 1
+        for name in ("check_command", "setup_command"):
+            self.fields[name].widget.attrs["rows"] = 1
         self.offer("land", list(Land.choices))
 
     def stored(self, name: str) -> Any:
