@@ -29,10 +29,10 @@ SELECT md5(concat_ws(' ',
     (SELECT reports FROM costs_meter WHERE run_id = %(run)s::uuid),
     (SELECT max("end") FROM agents_runlogchunk WHERE run_id = %(run)s::uuid),
     (SELECT sum(hashtext(id::text)) FROM tasks_check WHERE status = 'running' AND company_id = %(company)s::uuid),
-    (SELECT sum(hashtext(concat(task.id, delivery, waiting_on, head, latest_check_id, pull_request ->> 'url')))
+    (SELECT sum(hashtext(concat(task.id, delivery, waiting_on, head, latest_check_id, pull_request)))
      FROM tasks_task task JOIN tasks_taskbranch ON task_id = task.id
      WHERE delivery IN ('checks', 'landing') AND task.company_id = %(company)s::uuid),
-    (SELECT concat(head, base, uncommitted, landed_commit, pull_request ->> 'url', latest_check_id,
+    (SELECT concat(head, base, uncommitted, landed_commit, pull_request, latest_check_id,
                    (SELECT md5(output) FROM tasks_check WHERE id = latest_check_id AND status = 'running' AND %(log)s))
      FROM tasks_taskbranch WHERE task_id = %(task)s::uuid)
 ))

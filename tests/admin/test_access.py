@@ -13,7 +13,7 @@ from agents.services.activity import notify_board
 from agents.services.credentials import create_agent_key
 from paperclip.notifications.outbox import fan_out
 from paperclip.notifications.webhooks.services import create_webhook
-from tasks.models import Task
+from tasks.models import Check, Task
 from tests.admin.support import TASKS, Admin
 from tests.costs.support import report
 from tests.notifications.support import add_channel
@@ -31,6 +31,7 @@ def fill(world, name):
     person = world.person("member", name)
     world.finish(agent, world.task(agent, title=name, goalId=goal["id"], projectId=project["id"]))
     add_materials(world, world.task(title=name, assigneeUserId=str(person.id)), name)
+    Check.objects.create(company=world.company, project_id=project["id"], commit="a" * 40, output=name)
     request_approval(world, title=name)
     ask(world)
     add_routine(world, name)

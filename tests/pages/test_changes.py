@@ -93,11 +93,14 @@ def test_the_api_takes_only_remarks_that_are_on_the_diff(world, team):
     task = in_review(team, EDIT_CART + write("a.md", "``` @Frontend"))
     on_task, first = f"/issues/{task['id']}", REMARKS[0]
     for wrong in ({"line": 1}, {"path": "app/notes"}, {"path": "app/labels.py", "line": 1}):
-        refused(world.board.patch(on_task, status="todo", lineComments=[first | wrong]), 422, "line_not_in_diff")
+        assert refused(world.board.patch(on_task, status="todo", lineComments=[first | wrong])) == (
+            422,
+            "line_not_in_diff",
+        )
     for malformed in ([{"path": "app/cart.py"}], [first | {"line": 0}], [first | {"side": "left"}], "x", [None]):
-        refused(world.board.patch(on_task, lineComments=malformed), 400, "validation_error")
-    refused(world.board.patch(on_task, lineComments=REMARKS, commit="0" * 40), 422, "stale_review")
-    refused(world.board.patch(f"/issues/{team.task()['id']}", lineComments=REMARKS), 422, "no_changes")
+        assert refused(world.board.patch(on_task, lineComments=malformed)) == (400, "validation_error")
+    assert refused(world.board.patch(on_task, lineComments=REMARKS, commit="0" * 40)) == (422, "stale_review")
+    assert refused(world.board.patch(f"/issues/{team.task()['id']}", lineComments=REMARKS)) == (422, "no_changes")
     assert team.state(task) == "in_review board:review"
     sent = ok(world.board.patch(on_task, status="todo", lineComments=[{"path": "a.md", "line": 1, "body": "No."}]))
     assert (sent["status"], "`a.md`, line 1:" in sent["comment"]["body"], Mention.objects.count()) == ("todo", True, 0)
@@ -153,7 +156,7 @@ def test_a_return_and_an_empty_result_are_called_what_they_are(world, team, boar
         assert not missing(board.get(url), "No code changed"), url
     assert not missing(board.get("/ACME/"), "(no code changed)")
     assert "ACME-1" not in board.get("/ACME/issues?delivery=unchanged").text
-    assert board.get("/ACME/issues.csv?delivery=unchanged").getvalue().decode().endswith(",unchanged\r\n")
+    assert board.get("/ACME/issues.csv?delivery=unchanged").getvalue().decode().endswith(',"unchanged"\r\n')
     assert not missing(
         board.submit(url_of(failed), do="take_over"), "ACME-1 is yours now", "Waits on Paperclip to check"
     )

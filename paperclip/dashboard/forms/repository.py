@@ -36,7 +36,7 @@ USUALLY_PROTECTED = [
 ]
 HELP = {
     "check_command": "A task is done only when this passes on a clean checkout of its work. It has no network.",
-    "setup_command": "It installs what the work needs, with the internet: in each new workspace and before a check.",
+    "setup_command": "It runs with the internet, in each new workspace and before each check.",
     "land": "What happens once the check has passed and any reviewer has approved.",
     "workspace_ref": "Tasks start from it, and land on it. Empty means the default one.",
     "protected_paths": "A change to one of these needs a person's approval. Give patterns as in .gitignore, on one line.",
