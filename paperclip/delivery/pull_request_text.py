@@ -8,6 +8,7 @@ from paperclip.delivery.forges.base import Remark
 from paperclip.lib.text import excerpt
 from paperclip.secrets.masking import Mask
 from tasks.models import TaskBranch
+from tasks.queries.links import closing_comment
 
 MAX_TITLE, MAX_BODY = 200, 10_000
 MAX_REMARKS, MAX_HEADING, MAX_REMARK = 40, 300, 2000
@@ -26,19 +27,13 @@ def quoted(text: str) -> str:
     return "\n".join(f"    {line}".rstrip() for line in storable.strip().splitlines())
 
 
-def closing_comment(branch: TaskBranch) -> str:
-    task = branch.task
-    by_author = {"run_id": branch.author_run_id} if branch.author_run_id else {"user_id": task.assignee_user_id}
-    comment = task.comments.filter(**by_author).order_by("-number").first() if all(by_author.values()) else None
-    return comment.body if comment else ""
-
-
 def title_and_body(branch: TaskBranch, mask: Mask) -> tuple[str, str]:
     task = branch.task
     title = excerpt(inert(" ".join(mask.apply(f"{task.identifier}: {task.title}").split())), MAX_TITLE)
     link = f"This is the work of [{task.identifier}]({settings.PUBLIC_URL}{task.get_absolute_url()}) in Paperclip."
     how = "Reviews and failed checks go back to its author. Comments in this conversation do not."
-    summary = quoted(excerpt(inert(mask.apply(closing_comment(branch))), MAX_BODY))
+    said = closing_comment(task.id).first()
+    summary = quoted(excerpt(inert(mask.apply(said.body)), MAX_BODY)) if said else ""
     return title, "\n\n".join(filter(None, [link, summary, how]))
 
 

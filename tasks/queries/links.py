@@ -1,5 +1,6 @@
 """Reads a task's subtasks and blockers, and the tasks that wait on it."""
 
+import uuid
 from dataclasses import dataclass, field
 
 from django.db.models import Case, OuterRef, QuerySet, Subquery, When
@@ -47,15 +48,18 @@ def waiters_of(task: Task) -> QuerySet[Task]:
     return Task.objects.filter(dependencies__blocker_id=task.id).order_by("number")
 
 
+def closing_comment(task_id: uuid.UUID | OuterRef) -> QuerySet[Comment]:
+    """Return the comment that came with the task's latest finish, if there was one."""
+    finishes = Activity.objects.filter(
+        entity_id=task_id, from_status=Status.IN_PROGRESS, to_status__in=[Status.IN_REVIEW, Status.DONE]
+    )
+    return Comment.objects.filter(id=Subquery(finishes.order_by("-id").values("comment_id")[:1]))
+
+
 def with_results(tasks: QuerySet[Task]) -> QuerySet[Task]:
     """Add each task's `branch_head`, `landed_commit` and `closing_comment`, in the same query."""
     branch = TaskBranch.objects.filter(task_id=OuterRef("id"))
-    finishes = Activity.objects.filter(
-        entity_id=OuterRef(OuterRef("id")),
-        from_status=Status.IN_PROGRESS,
-        to_status__in=[Status.IN_REVIEW, Status.DONE],
-    )
-    said = Comment.objects.filter(id=Subquery(finishes.order_by("-id").values("comment_id")[:1]))
+    said = closing_comment(OuterRef(OuterRef("id")))
     return tasks.annotate(
         branch_head=Case(When(has_branch=True, then=Subquery(branch.values("head")))),
         landed_commit=Case(
