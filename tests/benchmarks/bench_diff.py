@@ -12,11 +12,12 @@ from tests.pages.support import Member
 from tests.workspaces.conftest import own_data, repository  # noqa: F401
 
 MOST_MS = 300
-LINE = "total_& = compute(items[&], 'a label of some length', rate=0.25)  # and a remark"
+LINE = "total = compute(items[0], items[-1], label=LABELS.usual, rate=0.25)  # and a remark"
 
 
 def files(count, lines, line=LINE):
-    return f'for n in $(seq {count}); do seq {lines} | sed "s/.*/{line}/" > app/file$n.py; done'
+    write = f'for (n = 0; n < {lines}; n++) print "{line}" > name'
+    return f"""awk 'BEGIN {{ for (f = 0; f < {count}; f++) {{ name = "app/" f ".py"; {write}; close(name) }} }}'"""
 
 
 DIFFS = {

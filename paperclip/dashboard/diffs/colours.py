@@ -10,7 +10,6 @@ from pathlib import PurePosixPath
 
 from tasks.queries.patches import HUNK, Line
 
-MAX_SECONDS = 3
 # Colours are only an aid, so readers can never have more than two processes at work for one web process.
 turns = threading.BoundedSemaphore(2)
 
@@ -20,9 +19,9 @@ Pieces = list[tuple[str, str]]  # These are the colour and the text of each piec
 
 def lex(texts: Sequence[tuple[str, str]]) -> list[Runs]:
     """Return the colours of each (file name, text), for as many as there was time for."""
-    if not texts or not turns.acquire(timeout=1):
+    if not texts or not turns.acquire(timeout=3):
         return []
-    command = [sys.executable, "-P", "-m", "paperclip.dashboard.diffs.lexer_process", str(MAX_SECONDS)]
+    command = [sys.executable, "-P", "-m", "paperclip.dashboard.diffs.lexer_process"]
     try:
         printed = subprocess.run(command, input=json.dumps(texts).encode(), capture_output=True).stdout
     except OSError:

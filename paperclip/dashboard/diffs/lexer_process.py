@@ -14,7 +14,9 @@ from typing import Any
 from pygments.lexers import find_lexer_class_for_filename
 from pygments.token import Token
 
-SECONDS_PER_TEXT = 0.5
+# These limits are on processor time, so that a busy machine does not lose its colours.
+SECONDS_PER_TEXT, SECONDS_IN_ALL = 0.5, 2
+WAIT_AT_MOST_SEC = 20
 COLOURS = {
     Token.Comment: "c",
     Token.Keyword: "k",
@@ -42,7 +44,6 @@ def lexer_for(name: str) -> Any:
 def runs_of(name: str, text: str) -> list[tuple[str, int]]:
     if (lexer := lexer_for(name)) is None:
         return []
-    # The limit is on processor time, so that a busy machine does not lose its colours.
     signal.setitimer(signal.ITIMER_VIRTUAL, SECONDS_PER_TEXT)
     try:
         tokens = [(colour_of(kind), len(value)) for _, kind, value in lexer.get_tokens_unprocessed(text)]
@@ -57,7 +58,9 @@ def give_up(*_: object) -> None:
 
 def main() -> None:
     signal.signal(signal.SIGVTALRM, give_up)
-    signal.alarm(int(sys.argv[1]))  # This ends the process even if the web server has died.
+    # These two end the process, even if the web server has died.
+    signal.setitimer(signal.ITIMER_PROF, SECONDS_IN_ALL)
+    signal.alarm(WAIT_AT_MOST_SEC)
     for name, text in json.load(sys.stdin.buffer):
         runs = []
         # A text that is too much for its lexer, stays plain.

@@ -39,7 +39,7 @@ HELP = {
     "setup_command": "It runs with the internet, in each new workspace and before each check.",
     "land": "What happens once the check has passed and any reviewer has approved.",
     "workspace_ref": "Tasks start from it, and land on it. Empty means the default one.",
-    "protected_paths": "A change to one of these needs a person's approval. Give patterns as in .gitignore, on one line.",
+    "protected_paths": "A change to one of these needs a person's approval. Give patterns as in .gitignore.",
 }
 EXAMPLES = {
     "workspace_path": "~/code/site",
