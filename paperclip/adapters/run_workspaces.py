@@ -36,14 +36,13 @@ class RunWorkspaces:
     def __exit__(self, *error: object) -> None:
         self.held.close()
         for task, source, clone in self.clones:
-            found = None
             try:
                 # A cancelled run's commits are collected too. After a crash, the worker's tidying does it.
                 collecting = partial(collect_and_report, clone, source, lineage_of(task))
                 found = self.watch(collecting, lambda: self.context.check() is LEASE_LOST)
+                close_workspace(task.id, self.context.run, found)
             except Refusal as refusal:
                 self.context.log.write("system", f"The commits of {clone.identifier} were not collected. {refusal}\n")
-            close_workspace(task.id, self.context.run, found)
 
     def watch(self, work: Callable[[], T], must_stop: Callable[[], object]) -> T:
         release_connection()
@@ -59,7 +58,8 @@ class RunWorkspaces:
         try:
             source, lineage = Source.of(task.project), lineage_of(task)
             self.context.mask.extend(source.mask)
-            workspace, clone = self.watch(lambda: prepare_workspace(source, lineage, self.held), self.context.check)
+            preparing = partial(prepare_workspace, source, lineage, self.held, self.context.run.id)
+            workspace, clone = self.watch(preparing, self.context.check)
         except Stopped:
             self.context.check()
             return None

@@ -7,7 +7,7 @@ from paperclip.delivery.checks import check_base, check_commit, describe_failure
 from paperclip.delivery.pull_request_state import head_to_check
 from paperclip.delivery.work import Work, digest, hold, ticket_of
 from paperclip.workspaces.clones import Clone
-from paperclip.workspaces.mirror import MergeConflict, Target
+from paperclip.workspaces.mirror import MergeConflict, Mirror, Target
 from paperclip.workspaces.reporting import collect_and_report
 from paperclip.workspaces.snapshots import Unrelated, take_snapshot
 from paperclip.workspaces.sources import destination_of
@@ -15,7 +15,7 @@ from tasks.models import Check, TaskBranch
 from tasks.models.branches import short
 from tasks.queries.lineage import Lineage, lineage_of
 from tasks.services import gates
-from tasks.services.branches import close_workspace
+from tasks.services.branches import Snapshot, close_workspace, uncollected_runs
 from tasks.services.gates import listed
 
 LOOK_AGAIN = timedelta(seconds=5)
@@ -37,6 +37,9 @@ def check_task(work: Work, branch: TaskBranch) -> None:
         return
     if (unmerged := head_to_check(work, branch, destination, is_subtask=bool(lineage.parents))) is None:
         return
+    is_merged = bool(lineage.parents) or work.project.land != Land.BRANCH
+    if is_merged and unmerged and not (unmerged := with_one_base(work, branch, destination, unmerged)):
+        return
     try:
         snapshot = work.slowly(
             lambda: take_snapshot(mirror, destination, unmerged, work.project.protected_paths, work.source.mask)
@@ -44,14 +47,14 @@ def check_task(work: Work, branch: TaskBranch) -> None:
     except Unrelated as error:
         gates.send_back(ticket, f"{error.message} Start again from that branch. {FINISH_AGAIN}")
         return
+    if branch.landed_at and not has(mirror, destination.commit, branch.landed_commit):
+        gates.note_merge(ticket, "")
+        branch.set(landed_commit="", landed_at=None)
     if not snapshot.head:
-        note_merge_by_hand(work, branch, destination)
-        gates.show_changes(ticket, snapshot)
-        gates.pass_checks(ticket, has_changes=False, note=describe_kept_files(branch))
+        pass_without_changes(work, branch, destination, snapshot)
         return
     gates.show_changes(ticket, snapshot)
     branch.set(head=snapshot.head, base=snapshot.base)
-    is_merged = bool(lineage.parents) or work.project.land != Land.BRANCH
     if is_merged and merged_or_returned(work, branch, destination.commit, destination.branch) is None:
         return
     if branch.is_waived or not work.project.check_command.strip():
@@ -61,15 +64,31 @@ def check_task(work: Work, branch: TaskBranch) -> None:
 
 
 def is_collected(work: Work, branch: TaskBranch, lineage: Lineage) -> bool:
-    """If the author's worker died or could not push, its clone is collected now, if it is on this machine."""
-    is_awaited = branch.author_run_id in branch.open_run_ids
-    clone = Clone(work.mirror.repository, lineage.identifier).load()
-    if not (is_awaited or branch.collected) or not clone.exists:
-        return not is_awaited
-    found = work.slowly(lambda: collect_and_report(clone, work.source, lineage))
-    close_workspace(branch.task_id, None, found)
-    branch.set(uncommitted=found[0].uncommitted, stray=found[0].stray, collected=found[0].unpushed)
-    return True
+    """If the author's worker died or could not push, its clone is collected now, if it is on this machine.
+
+    A clone that is here from an earlier run does not have that work.
+    """
+    mirror, awaited = work.mirror, uncollected_runs(branch)
+    clone = Clone(mirror.repository, lineage.identifier).load()
+    could_not_push = branch.collected and clone.exists and mirror.commit(branch.collected)
+    if could_not_push or any(str(run_id) in clone.record.run_ids for run_id in awaited):
+        found = work.slowly(lambda: collect_and_report(clone, work.source, lineage))
+        close_workspace(branch.task_id, None, found)
+        branch.set(uncommitted=found[0].uncommitted, stray=found[0].stray, collected=found[0].unpushed)
+        awaited -= set(found[0].run_ids)
+    return not awaited
+
+
+def with_one_base(work: Work, branch: TaskBranch, destination: Target, head: str) -> str:
+    """Return the commit to check, or "" if the task was sent back.
+
+    With several bases, a merge can change what a diff from any one of them does not show. So the target is merged in.
+    """
+    if len(work.mirror.bases(destination.commit, head)) < 2:
+        return head
+    if merged := merged_or_returned(work, branch, destination.commit, destination.branch, head):
+        work.slowly(lambda: work.mirror.push(branch.name, merged, head))
+    return merged or ""
 
 
 def describe_leftovers(branch: TaskBranch) -> str:
@@ -108,16 +127,40 @@ def is_pushed(work: Work, branch: TaskBranch, tip: str) -> bool:
     return False
 
 
-def note_merge_by_hand(work: Work, branch: TaskBranch, destination: Target) -> None:
-    """Work that was shown here, and that a person has since merged themselves, has landed."""
-    mirror = work.mirror
-    if (
-        branch.head
-        and not branch.landed_at
-        and mirror.commit(branch.head)
-        and mirror.contains(destination.commit, branch.head)
-    ):
-        gates.note_merge(ticket_of(branch), mirror.first_with(destination.commit, branch.head))
+def has(mirror: Mirror, tip: str, commit: str) -> bool:
+    return bool(commit and mirror.commit(commit)) and mirror.contains(tip, commit)
+
+
+def arrival_of(mirror: Mirror, branch: TaskBranch, destination: Target) -> tuple[str, list[str]]:
+    """Return the commit with which the task's commits reached the target, if they have, and the files left out there.
+
+    Another branch can take in these commits and undo them, which no diff of it shows.
+    """
+    if not has(mirror, destination.commit, branch.head):
+        return "", []
+    commit = mirror.first_with(destination.commit, branch.head)
+    return commit, sorted(mirror.changed_paths(branch.base, branch.head) - mirror.changed_paths(branch.base, commit))
+
+
+def pass_without_changes(work: Work, branch: TaskBranch, destination: Target, snapshot: Snapshot) -> None:
+    """The branch adds nothing to its target. If it once did, find out where that work has gone."""
+    ticket, is_owed = ticket_of(branch), bool(branch.head) and not branch.landed_at
+    commit, left_out = arrival_of(work.mirror, branch, destination) if is_owed else ("", [])
+    if is_owed and branch.author_run_id and not commit and not work.mirror.tip(branch.name):
+        advice = f"Push {branch.head} there again. To finish the task without that work, take it over."
+        hold([branch], f"Its branch {branch.name} is not in {work.mirror.repository} any more. {advice}")
+        return
+    if commit and not left_out:
+        gates.note_merge(ticket, commit)
+    gates.show_changes(ticket, snapshot)
+    if left_out and branch.author_run_id:
+        reason = (
+            f"Its commits reached {destination.branch} in {short(commit)}, but without their changes to these files:"
+        )
+        how = f"Run `git merge origin/{destination.branch}`, and make again what is still needed. {FINISH_AGAIN}"
+        gates.send_back(ticket, f"{reason}\n\n{listed(left_out)}\n\n{how}")
+    else:
+        gates.pass_checks(ticket, has_changes=False, note=describe_kept_files(branch))
 
 
 def merged_or_returned(work: Work, branch: TaskBranch, onto: str, name: str, head: str = "") -> str | None:

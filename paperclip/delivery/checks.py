@@ -1,28 +1,19 @@
 """Runs a project's check command on a clean checkout of one commit, in the sandbox, with no token and no secret."""
 
 import contextlib
-import tempfile
 import time
-from collections.abc import Iterator
-from dataclasses import replace
 from datetime import datetime, timedelta
-from pathlib import Path
 
-from django.conf import settings
 from django.db import DatabaseError
 from django.utils import timezone
 
+from paperclip.delivery.commands import run_commands
 from paperclip.delivery.work import Work, digest, ticket_of
 from paperclip.lib.db.connections import release_connection
-from paperclip.sandbox.access import ANY_HOST, Access
-from paperclip.sandbox.commands import Result
-from paperclip.sandbox.scratch import remove_tree
 from paperclip.secrets.masking import MaskedStream
-from paperclip.stack import locks
 from paperclip.workspaces import progress
-from paperclip.workspaces.checkouts import check_out
 from paperclip.workspaces.progress import Stopped
-from paperclip.workspaces.setup import SETUP_TIMEOUT_SEC, cache_home, cache_variables, ending_of, quoted_end, run_shell
+from paperclip.workspaces.setup import ending_of, quoted_end
 from tasks.models import Check, CheckStatus, TaskBranch
 from tasks.services import gates
 
@@ -32,18 +23,6 @@ SAVE_OUTPUT_EVERY_SEC = 1
 FAILURE_KNOWN_FOR = timedelta(minutes=10)
 SILENT_FOR = timedelta(minutes=1)
 COMMAND_NOT_FOUND = 127
-# Agents, and the API that they call, get the processor first.
-LOW_PRIORITY = "command -v renice >/dev/null && renice -n 10 -p $$ >/dev/null || :; "
-
-
-def checkouts_root() -> Path:
-    return settings.DATA_DIR / "checks"
-
-
-def plain_variables(work: Work) -> dict[str, str]:
-    """Set-up runs files that an agent wrote, with the internet. So the project's secrets are left out."""
-    entries = work.project.private_values.get("env", {})
-    return {name: value for name, value in work.source.env.items() if entries[name]["type"] == "plain"}
 
 
 def subject_of(work: Work, commit: str) -> str:
@@ -76,8 +55,9 @@ def check_base(work: Work, base: str, trusted: str, failed: Check, branch: TaskB
     """Check what a failed commit was built on, to learn whose fault it is."""
     since = max(timezone.now() - FAILURE_KNOWN_FOR, branch.retried_at or branch.created_at - FAILURE_KNOWN_FOR)
     known = known_result(work, base, since)
-    # A missing program or a failed set-up may come from the machine, which an earlier pass does not rule out.
-    may_be_machine = failed.status == CheckStatus.SETUP_FAILED or failed.exit_code == COMMAND_NOT_FOUND
+    # A failed set-up, a missing program, or a command that never started or ended may come from the machine.
+    # An earlier pass does not rule that out.
+    may_be_machine = failed.status == CheckStatus.SETUP_FAILED or failed.exit_code in (COMMAND_NOT_FOUND, None)
     if known and not (known.has_passed and may_be_machine):
         return known
     return run_check(work, base, trusted, [])
@@ -137,49 +117,8 @@ def run_check(work: Work, commit: str, trusted: str, branches: list[TaskBranch])
         status = CheckStatus.INTERRUPTED if check.status == CheckStatus.RUNNING else check.status
         check.set(status=status, finished_at=timezone.now(), output=check.output + output.masked.close())
         gates.record_check(check, [branch.task_id for branch in branches])
+    work.confirm()
     return check
-
-
-@contextlib.contextmanager
-def checkout_directory() -> Iterator[Path]:
-    """The lock tells `remove_abandoned_checkouts` that the directory is in use."""
-    checkouts_root().mkdir(exist_ok=True)
-    with (
-        tempfile.NamedTemporaryFile(dir=checkouts_root(), suffix=".lock") as file,
-        locks.take(Path(file.name), locks.SHARED),
-    ):
-        (directory := Path(file.name).with_suffix("")).mkdir()
-        try:
-            yield directory
-        finally:
-            remove_tree(directory)
-
-
-def remove_abandoned_checkouts() -> None:
-    for directory in checkouts_root().glob("*/"):
-        if directory.is_dir() and locks.is_free(lock := directory.with_suffix(".lock"), locks.EXCLUSIVE):
-            remove_tree(directory)
-            lock.unlink(missing_ok=True)
-
-
-def run_commands(work: Work, commit: str, trusted: str) -> tuple[CheckStatus, Result]:
-    """Return the result of the last command that ran, with the status that its failure would mean."""
-    project, caches = work.project, cache_home(work.project.id, "check")
-    remove_abandoned_checkouts()
-    with checkout_directory() as directory:
-        # The home is new each time, so that one check cannot leave settings for the next. Only caches are kept.
-        tree, home = directory / "work", directory / "home"
-        home.mkdir()
-        mirrors = check_out(work.mirror, tree, commit, trusted=trusted)
-        access = Access(writable=(tree, caches), readable=tuple(mirrors))
-        cwd, env = tree / work.mirror.repository.folder, cache_variables(caches) | plain_variables(work)
-        if project.setup_command.strip():
-            online = replace(access, hosts=(ANY_HOST,))
-            result = run_shell(LOW_PRIORITY + project.setup_command, cwd, home, env, online, SETUP_TIMEOUT_SEC)
-            if not result.succeeded:
-                return CheckStatus.SETUP_FAILED, result
-        script = LOW_PRIORITY + project.check_command
-        return CheckStatus.FAILED, run_shell(script, cwd, home, env, access, project.check_timeout_sec)
 
 
 def describe_failure(check: Check) -> str:

@@ -9,15 +9,31 @@ from dataclasses import dataclass
 from django.utils import timezone
 
 from goals.models import Land
-from paperclip.delivery.checking import FINISH_AGAIN, hold_for_red_target, merge_task, red_cause, return_conflict
-from paperclip.delivery.checks import FAILURE_KNOWN_FOR, check_base, check_commit, describe_failure, known_result
+from paperclip.delivery.checking import (
+    FINISH_AGAIN,
+    arrival_of,
+    has,
+    hold_for_red_target,
+    merge_task,
+    red_cause,
+    return_conflict,
+)
+from paperclip.delivery.checks import (
+    FAILURE_KNOWN_FOR,
+    check_base,
+    check_commit,
+    describe_failure,
+    known_result,
+    subject_of,
+)
 from paperclip.delivery.pull_requests import follow_pull_request
-from paperclip.delivery.targets import TargetMoved, move_target
+from paperclip.delivery.targets import TargetMoved, drop_abandoned_carrier, move_target
 from paperclip.delivery.work import Work, digest, hold, ticket_of
 from paperclip.workspaces.mirror import MergeConflict, Target
-from paperclip.workspaces.progress import Stopped
+from paperclip.workspaces.progress import Stopped, WorkspaceError
 from paperclip.workspaces.sources import destination_of
 from tasks.models import Check, TaskBranch
+from tasks.models.branches import TASK_BRANCHES
 from tasks.queries.lineage import lineage_of
 from tasks.services import gates
 
@@ -31,7 +47,10 @@ class Step:
 def land_queue(work: Work, branches: list[TaskBranch]) -> None:
     """Land what can land now. Tasks that this leaves in the queue get a job of their own at once."""
     target, ready = work.fetch_target(), []
+    work.slowly(lambda: drop_abandoned_carrier(work.mirror))
     for branch in branches:
+        if work.lease.must_stop():
+            raise Stopped
         lineage = lineage_of(branch.task)
         destination = destination_of(work.mirror, lineage, target)
         way = Land.MERGE if lineage.parents else work.project.land
@@ -41,7 +60,7 @@ def land_queue(work: Work, branches: list[TaskBranch]) -> None:
         if not is_still_approved(work, branch, destination):
             continue
         if way == Land.BRANCH:
-            gates.leave_on_branch(ticket_of(branch))
+            leave_on_branch(work, branch)
         elif not destination.branch:
             hold(
                 [branch],
@@ -53,26 +72,45 @@ def land_queue(work: Work, branches: list[TaskBranch]) -> None:
         merge_queue(work, [branch for branch, _ in ready], ready[0][1], target.commit)
 
 
+def leave_on_branch(work: Work, branch: TaskBranch) -> None:
+    check = branch.latest_check
+    is_checked = check and work.mirror.commit(check.commit) and check.subject == subject_of(work, check.commit)
+    if is_checked or branch.is_waived or not work.project.check_command.strip():
+        gates.leave_on_branch(ticket_of(branch))
+    else:
+        gates.check_again(ticket_of(branch), "The project's check has changed, so it is checked and reviewed again.")
+
+
 def is_still_approved(work: Work, branch: TaskBranch, destination: Target, same_work: str = "") -> bool:
     """Return whether what would land is what was checked and shown. If not, the task has been dealt with.
 
     `same_work` is another commit that its branch may be at.
     """
     mirror, ticket, tip = work.mirror, ticket_of(branch), work.mirror.tip(branch.name)
-    if mirror.commit(branch.head) and mirror.contains(destination.commit, branch.head):
-        landed = mirror.first_with(destination.commit, branch.head)
+    landed, left_out = arrival_of(mirror, branch, destination)
+    if landed and not left_out:
         gates.record_landing(ticket, branch.head, destination.branch, landed)
     elif not tip:
         hold([branch], f"Its branch {branch.name} was deleted. Push {branch.head} there again, or request changes.")
     elif tip not in (branch.head, same_work):
         gates.check_again(ticket, "Its branch has new commits, so it is checked and reviewed again.")
-    elif destination.branch != branch.target or not mirror.contains(destination.commit, branch.base):
-        gates.check_again(ticket, "Its target has been changed or rewritten, so it is checked and reviewed again.")
+    elif destination.branch != branch.target or not has_same_base(work, branch, destination):
+        reason = "Its target has been changed or rewritten, or has gained some of its commits"
+        gates.check_again(ticket, f"{reason}, so it is checked and reviewed again.")
     elif branch.protected_paths != work.project.protected_paths:
         gates.check_again(ticket, "The project's protected paths have changed, so it is checked and reviewed again.")
     else:
         return True
     return False
+
+
+def has_same_base(work: Work, branch: TaskBranch, destination: Target) -> bool:
+    """From another base, a merge would make another change than the one that was shown."""
+    if work.project.land == Land.BRANCH and not branch.target.startswith(TASK_BRANCHES):
+        return has(work.mirror, destination.commit, branch.base) and not has(
+            work.mirror, destination.commit, branch.head
+        )
+    return work.mirror.bases(destination.commit, branch.head) == [branch.base]
 
 
 def merge_queue(work: Work, branches: list[TaskBranch], destination: Target, trusted: str) -> None:
@@ -85,7 +123,9 @@ def merge_queue(work: Work, branches: list[TaskBranch], destination: Target, tru
     waived = [branch for branch in branches if branch.is_waived][:1] if is_checked else []
     # On a target that fails by itself every batch would be split, so each task is tried alone: it may be the mending.
     known = known_result(work, destination.commit, timezone.now() - FAILURE_KNOWN_FOR) if is_checked else None
-    batch = branches[:1] if known and not known.has_passed else branches
+    # So is a task that is in trouble, because that may be its own.
+    is_alone = (known and not known.has_passed) or any(branch.trouble for branch in branches)
+    batch = branches[:1] if is_alone else branches
     if not (steps := merged_steps(work, waived or batch, destination)):
         return
     work.lease.working_for = [ticket_of(step.branch) for step in steps]
@@ -101,6 +141,9 @@ def merged_steps(work: Work, branches: list[TaskBranch], destination: Target) ->
     """A task that conflicts only with others in the queue waits for the next round, because those may yet fail."""
     steps: list[Step] = []
     for branch in branches:
+        # If it shares commits with one before it, the merge would not be the change that was shown.
+        if steps and work.mirror.bases(steps[-1].commit, branch.head) != [branch.base]:
+            continue
         try:
             steps.append(Step(branch, merge_task(work, branch, steps[-1].commit if steps else destination.commit)))
         except MergeConflict as conflict:
@@ -137,15 +180,16 @@ def split(work: Work, steps: list[Step], destination: Target, trusted: str, fail
 
 def land(work: Work, steps: list[Step], destination: Target, check: Check | None) -> bool:
     """Return False if a task or the target has changed, so that the round must start again."""
-    work.lease.renew()
-    if work.lease.must_stop():
-        raise Stopped
+    work.confirm()
     if not all(gates.may_land(ticket_of(step.branch)) for step in steps):
         return False
     work.lease.working_for = []
     try:
         work.slowly(lambda: move_target(work.mirror, destination, steps[-1].commit))
-    except TargetMoved:
+    except (TargetMoved, Stopped):
+        return False
+    except WorkspaceError as error:
+        work.hold_for(error, [step.branch for step in steps])
         return False
     for step in steps:
         gates.record_landing(ticket_of(step.branch), step.branch.head, destination.branch, step.commit, check)

@@ -121,9 +121,8 @@ class Lease:
             free = live.select_for_update(no_key=True, skip_locked=True).values("id")
             with transaction.atomic():
                 TaskBranch.objects.filter(id__in=free).update(lease_expires_at=now + LEASE)
-            current = {
-                Ticket(*row) for row in live.filter(task__delivery__in=SERVER_GATES).values_list("task_id", "round")
-            }
+            at_gate = live.filter(task__delivery__in=SERVER_GATES)
+            current = {Ticket(*row) for row in at_gate.values_list("task_id", "task__delivery", "round", "lease_id")}
             self.is_lost |= not (current and current >= set(self.working_for))
             self.renewed = self.asked
         except DatabaseError as error:
@@ -153,7 +152,7 @@ def claim(task_id: uuid.UUID) -> Lease | None:
     first = served.filter(task_id=task_id).first()
     if first is None or not Load(now).admits(first):
         return None
-    batch = served.filter(id=first.id)
+    batch = served.filter(id=first.id, task__delivery=first.task.delivery)
     if first.task.delivery == Delivery.LANDING:
         batch = served.filter(task__delivery=Delivery.LANDING, task__project=first.task.project, target=first.target)
     lease = Lease(list(batch.select_for_update(no_key=True, skip_locked=True, of=("self",))[:MAX_BATCH]))

@@ -3,7 +3,7 @@
 import logging
 import uuid
 
-from django.db import DatabaseError
+from django.db import InterfaceError, OperationalError
 
 from paperclip.delivery.checking import check_task
 from paperclip.delivery.landing import land_queue
@@ -14,7 +14,7 @@ from paperclip.lib.errors import Refusal
 from paperclip.lib.jobs import shutting_down
 from paperclip.workspaces.progress import Stopped
 from paperclip.workspaces.sources import Source
-from tasks.models import Delivery
+from tasks.models import Delivery, TaskBranch
 from tasks.services import gates
 
 logger = logging.getLogger(__name__)
@@ -42,37 +42,41 @@ def advance(task_id: uuid.UUID) -> bool:
 
 
 def work_on(lease: Lease) -> None:
-    first, source = lease.branches[0], None
-    if first.lost_leases >= MAX_LOST_LEASES or first.trouble == DEAD_WORKERS:
-        for branch in lease.branches:
-            reason = (
-                f"Its worker died {MAX_LOST_LEASES} times in a row while it had this task. To try again, answer here."
-            )
-            gates.hold(ticket_of(branch), reason, DEAD_WORKERS)
+    branches, source = [branch for branch in lease.branches if not hold_if_fatal(branch)], None
+    if not branches:
         return
+    first = branches[0]
     try:
         project = first.task.project
         source = Source.of(project) if project and project.has_workspace else None
         if not (source and (repository := source.repository())):
-            pass_without_repository(lease)
+            pass_without_repository(branches)
             return
-        with waiting_out_outages(work := Work(lease, source, repository), lease.branches):
+        with waiting_out_outages(work := Work(lease, source, repository), branches):
             if first.task.delivery == Delivery.CHECKS:
                 check_task(work, first)
             else:
-                land_queue(work, lease.branches)
-    except (Stopped, NoSlot, DatabaseError):
+                land_queue(work, branches)
+    except (Stopped, NoSlot, OperationalError, InterfaceError):
         raise
     except Refusal as refusal:
-        hold(lease.branches, source.mask.apply(refusal.message) if source else refusal.message)
+        hold(branches, source.mask.apply(refusal.message) if source else refusal.message)
     except Exception as error:
         logger.exception("Could not deliver %s", first.task.identifier)
-        hold(lease.branches, f"Paperclip failed on it ({type(error).__name__}). The worker's log has the details.")
+        hold(branches, f"Paperclip failed on it ({type(error).__name__}). The worker's log has the details.")
 
 
-def pass_without_repository(lease: Lease) -> None:
+def hold_if_fatal(branch: TaskBranch) -> bool:
+    if branch.lost_leases < MAX_LOST_LEASES and branch.trouble != DEAD_WORKERS:
+        return False
+    reason = f"Its worker died {MAX_LOST_LEASES} times in a row while it had this task. To try again, answer here."
+    gates.hold(ticket_of(branch), reason, DEAD_WORKERS)
+    return True
+
+
+def pass_without_repository(branches: list[TaskBranch]) -> None:
     """The project is a plain folder, or has no workspace any more."""
-    for branch in lease.branches:
+    for branch in branches:
         if branch.head and not branch.landed_at:
             hold([branch], f"Its work is on {branch.name}, but its project no longer has that repository.")
         else:

@@ -3,11 +3,12 @@
 import contextlib
 from pathlib import Path
 
+from paperclip.stack import locks
 from paperclip.workspaces.git import GitError
 from paperclip.workspaces.mirror import Mirror, Target
-from paperclip.workspaces.progress import WorkspaceError, uninterrupted
+from paperclip.workspaces.progress import WorkspaceError, uninterrupted, wait_for_lock
 from paperclip.workspaces.repository import local_git
-from tasks.models.branches import TASK_BRANCHES
+from tasks.models.branches import TASK_BRANCHES, short
 
 # This branch carries the new commits into the user's repository, and is then deleted.
 CARRIER = f"{TASK_BRANCHES}landing"
@@ -28,7 +29,17 @@ def checkout_of(mirror: Mirror, branch: str) -> Path | None:
     return None
 
 
+def turn_lock(mirror: Mirror) -> Path:
+    return mirror.path.with_suffix(".landing")
+
+
 def move_target(mirror: Mirror, target: Target, commit: str) -> None:
+    """Raises TargetMoved. Projects that share a repository take turns, because they share the carrier too."""
+    with wait_for_lock(turn_lock(mirror)):
+        move_in_turn(mirror, target, commit)
+
+
+def move_in_turn(mirror: Mirror, target: Target, commit: str) -> None:
     # A parent's branch is made by the first subtask that lands on it.
     expected = target.commit if mirror.tip(target.branch) else ""
     checkout = checkout_of(mirror, target.branch)
@@ -54,11 +65,23 @@ def fast_forward(mirror: Mirror, checkout: Path, target: Target, commit: str) ->
     try:
         state = local_git(checkout, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD").split()
         if state != [target.commit, f"refs/heads/{target.branch}"]:
-            raise TargetMoved
+            raise GitError("git merge", None, f"HEAD is not {target.branch}, at {short(target.commit)}.")
         options = ("--quiet", "--ff-only", "--no-autostash", "--no-overwrite-ignore", "--no-verify-signatures")
         # Stopping git half-way would leave the user's files partly changed.
         with uninterrupted():
             local_git(checkout, "-c", "submodule.recurse=false", "merge", *options, commit)
     finally:
-        with contextlib.suppress(WorkspaceError):
-            mirror.push(CARRIER, "", commit)
+        drop_carrier(mirror)
+
+
+def drop_carrier(mirror: Mirror) -> None:
+    with contextlib.suppress(WorkspaceError), uninterrupted():
+        if carried := mirror.tip(CARRIER):
+            mirror.push(CARRIER, "", carried)
+
+
+def drop_abandoned_carrier(mirror: Mirror) -> None:
+    """A worker that was killed during a landing has left it."""
+    if lock := locks.try_take(turn_lock(mirror), locks.EXCLUSIVE):
+        with lock:
+            drop_carrier(mirror)

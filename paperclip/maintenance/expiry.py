@@ -7,13 +7,14 @@ from typing import Any
 from django.conf import settings
 from django.contrib.sessions.backends.db import SessionStore
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from agents.models import IdempotentReply, Notice, Run, RunLogChunk, SignInLink
 from paperclip.notifications.models import Delivery
+from tasks.models import Check, CheckStatus, TaskBranch
 
-MESSAGE_LIFE, REPLY_LIFE = timedelta(days=30), timedelta(days=7)
+MESSAGE_LIFE, REPLY_LIFE, CHECK_LIFE = timedelta(days=30), timedelta(days=7), timedelta(days=7)
 MAX_BATCHES = 100
 
 
@@ -21,6 +22,7 @@ def expire_all() -> None:
     expire_logs()
     expire_messages()
     expire_replies()
+    expire_checks()
     SessionStore.clear_expired()
     SignInLink.objects.filter(expires_at__lt=timezone.now()).delete()
 
@@ -50,6 +52,15 @@ def expire_messages() -> None:
     for ids in in_batches(Notice.objects.filter(dispatched_at__lt=timezone.now() - MESSAGE_LIFE), 1000):
         Delivery.objects.filter(notice_id__in=ids, next_attempt_at=None).delete()
         Notice.objects.filter(id__in=ids, deliveries=None).only("id").delete()
+
+
+def expire_checks() -> None:
+    """Delete old checks that no task shows. One that was interrupted says nothing, and may come every minute."""
+    now, shown = timezone.now(), TaskBranch.objects.filter(latest_check=OuterRef("id"))
+    is_old = Q(finished_at__lt=now - CHECK_LIFE) | Q(status=CheckStatus.INTERRUPTED, finished_at__lt=now - timedelta(1))
+    unused = Check.objects.filter(is_old, ~Exists(shown))
+    for ids in in_batches(unused, 1000):
+        unused.filter(id__in=ids).only("id").delete()
 
 
 def expire_replies() -> None:

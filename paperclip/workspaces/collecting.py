@@ -10,8 +10,10 @@ from paperclip.workspaces.mirror import COMMIT_ID, MergeConflict, Mirror
 from paperclip.workspaces.progress import Stopped, WorkspaceError, note
 
 MAX_NAMES = 200
+# It fails if the clone has lost the commit that it started from.
 # It prints the branch's commit, a line for each other place with commits, an empty line, and then git's status.
 REPORT = """
+git cat-file -e "$1^{commit}"
 git rev-parse --verify --quiet "refs/heads/$branch^{commit}" || { echo none; branch=; }
 is_stray() { [ -n "$(git rev-list -1 "$1" --not ${branch:+"refs/heads/$branch"} --remotes --)" ]; }
 for name in $(git for-each-ref --format='%(refname)' refs/heads); do
@@ -51,8 +53,15 @@ class Collected:
     problem: str = ""  # why the repository does not have `head`
 
 
+def newest_known(clone: Clone) -> str:
+    """The mirror may have commits that could not be pushed, and the repository some that another has pushed."""
+    mirror = clone.mirror
+    published, collected = mirror.tip(clone.branch), mirror.commit(f"refs/collected/{clone.identifier}")
+    return collected if collected and (not published or mirror.contains(collected, published)) else published
+
+
 def inspect(clone: Clone) -> Collected:
-    places, _, status = clone.run(REPORT).decode(errors="replace").partition("\n\n")
+    places, _, status = clone.run(REPORT, clone.record.start).decode(errors="replace").partition("\n\n")
     head, *stray = places.splitlines() or [""]
     changed = [entry[3:] for entry in status.split("\0") if entry]
     return Collected(head if COMMIT_ID.fullmatch(head) else "", changed[:MAX_NAMES], stray[:MAX_NAMES])

@@ -5,6 +5,7 @@ Its branches and tags are the repository's, as last fetched. Its other refs keep
 
 import contextlib
 import re
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,6 +24,7 @@ COMMIT_ID = re.compile(r"[0-9a-f]{40}([0-9a-f]{24})?")
 SHA1_LENGTH = 40
 MAX_PACKS = 50
 USAGE_ERROR = 129
+STALE_LOCK_SEC = 60
 
 
 def mirrors_root() -> Path:
@@ -73,6 +75,13 @@ class Mirror:
     def contains(self, commit: str, ancestor: str) -> bool:
         return commit == ancestor or ask_git(self.path, "merge-base", "--is-ancestor", ancestor, commit) is not None
 
+    def bases(self, one: str, other: str) -> list[str]:
+        """Return the last commits that both have. There are several only after merges in both directions."""
+        return (ask_git(self.path, "merge-base", "--all", one, other) or "").split()
+
+    def changed_paths(self, old: str, new: str) -> set[str]:
+        return set(self.git("diff", "--name-only", "--no-renames", "-z", old, new).split("\0")) - {""}
+
     def first_with(self, tip: str, commit: str) -> str:
         """Return the oldest commit on a branch's own line that has `commit`, which is where that landed."""
         line = self.git("rev-list", "--first-parent", f"{commit}..{tip}").split()
@@ -90,6 +99,7 @@ class Mirror:
             try:
                 self.repository.talk(self.path, "fetch", *options, "--", "{}", *(refspecs or everything))
             except GitError as error:
+                remove_stale_locks(self.path)
                 raise WorkspaceError(f"Could not fetch from {self.repository}: {error.cause}") from error
 
     def create(self) -> None:
@@ -161,6 +171,14 @@ class Mirror:
         )
         with self.locked():
             self.git("update-ref", *((ref, commit) if commit else ("-d", ref)))
+
+
+def remove_stale_locks(path: Path) -> None:
+    """A git that was killed leaves them, and nothing could then move those refs again. Others are held briefly."""
+    for lock in [*path.glob("*.lock"), *path.glob("refs/**/*.lock")]:
+        with contextlib.suppress(FileNotFoundError):
+            if time.time() - lock.stat().st_mtime > STALE_LOCK_SEC:
+                lock.unlink()
 
 
 def repack(path: Path) -> None:

@@ -1,6 +1,7 @@
 """Gets a task's workspace ready for a run."""
 
 import contextlib
+import uuid
 from pathlib import Path
 
 from django.conf import settings
@@ -11,16 +12,18 @@ from paperclip.stack import locks
 from paperclip.workspaces.carry_over import carry_over, old_worktree
 from paperclip.workspaces.checkouts import check_out
 from paperclip.workspaces.clones import Clone, Record
-from paperclip.workspaces.collecting import collect
+from paperclip.workspaces.collecting import collect, newest_known
 from paperclip.workspaces.copied_files import copy_files
 from paperclip.workspaces.directories import Workspace, existing
 from paperclip.workspaces.git import GitError, text_of
 from paperclip.workspaces.mirror import COMMIT_ID, MergeConflict, Mirror, Target
 from paperclip.workspaces.progress import WorkspaceError, note, wait_for_lock
+from paperclip.workspaces.repairing import mend
 from paperclip.workspaces.setup import cache_home, cache_variables, run_setup
 from paperclip.workspaces.sources import Source, fetch_target
 from tasks.queries.lineage import Lineage
 
+REMEMBERED_RUNS = 20
 # It merges each argument into the task's branch, and prints those that git refuses. Then it prints the branch's commit.
 BRING_IN = """
 git fetch --quiet --prune --recurse-submodules=no origin >&2 || :
@@ -50,13 +53,6 @@ def latest_commit(clone: Clone) -> str:
     return newest_known(clone)
 
 
-def newest_known(clone: Clone) -> str:
-    """The mirror may have commits that could not be pushed, and the repository some that another has pushed."""
-    mirror = clone.mirror
-    published, collected = mirror.tip(clone.branch), mirror.commit(f"refs/collected/{clone.identifier}")
-    return collected if collected and (not published or mirror.contains(collected, published)) else published
-
-
 def starting_commit(clone: Clone, lineage: Lineage, target: Target) -> str:
     """Return where the task's branch would start now. A blocker that conflicts is left for `bring_in` to report."""
     parents = (latest_commit(Clone(clone.repository, parent)) for parent in lineage.parents)
@@ -72,13 +68,16 @@ def blockers_in(mirror: Mirror, lineage: Lineage) -> dict[str, str]:
     return {identifier: commit for identifier, commit in lineage.blockers if mirror.commit(commit)}
 
 
-def prepare_workspace(source: Source, lineage: Lineage, held: contextlib.ExitStack) -> tuple[Workspace, Clone | None]:
+def prepare_workspace(
+    source: Source, lineage: Lineage, held: contextlib.ExitStack, run_id: uuid.UUID | None = None
+) -> tuple[Workspace, Clone | None]:
     """Make the task's clone, or bring it up to date. It is not deleted until `held` is closed."""
     project, repository = source.project, source.repository()
     if repository is None:
         directory = existing(project.workspace_path, f"project {project}")
         return Workspace(directory, access=Access(write_paths=(directory,)), env=source.env), None
     clone = Clone(repository, lineage.identifier)
+    is_alone = not clone.file("use").exists() or not clone.is_in_use
     held.enter_context(wait_for_lock(clone.file("use"), locks.SHARED))
     target = fetch_target(clone.mirror, project.workspace_ref)
     start = starting_commit(clone, lineage, target)
@@ -88,6 +87,8 @@ def prepare_workspace(source: Source, lineage: Lineage, held: contextlib.ExitSta
             carry_over(clone, tree, start)
         if is_new := not clone.exists:
             create(clone, start, target, project.copy_files)
+        elif is_alone:
+            mend(clone, source)
         unmerged = bring_in(clone, start, lineage, is_new=is_new)
         directory = clone.path / repository.folder
         if project.setup_command.strip() and clone.record.setup_command != project.setup_command:
@@ -95,6 +96,7 @@ def prepare_workspace(source: Source, lineage: Lineage, held: contextlib.ExitSta
             if is_new:
                 clone.run(IGNORE_UNTRACKED)
             clone.record.setup_command = project.setup_command
+        clone.record.run_ids = [*clone.record.run_ids, *([str(run_id)] if run_id else [])][-REMEMBERED_RUNS:]
         clone.record.is_collected = clone.record.is_trimmed = False
         clone.save()
     return Workspace(
@@ -116,6 +118,7 @@ def create(clone: Clone, start: str, target: Target, copied: list[str]) -> None:
         draft.rename(clone.path)
     path, *borrowed = (str(one.relative_to(settings.DATA_DIR)) for one in (clone.path, *mirrors))
     clone.record = Record(path, borrowed, start, published=earlier.published, pushed_by_others=earlier.pushed_by_others)
+    clone.record.run_ids = earlier.run_ids
     clone.save()
 
 

@@ -7,7 +7,7 @@ from typing import IO, Any
 
 from paperclip.lib.rest.serializers import timestamp
 from paperclip.secrets.masking import Mask
-from paperclip.workspaces.git import ask_git, git_bytes
+from paperclip.workspaces.git import git_bytes
 from paperclip.workspaces.mirror import Mirror, Target
 from paperclip.workspaces.progress import WorkspaceError
 from tasks.models import ChangedFile
@@ -115,7 +115,7 @@ class Unrelated(WorkspaceError):
 def take_snapshot(mirror: Mirror, target: Target, head: str, protected: list[str], mask: Mask) -> Snapshot:
     if not head:
         return Snapshot(target.branch)
-    if not (base := ask_git(mirror.path, "merge-base", target.commit, head)):
+    if not (base := next(iter(mirror.bases(target.commit, head)), "")):
         raise Unrelated(f"Its branch shares no history with {target.branch or target.commit}.")
     if not (files := changed_files(mirror, base, head, protected)):
         return Snapshot(target.branch)
@@ -131,4 +131,5 @@ def take_snapshot(mirror: Mirror, target: Target, head: str, protected: list[str
         len(files),
         sum(file.added for file in files),
         sum(file.removed for file in files),
+        protected,
     )

@@ -13,7 +13,7 @@ from paperclip.stack import locks
 from paperclip.workspaces.carry_over import carry_over, old_worktree, worktrees_root
 from paperclip.workspaces.clones import Clone, stored_clones
 from paperclip.workspaces.collecting import collect
-from paperclip.workspaces.mirror import mirrors_root, repack
+from paperclip.workspaces.mirror import mirrors_root, remove_stale_locks, repack
 from paperclip.workspaces.reporting import collect_and_report
 from paperclip.workspaces.sources import Source, fetch_target
 from tasks.models import Task
@@ -47,6 +47,7 @@ def tidy_clones() -> None:
                 tidy_clone(clone, task)
     for mirror in mirrors_root().glob("*.git"):
         with logging_problems(mirror):
+            remove_stale_locks(mirror)
             repack(mirror)
 
 

@@ -34,7 +34,7 @@ from tasks.rules.waiting import (
     retime_waits,
     wait_on_assignee,
 )
-from tasks.services.branches import live_runs
+from tasks.services.branches import uncollected_runs
 
 BATCH = 200
 
@@ -133,7 +133,7 @@ def check_gate_deadline(task: Task, now: datetime) -> None:
         mark_stalled(task, f"It waits for its repository's host. {outage}", None)
     elif branch.pull_request.get("isOpen") and task.delivery == Delivery.LANDING:
         mark_stalled(task, f"Its pull request has not been merged yet: {branch.pull_request['url']}", None)
-    elif branch.author_run_id in branch.open_run_ids and not live_runs([branch.author_run_id]):
+    elif task.delivery == Delivery.CHECKS and uncollected_runs(branch):
         lost = "Its author's work is on a worker that has not come back. Start that worker"
         mark_stalled(task, f"{lost}, or answer here to go on with what is on its branch.", None)
     elif is_busy.filter(Q(id=branch.id) | Q(has_slot=True, worker_queue=branch.worker_queue)).exists():

@@ -28,6 +28,15 @@ def reviewed_by(*agents):
     return {"stages": [{"participants": [{"type": "agent", "agentId": id_of(agent)}]} for agent in agents]}
 
 
+def queued(team, *scripts):
+    """Tasks that have all passed their own checks, and are approved at the same moment."""
+    team.world.configure(requireReview=True)
+    tasks = [team.finish(script) for script in scripts]
+    for task in tasks:
+        ok(team.approve(task))
+    return tasks
+
+
 class Team(Site):
     def __init__(self, world, repository, **workspace):
         where = {} if "repoUrl" in workspace else {"cwd": str(repository)}
@@ -44,6 +53,8 @@ class Team(Site):
             (item,) = [item for item in inbox_of(agent) if str(item.id) == id_of(task)]
             run.workspace = workspaces.add(item)
             run.shell = lambda script: shell(run.workspace.directory, script)
+            # As when its worker is killed: nothing is collected.
+            run.abandon = workspaces.clones.clear
             yield run
 
     def work(self, task, script, status="done", agent=None):

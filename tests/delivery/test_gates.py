@@ -106,7 +106,7 @@ def test_the_check_has_a_clean_checkout_and_neither_token_nor_secrets(team, worl
     )
     for name in ("a", "b"):
         task = team.finish(f"echo out >> .git/info/exclude && touch out && {write(f'app/{name}')}")
-        assert team.changes(task)["check"]["output"] == "ci [] [] .git app ready\n"
+        assert team.changes(task)["check"]["output"].splitlines()[-1] == "ci [] [] .git app ready"
 
 
 @pytest.mark.parametrize(

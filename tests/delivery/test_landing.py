@@ -7,20 +7,11 @@ from paperclip.delivery import landing, leases, runner
 from paperclip.delivery.runner import advance
 from paperclip.workspaces.progress import Stopped
 from tests.adapters.repository import shell
-from tests.delivery.support import Team, reviewed_by, write
+from tests.delivery.support import Team, queued, reviewed_by, write
 from tests.workspaces.support import GitServer
 from tests.world import ok
 
 pytestmark = pytest.mark.slow
-
-
-def queued(team, *scripts):
-    """Tasks that have all passed their own checks, and are approved at the same moment."""
-    team.world.configure(requireReview=True)
-    tasks = [team.finish(script) for script in scripts]
-    for task in tasks:
-        ok(team.approve(task))
-    return tasks
 
 
 def test_ready_changes_are_checked_together(team):
