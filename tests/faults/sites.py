@@ -24,6 +24,7 @@ COMMAND_LINES = {
     "redis": "redis-server",
     "postgres": "postgres -D",
 }
+KEYS = {"PAPERCLIP_SECRET_KEY": "s" * 50, "PAPERCLIP_ENCRYPTION_KEY": "e" * 50}
 SERVICES = (
     "import time; from paperclip.stack import environment, processes; processes.exit_on_signals()\n"
     "with environment.instance(): print('Services have started', flush=True); time.sleep(3600)"
@@ -37,6 +38,10 @@ class Site:
         self.machines, self.webs = machines, webs
         self.database_url = Postgres(DataDir(data_dir)).url()
         self.redis_url = Redis(DataDir(data_dir)).url()
+
+    @property
+    def shared_settings(self):
+        return {"DATABASE_URL": self.database_url, "REDIS_URL": self.redis_url, **KEYS}
 
     def query(self, sql, *values):
         with psycopg.connect(self.database_url, row_factory=psycopg.rows.namedtuple_row) as database:
@@ -57,6 +62,11 @@ class Site:
             return False
 
     def kill(self, role, machine=None, *, down_for=0):
+        with self.killed(role, machine):
+            time.sleep(down_for)
+
+    @contextmanager
+    def killed(self, role, machine=None):
         """Its supervisor is held still meanwhile, and then starts another."""
         victim = self.find(role, machine)
         # A worker's children are the agents, which the product has to stop by itself.
@@ -66,7 +76,7 @@ class Site:
                 with suppress(psutil.NoSuchProcess):
                     process.kill()
             eventually(lambda: alive(victims), lambda left: not left)
-            time.sleep(down_for)
+            yield
         eventually(lambda: self.find(role, machine))
 
     def kill_up(self):
@@ -111,8 +121,7 @@ def several_machines(scratch):
         services.launch(program=(sys.executable, "-Pc", SERVICES))
         services.wait_for("have started")
         site = Site(machines, [], services.data_dir)
-        shared = {"DATABASE_URL": site.database_url, "REDIS_URL": site.redis_url}
-        shared |= {"PAPERCLIP_SECRET_KEY": "s" * 50, "PAPERCLIP_ENCRYPTION_KEY": "e" * 50}
+        shared = site.shared_settings
         for name in ("web-1", "web-2"):
             site.webs.append(web := add(name, **shared))
             web.launch("web", "--port", str(web.port))
