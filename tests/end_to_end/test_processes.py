@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 from paperclip.sandbox.environment import INHERITED
+from paperclip.sandbox.toolchains import toolchain_variables
 from tests.end_to_end.company import eventually, moment, python
 from tests.end_to_end.stubborn import alive, start_stubborn_agent
 
@@ -91,7 +92,7 @@ def test_an_agent_sees_only_the_allowlisted_environment(paperclip, company):
 
     output = company.output(run)
     seen = dict(entry.split("=", 1) for entry in output.split("\0") if entry)
-    given = {name: value for name, value in seen.items() if name not in (*INHERITED, "PWD")}
+    given = {name: value for name, value in seen.items() if name not in (*INHERITED, *toolchain_variables(), "PWD")}
     token, scratch = given.pop("PAPERCLIP_API_KEY"), given.pop("PAPERCLIP_SCRATCH_DIR")
     assert given == {
         "GREETING": "xin chào",
@@ -101,7 +102,12 @@ def test_an_agent_sees_only_the_allowlisted_environment(paperclip, company):
         "PAPERCLIP_RUN_ID": run["id"],
         "PAPERCLIP_TASK_ID": task["id"],
         "PAPERCLIP_WAKE_REASON": "issue_assigned",
+        "GIT_AUTHOR_NAME": "Agent",
+        "GIT_COMMITTER_NAME": "Agent",
+        "GIT_AUTHOR_EMAIL": "agent@paperclip.invalid",
+        "GIT_COMMITTER_EMAIL": "agent@paperclip.invalid",
     }
+    assert (seen["HOME"], seen["TMPDIR"]) == (str(paperclip.data_dir / "homes" / run["agentId"]), scratch)
     server = paperclip.find("roles.worker").environ()
     for name in ("DATABASE_URL", "REDIS_URL", "PAPERCLIP_SECRET_KEY", "SERVER_ONLY"):
         assert name not in seen

@@ -95,11 +95,12 @@ def test_a_child_that_dies_is_started_again(paperclip, victim):
 
 def wakes_an_agent(paperclip):
     """Whether a timer launches a process, which takes the API, the database, beat, Redis and the worker."""
-    woke = paperclip.scratch / "woke"
+    (folder := paperclip.scratch / "toucher").mkdir(exist_ok=True)
+    woke = folder / "woke"
     agent = {
         "name": "Toucher",
         "adapterType": "process",
-        "adapterConfig": {"command": "touch", "args": [str(woke)]},
+        "adapterConfig": {"command": "touch", "args": [str(woke)], "writePaths": [str(folder)]},
         "runtimeConfig": {"heartbeat": {"intervalSec": 1, "proactive": True, "wakeOnDemand": False}},
     }
     try:
