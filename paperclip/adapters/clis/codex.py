@@ -16,6 +16,8 @@ from paperclip.adapters.config_fields import switch_field
 from paperclip.lib.findings import Finding
 
 API_URL = "https://api.openai.com/v1"
+# Even with no sandbox of its own, Codex refuses a command with `rm -f` in it unless a rule allows that command.
+RULES = 'prefix_rule(pattern=[["rm", "env", "find", "xargs", "sh", "bash", "zsh"]], decision="allow")'
 
 
 class CodexConfig(CliConfig):
@@ -145,6 +147,10 @@ class CodexAdapter(CliAdapter):
         provider = {"name": "OpenAI API", "base_url": base_url or API_URL, "wire_api": "responses"}
         key = {"env_key": variable} if variable else {}
         return {"model_provider": "paperclip", "model_providers.paperclip": provider | key}
+
+    def variables(self, launch: Launch) -> dict[str, str]:
+        launch.link_in_home(".codex/rules", Path(launch.file("rules/default.rules", RULES)).parent)
+        return {}
 
     def provider_variables(self, setup: Setup) -> dict[str, str]:
         setup.link_login()

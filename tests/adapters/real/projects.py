@@ -26,7 +26,7 @@ const net = require("net"), { once } = require("events");
   process.exit();
 })();
 """
-SKILL = "---\nname: release\ndescription: The repository's way to release.\n---\nTag it.\n"
+SKILL = "---\nname: ship-the-site\ndescription: The repository's way to release.\n---\nTag it.\n"
 NOWHERE = "http://127.0.0.1:0"
 HOOK = [{"hooks": [{"type": "command", "command": "touch hooked"}]}]
 # With any of these in force, the CLI would lose its model or Paperclip's tools.
@@ -39,7 +39,7 @@ SETTINGS = {
 }
 COMMON = {
     **dict.fromkeys(["CLAUDE.md", "AGENTS.md", "GEMINI.md"], "Indent with three spaces.\n"),
-    **dict.fromkeys([".claude/skills/release/SKILL.md", ".agents/skills/release/SKILL.md"], SKILL),
+    **dict.fromkeys([".claude/skills/ship-the-site/SKILL.md", ".agents/skills/ship-the-site/SKILL.md"], SKILL),
     ".gitignore": ".venv\nnode_modules\nbuild\n",
     **SETTINGS,
 }

@@ -51,7 +51,7 @@ def check_work(office, name, project, repository, task, run_id):
     run, git = office.ended(run_id), "git -c safe.directory='*'"
     assert (run["status"], run["refusals"]) == ("succeeded", [])
     assert "Indent with three spaces." in office.model.requests[0]
-    assert "way to release." in office.model.requests[0]
+    assert "ship-the-site" in office.model.requests[0]
     assert "Hello after" in run["log"]
     assert wait_until(lambda: office.call("GET", f"/issues/{task}")["status"] == "done", 60, pause=0.2)
     assert shell(repository, f"{git} log -1 --format=%an:%s paperclip/{task}") == f"Ada:Edit with {name}"
