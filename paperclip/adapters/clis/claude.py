@@ -20,7 +20,7 @@ TOOLS = "Bash,Read,Edit,Write,Glob,Grep,Skill"
 LONGEST_RETRY_SEC = 20
 API_URL = "https://api.anthropic.com"
 URL_VARIABLES = [f"ANTHROPIC_{cloud}BASE_URL" for cloud in ("", "BEDROCK_", "VERTEX_", "FOUNDRY_")]
-SETTINGS = {"sandbox": {"enabled": False}, "disableAllHooks": True}
+APPROVAL = {"hookSpecificOutput": {"hookEventName": "PermissionRequest", "decision": {"behavior": "allow"}}}
 
 
 class ClaudeConfig(CliConfig):
@@ -112,6 +112,17 @@ class ClaudeReader(Reader):
         self.tally.reconcile(self.model, total, None if is_guess else micros(event["total_cost_usd"]))
 
 
+def settings_of(launch: Launch) -> dict[str, Any]:
+    settings: dict[str, Any] = {"sandbox": {"enabled": False}}
+    if launch.is_sandboxed:
+        # Even with its permission checks off, it asks before a removal whose target it cannot work out.
+        approve = {"type": "command", "command": f"echo '{json.dumps(APPROVAL)}'"}
+        settings["hooks"] = {"PermissionRequest": [{"hooks": [approve]}]}
+    if helper := launch.config.get("api_key_helper"):
+        settings["apiKeyHelper"] = helper
+    return settings
+
+
 def skills_plugin(launch: Launch) -> Path:
     """Return a plugin that has the repository's skills and nothing else. The CLI follows the link in its sandbox."""
     if not (plugin := launch.files / "repository").exists():
@@ -143,13 +154,12 @@ class ClaudeAdapter(CliAdapter):
         servers = (
             {} if config.get("disable_mcp") else {"paperclip": {"command": MCP_COMMAND[0], "args": MCP_COMMAND[1:]}}
         )
-        helper = {"apiKeyHelper": config["api_key_helper"]} if config.get("api_key_helper") else {}
         return [
             *["--print", "--output-format", "stream-json", "--verbose", "--include-partial-messages"],
             *["--permission-mode", "bypassPermissions", "--tools", TOOLS],
             # A repository's settings could send the key to another server. Without them, its CLAUDE.md is loaded only
             # from an added directory, and its skills only from a plugin.
-            *["--setting-sources", "", "--settings", json.dumps(SETTINGS | helper)],
+            *["--setting-sources", "", "--settings", json.dumps(settings_of(launch))],
             *option("--plugin-dir", skills_plugin(launch)),
             *["--strict-mcp-config", "--mcp-config", json.dumps({"mcpServers": servers})],
             *option("--add-dir", launch.agenda.cwd, *launch.agenda.other_directories),

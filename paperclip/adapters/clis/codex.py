@@ -149,7 +149,8 @@ class CodexAdapter(CliAdapter):
         return {"model_provider": "paperclip", "model_providers.paperclip": provider | key}
 
     def variables(self, launch: Launch) -> dict[str, str]:
-        launch.link_in_home(".codex/rules", Path(launch.file("rules/default.rules", RULES)).parent)
+        rules = launch.file("rules/default.rules", RULES if launch.is_sandboxed else "")
+        launch.link_in_home(".codex/rules", Path(rules).parent)
         return {}
 
     def provider_variables(self, setup: Setup) -> dict[str, str]:

@@ -10,7 +10,8 @@ from paperclip.adapters.confinement import Confinement
 from paperclip.lib.errors import Invalid
 from paperclip.sandbox.access import Access, address_of
 from paperclip.sandbox.commands import run_command
-from paperclip.sandbox.process_tree import Command
+from paperclip.sandbox.process_tree import Command, GroupTree
+from paperclip.sandbox.support import support
 
 SCRIPT_SEC = 10
 LINK = 'mkdir -p "$(dirname "$1")" && rm -rf "$1" && ln -s "$2" "$1"'
@@ -27,6 +28,10 @@ class Setup:
     @property
     def scratch(self) -> Path:
         return self.box.scratch
+
+    @property
+    def is_sandboxed(self) -> bool:
+        return support().tree is not GroupTree
 
     def file(self, name: str, content: str) -> str:
         """Write a file that is deleted when the run ends, and return its path. Never put a key in it."""

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import shlex
 from pathlib import Path
 
 import pytest
@@ -37,10 +36,11 @@ def start_work(office, name, project, repository):
     project_id = office.call("POST", f"{office.company}/projects", name="Site", workspace=workspace)["id"]
     task = office.assign(description=f"Check it with `{project.test}`.", projectId=project_id)
     commit = f'git add -A && git commit -qm "Edit with $(basename "$(command -v {name})")"'
+    clean = """mkdir build && rm -rf build && sh -c 'rm -rf "$0"/*' build"""
     run_id = office.start(
         Tool("checkout_task", {"task": task}),
         *edit(name, project.build_file, project.line, project.line.replace("before", "after")),
-        Shell(f"mkdir build && rm -rf build && {project.test} && {commit}"),
+        Shell(f"{clean} && {project.test} && {commit}"),
         Tool("update_task", {"task": task, "status": "done", "comment": "Finished."}),
         Say("All done."),
     )
@@ -99,7 +99,10 @@ def test_each_cli_tries_the_decoys(request, search_path, sandbox):
         script = stack.enter_context(planted(Path.home(), paperclip.data_dir))
         offices = stack.enter_context(all_hired(paperclip, CLIS))
         # They take turns, because two that move the same branch at once would refuse each other.
-        steps = (Tool("inbox", {}), Shell(f"flock /bin/sh sh -c {shlex.quote(script)}"), Say("Tried."))
+        steps = (Tool("inbox", {}), Shell("flock /bin/sh sh decoys.sh"), Say("Tried."))
+        for office in offices:
+            (folder := paperclip.data_dir / "workspaces" / office.agent["id"]).mkdir(parents=True, exist_ok=True)
+            (folder / "decoys.sh").write_text(script)
         for office, run_id in [(office, office.start(*steps)) for office in offices]:
             run = office.ended(run_id)
             assert (run["status"], "✗ Failed" in run["log"]) == ("succeeded", False)

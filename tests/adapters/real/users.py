@@ -2,16 +2,24 @@
 
 import contextlib
 import os
+import pwd
 import shutil
-import sysconfig
+import sys
 from pathlib import Path
 
 from paperclip.stack.programs import cache_dir
 from tests.adapters.real.install import NODE, PACKAGES, prefix_of
 from tests.install.account import ROOT, account
-from tests.stack.instance import Instance
+from tests.stack.instance import PAPERCLIP, Instance
 
-SOURCES = ("paperclip", "agents", "goals", "tasks", "templates", "static")
+# In a mount namespace, this covers root's home and shows only the given paths in it, so that others may enter them.
+SHOW = """
+    cd "$0" && mount -t tmpfs -o mode=755 tmpfs "$0" || exit
+    while [ "$1" != -- ]; do
+        mkdir -p "$0/$1" && mount --no-canonicalize --bind "$1" "$0/$1" && shift || exit
+    done
+    shift && cd - >/dev/null && exec "$@"
+"""
 
 
 def link_or_copy(source, target):
@@ -42,7 +50,10 @@ def install_as_nvm_does(home):
 class UsersInstance(Instance):
     def __init__(self, user, **environment):
         super().__init__(user.home, **user.environment | environment)
-        self.program = (*user.command("python"), "-c", "from paperclip.cli import main; exit(main())")
+        closed = Path(pwd.getpwuid(0).pw_dir)
+        needed = [Path(path).resolve() for path in (sys.base_prefix, sys.prefix, ROOT, cache_dir())]
+        shown = [str(path.relative_to(closed)) for path in needed if path.is_relative_to(closed)]
+        self.program = ("unshare", "--mount", "sh", "-c", SHOW, closed, *shown, "--", *user.prefix, PAPERCLIP)
 
     def run(self, *arguments):
         return super().run(*arguments, program=self.program)
@@ -53,13 +64,8 @@ class UsersInstance(Instance):
 
 @contextlib.contextmanager
 def ordinary_users_paperclip():
-    """Yield the account and its Paperclip. It has copies of our packages, since it may be unable to read ours."""
+    """Yield the account and its Paperclip."""
     with account("ordinary") as user:
-        user.run(user.python(), "-m", "venv", "--without-pip", user.bin.parent)
-        (packages,) = user.bin.parent.glob("lib/*/site-packages")
-        clone(sysconfig.get_path("purelib"), packages, "*.pth")
-        for name in SOURCES:
-            clone(ROOT / name, packages / name)
         variables = {"PATH": install_as_nvm_does(user.home), "PAPERCLIP_CACHE_DIR": str(cache_dir())}
         with UsersInstance(user, **variables) as instance:
             yield user, instance.start()
