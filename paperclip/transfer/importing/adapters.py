@@ -14,7 +14,10 @@ from paperclip.transfer.packages.entries import Entry
 
 DEFAULT_ADAPTER = "claude_local"
 # The Board should check these settings before it resumes an imported agent.
-SETTINGS_TO_REVIEW = ("command", "args", "extraArgs", "url", "baseUrl", "cwd", "instructionsFilePath")
+SETTINGS_TO_REVIEW = (
+    *("command", "args", "extraArgs", "apiKeyHelper", "url", "baseUrl", "cwd", "instructionsFilePath"),
+    *("readPaths", "writePaths", "allowedDomains", "networkAccess"),
+)
 
 
 def adapter_of(context: ImportContext, entry: Entry) -> dict[str, Any]:
@@ -77,10 +80,9 @@ def supplied_secret(context: ImportContext, entry: Entry, name: str) -> str | No
 def note_settings_to_review(context: ImportContext, entry: Entry, kind: str, config: dict[str, Any]) -> None:
     if kind == "process" and not config.get("command"):
         context.note(entry, "It has no command, so it cannot run until you give it one.")
-    switches = [name for name in config if name.startswith("dangerously") or name == "disableSandbox"]
     to_review = [
         f"{name} {shlex.join(map(str, value if isinstance(value, list) else [value]))}"
-        for name in (*SETTINGS_TO_REVIEW, *switches)
+        for name in SETTINGS_TO_REVIEW
         if (value := config.get(name))
     ]
     if variables := config.get("env"):

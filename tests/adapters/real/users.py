@@ -44,7 +44,8 @@ def install_as_nvm_does(home):
         clone(modules, node / "lib/node_modules" / name / "node_modules", ".bin")
         program = (modules / ".bin" / command).resolve().relative_to(modules.resolve())
         (node / "bin" / command).symlink_to(Path("../lib/node_modules", program))
-    return f"{node}/bin:/usr/bin:/bin"
+    # This build of Node.js reads OpenSSL's settings from where it was first installed, so that must be shown too.
+    return f"{node}/bin:{NODE.prefix}/bin:/usr/bin:/bin"
 
 
 class UsersInstance(Instance):
