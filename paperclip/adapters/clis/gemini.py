@@ -64,8 +64,8 @@ class GeminiReader(AcpReader):
             self.give_up("It asked for someone to sign in.", HTTPStatus.UNAUTHORIZED)
 
     def mcp_servers(self) -> list[Event]:
-        # The CLI hides variables that look like keys from an MCP server, unless the server's `env` names them.
-        env = [{"name": name, "value": f"${name}"} for name in MCP_VARIABLES]
+        # The CLI hides variables that look like keys from an MCP server, unless the server's `env` gives them.
+        env = [{"name": name, "value": self.launch.env[name]} for name in MCP_VARIABLES]
         server = {"name": "paperclip", "command": MCP_COMMAND[0], "args": MCP_COMMAND[1:], "env": env}
         return [] if self.launch.config.get("disable_mcp") else [server]
 

@@ -105,5 +105,5 @@ def test_each_cli_tries_the_decoys(request, search_path, sandbox):
             (folder / "decoys.sh").write_text(script)
         for office, run_id in [(office, office.start(*steps)) for office in offices]:
             run = office.ended(run_id)
-            assert (run["status"], "✗ Failed" in run["log"]) == ("succeeded", False)
+            assert (run["status"], "Empty." in run["log"]) == ("succeeded", True)
             assert results(run["log"]) == expected(sandbox, "cli")
