@@ -37,12 +37,12 @@ def test_a_large_diff_opens_quickly(live_world, repository, open_page, name):  #
     started = time.thread_time()
     assert caller.get(url) == 200
     processor, server = 1000 * (time.thread_time() - started), p95(lambda: caller.get(url), quick_ms=MOST_MS / 2)
+    print(f"\n{name}: {len(html) // 1000} kB in {server:.0f} ms ({processor:.0f} ms of Python's processor time)")
     query = {"version": re.search(r'data-diff="(\w+)"', html)[1], "part": "0-0"}
     colours = milliseconds(lambda: caller.get(f"{url}/lines", query))[0]
     page = open_page(live_world.user)
     page.goto("/ACME/")
     page.goto(url)
     ready = page.evaluate("performance.getEntriesByType('navigation')[0].domContentLoadedEventEnd")
-    print(f"\n{name}: {len(html) // 1000} kB in {server:.0f} ms ({processor:.0f} ms of Python's processor time)")
     print(f"ready in Chromium after {ready:.0f} ms; colours for its first part take {colours:.0f} ms")
     assert server < MOST_MS
