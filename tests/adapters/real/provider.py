@@ -99,5 +99,10 @@ class Provider(Model):
             tokens = {"access_token": self.key, "id_token": self.key, "refresh_token": self.refresh_token}
             return tokens | {"expires_in": LIFETIME_SEC, "scope": "user:inference user:profile"}
 
+    def next_step(self, request):
+        if request[1].get("model") == "none":
+            return Refuse(400, "There is no such model.")
+        return super().next_step(request)
+
     def handle_error(self, *_):
         """CLIs drop connections that they opened ahead of time."""
