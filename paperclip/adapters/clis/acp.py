@@ -9,7 +9,7 @@ import os
 from collections.abc import Iterator
 from typing import IO
 
-from agents.outcome import Outcome
+from agents.outcome import SUCCESS, Outcome
 from paperclip.adapters.clis.reader import Event, Launch, Reader
 from paperclip.adapters.clis.session_files import LONGEST_LINE
 
@@ -56,7 +56,8 @@ class AcpReader(Reader):
 
     def check(self) -> Outcome | None:
         self.flush()
-        return super().check()
+        # The CLI would wait for another prompt, and its MCP servers keep it alive even when its input ends.
+        return super().check() or (SUCCESS if self.finished else None)
 
     def on_event(self, event: Event) -> None:
         match event.get("method"):
@@ -117,7 +118,6 @@ class AcpReader(Reader):
         self.in_answer = False
 
     def finish(self) -> None:
-        """The CLI exits when its input ends."""
         self.end_answer()
         self.finished = True
         self.pipe.close()

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.conf import settings
 
-from paperclip.adapters.clis.acp import AcpReader, content_of
+from paperclip.adapters.clis.acp import AcpReader
 from paperclip.adapters.clis.base import MCP_COMMAND, MCP_VARIABLES, CliAdapter
 from paperclip.adapters.clis.clouds import GOOGLE_TOKEN_HOSTS, vertex_hosts
 from paperclip.adapters.clis.config import CliConfig, env_field, turns_field
@@ -70,8 +70,8 @@ class GeminiReader(AcpReader):
         return [] if self.launch.config.get("disable_mcp") else [server]
 
     def tool_of(self, call: Event) -> tuple[str, object]:
-        name, is_paperclips, _ = call["title"].partition(" (paperclip MCP Server)")
-        return (name, content_of(call)) if is_paperclips else super().tool_of(call)
+        name, is_mcp_tool, arguments = call["title"].partition("(")
+        return (name, arguments.removesuffix(")")) if is_mcp_tool and call["kind"] == "other" else super().tool_of(call)
 
     def session_files(self) -> list[Path]:
         return find_files(self.launch.box.home, f".gemini/tmp/*/chats/session-*-{self.tally.session_id[:8]}.jsonl")
