@@ -28,11 +28,12 @@ def form_of(project):
 
 def test_the_list_counts_tasks_and_keeps_archived_projects_apart(world, board):
     assert "No projects yet" in board.get(LIST).text
-    site = add_project(world, workspace={"repoUrl": URL})
+    site = add_project(world)
     add_project(world, "Old shop", archivedAt="2026-01-01T00:00:00Z")
     tasks = [world.task(world.backend, projectId=str(site.id)) for _ in range(3)]
     world.finish(world.backend, tasks[0])
     ok(world.board.move(tasks[1], "cancelled"))
+    ok(world.board.patch(f"/projects/{site.id}", workspace={"repoUrl": URL}))
     page = board.get(LIST).text
     assert ["1 of 2 done" in page, URL in page, "Old shop" in page] == [True, True, False]
     assert "Old shop" in board.get(f"{LIST}?archived=1").text
