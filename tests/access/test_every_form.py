@@ -149,7 +149,7 @@ def succeeded(reply):
 def site(world, repository):  # noqa: F811
     """The addresses of all pages, for a company in which every button applies to something."""
     with Endpoint() as endpoint:
-        crowded, things = crowd(world), things_of(world)
+        crowded, stuck, things = crowd(world), held(shop(world, repository)), things_of(world)
         Channel.objects.filter(events=[]).update(url=endpoint.url)
         Channel.objects.exclude(events=[]).update(url=endpoint.web_url)
         world.person("member", "colleague")
@@ -165,7 +165,6 @@ def site(world, repository):  # noqa: F811
         paths += [f"/{pattern.pattern}" for pattern in pages.urlpatterns if str(pattern.pattern).isalpha()]
         paths += [f"/ACME/issues/{things['issues']}/documents/plan?revision=1", crowded.get_absolute_url()]
         paths.append(url_of(world.blocked(world.designer)))
-        stuck = held(shop(world, repository))
         paths += [changes_url(stuck), reverse("admin:tasks_task_change", args=[stuck["id"]])]
         for model in (Agent, Project, Routine, apps.get_model("approvals.Approval")):
             paths += [row.get_absolute_url() for row in model.objects.all()]
