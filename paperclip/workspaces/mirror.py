@@ -160,7 +160,12 @@ class Mirror:
 
     def keep(self, name: str, commit: str) -> None:
         """Point one of the server's refs at a commit. Its log names every commit that it has pointed at."""
-        self.git("update-ref", "--create-reflog", f"refs/{name}", commit)
+        try:
+            self.git("update-ref", "--create-reflog", f"refs/{name}", commit)
+        except GitError as error:
+            # A plain GitError would be taken for damage to the clone that the commit came from.
+            remove_stale_locks(self.path)
+            raise WorkspaceError(f"Could not store a commit in {self.path}: {error.cause}") from error
 
     def push(self, branch: str, commit: str, expected: str) -> None:
         """Move the repository's branch, if it is still at `expected`. For either commit, "" means no branch."""
