@@ -15,7 +15,8 @@ from paperclip.sandbox.paths import is_within, parent_of
 from paperclip.sandbox.toolchains import holds_home, installed_paths
 
 MAX_REFUSALS = 20
-# These bound the cost of a command that prints errors without end.
+# These bound the cost of a command that prints without end.
+MAX_CHARACTERS_READ = 16 * 2**20
 MAX_PATHS_TRIED, CHARACTERS_AROUND = 500, 300
 DENIED = "[Pp]ermission denied|[Rr]ead-only file system|EACCES|EROFS"
 FILE_ERROR = re.compile(
@@ -40,7 +41,7 @@ class Refusals:
         self.layout, self.has_own_network = layout, has_own_network
         self.found: list[Refusal] = []
         self.tried: set[tuple[str, str]] = set()
-        self.errors_read, self.last_text = 0, ""
+        self.errors_read, self.characters_read, self.last_text = 0, 0, ""
 
     def add(self, setting: str, value: str) -> None:
         refusal = Refusal(setting=setting, value=value)
@@ -51,7 +52,9 @@ class Refusals:
         self.add("allowedDomains", host[:300])
 
     def read(self, output: str) -> None:
-        if self.layout is None or len(self.tried) > MAX_PATHS_TRIED or self.errors_read > 10 * MAX_PATHS_TRIED:
+        self.characters_read += len(output)
+        has_read_enough = self.characters_read > MAX_CHARACTERS_READ or self.errors_read > 10 * MAX_PATHS_TRIED
+        if self.layout is None or has_read_enough or len(self.tried) > MAX_PATHS_TRIED:
             return
         # A program may write one message in several pieces.
         text = self.last_text + output

@@ -125,13 +125,15 @@ def test_a_branch_that_the_user_has_checked_out_is_not_moved_under_them(world, h
     assert shell(repository, "git show paperclip/ACME-1:b") == "x"
 
 
-def test_a_run_for_offered_tasks_starts_in_none_of_their_clones(world, ada, site):
+def test_a_run_for_offered_tasks_starts_in_none_of_their_clones(world, ada, site, repository):
+    shell(repository, f"echo Use tabs. > CLAUDE.md && ln -s CLAUDE.md AGENTS.md && git add . && {COMMIT} Rules")
     for _ in range(7):
         site.task(offeredToAgentIds=[str(ada.id), str(world.backend.id)])
     cwd, data = work(ada), ada.starts[0].data
     directories = {task["directory"] for task in data["now"]}
     assert (len(directories), len(data["later"])) == (5, 2)
     assert str(cwd) not in directories
+    assert "Use tabs." in ada.starts[0].prompt
 
 
 def test_five_workers_that_prepare_one_task_at_once_all_get_it(site):
