@@ -25,7 +25,7 @@ test-slow: $(INSTALLED)
 test-faults: $(INSTALLED)
 	$(BIN)/pytest tests/faults $(ARGS)
 
-# Linux only. Needs unshare, ip, git, bubblewrap and socat; it downloads Node.js and the CLIs once.
+# Linux only. Needs unshare, ip, setpriv, git, openssl and bubblewrap; it downloads Node.js and the CLIs once.
 test-clis: $(INSTALLED)
 	$(BIN)/python -m tests.adapters.real $(ARGS)
 

@@ -44,7 +44,7 @@ def steps(acme, task):
 def acme(tmp_path_factory):
     """The demo, played as far as it goes by itself."""
     demo = Instance(tmp_path_factory.mktemp("demo"), demo=True, PAPERCLIP_DEMO_SPEED="200")
-    seeded = demo.run(program=(sys.executable, "-c", SEED_PAUSED))
+    seeded = demo.already_migrated().run(program=(sys.executable, "-c", SEED_PAUSED))
     assert seeded.returncode == 0, seeded.stderr
     with demo, watching(demo.start()) as acme:
         acme.patch("{C}", status="active")
@@ -165,7 +165,7 @@ class TestTheStory:
 def test_a_restarted_demo_carries_on_after_its_virtualenv_has_moved(tmp_path):
     old_place = tmp_path / "old venv"
     old_place.symlink_to(sys.prefix)
-    with Instance(tmp_path, demo=True, PAPERCLIP_DEMO_SPEED="4") as demo:
+    with Instance(tmp_path, demo=True, PAPERCLIP_DEMO_SPEED="4").already_migrated() as demo:
         demo.launch(
             "demo", "--port", str(demo.port), program=(old_place / "bin" / Path(sys.executable).name, PAPERCLIP)
         )

@@ -102,7 +102,7 @@ def frozen(process):
 @contextmanager
 def one_machine(scratch, **environment):
     with Instance(scratch, LOGNAME="only", **environment) as machine:
-        site = Site({"only": machine}, [machine.start()], machine.data_dir)
+        site = Site({"only": machine}, [machine.already_migrated().start()], machine.data_dir)
         yield site
     eventually(site.processes, lambda left: not left, seconds=10)
 
@@ -117,7 +117,7 @@ def several_machines(scratch):
             machine = Instance(scratch, data_dir=scratch / name, LOGNAME=name, **environment)
             return machines.setdefault(name, stack.enter_context(machine))
 
-        services = add("services")
+        services = add("services").already_migrated()
         services.launch(program=(sys.executable, "-Pc", SERVICES))
         services.wait_for("have started")
         site = Site(machines, [], services.data_dir)

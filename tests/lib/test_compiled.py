@@ -76,6 +76,9 @@ def arguments(world, other_world):
     ok(run.say(task, "Half way."))
     ok(world.board.say(world.task(world.frontend, blockedByIssueIds=[task["id"]]), "What do you think, @backend?"))
     world.task(world.designer)
+    workspace = {"cwd": "/srv/site", "env": {"MODE": "test"}}
+    project = ok(world.board.post("{C}/projects", name="Site", workspace=workspace))
+    world.finish(world.cmo, world.task(world.cmo, projectId=project["id"]))
     spent = {"budget_monthly_micros": 1, "spent_micros": 2, "spent_month": this_month()}
     Agent.objects.filter(id=backend.id).update(**spent)
     secret = create_secret(actor=world.actor, company_id=world.company.id, name="Key", value="a long secret")

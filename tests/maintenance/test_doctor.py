@@ -41,7 +41,7 @@ def test_an_embedded_database_that_will_not_start_is_a_finding(paperclip):
 @pytest.mark.slow
 def test_on_a_running_server_that_logs_json(tmp_path):
     with Instance(tmp_path, PAPERCLIP_LOG_FORMAT="json", PAPERCLIP_LOG_LEVEL="info") as paperclip:
-        populate(paperclip)
+        populate(paperclip.already_migrated())
         paperclip.launch("up", "--port", str(paperclip.port))
         paperclip.wait_for("is running at")
 

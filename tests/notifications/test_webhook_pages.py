@@ -43,7 +43,7 @@ def test_a_webhook_is_added_tested_changed_and_removed(page, live_world, endpoin
     assert first not in page.content()
     assert PATH_TOKEN not in page.content()
     press("Save")
-    expect(page.get_by_text("11 event types")).to_be_visible()
+    expect(page.get_by_text("13 event types")).to_be_visible()
     endpoint.status = 500
     live_world.task(live_world.backend, title="<b>Bold</b>")
     deliver()

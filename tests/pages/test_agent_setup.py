@@ -25,7 +25,7 @@ def hire_claude(board, tmp_path, **settings):
 def test_rare_settings_are_folded_until_one_is_used(board, tmp_path):
     group = board.get("/ACME/agents/new").context["form"].adapters["claude_local"]
     assert [field.label for field in group.main] == ["Model", "Environment", "Working directory", "Allowed domains"]
-    assert {"Base URL", "Run its shell unsandboxed"} <= {field.label for field in group.rare}
+    assert {"Base URL", "Writable paths"} <= {field.label for field in group.rare}
     assert not group.is_unfolded
     agent = hire_claude(board, tmp_path, model="sonnet")
     assert agent.adapter_config == {"model": "sonnet", "command": str(tmp_path / "claude")}

@@ -22,6 +22,7 @@ import psutil
 
 from paperclip.stack.processes import wait_until
 from tests.services import neutral_environment
+from tests.stack.migrated import copy_migrated_cluster
 
 PAPERCLIP = str(Path(sys.executable).with_name("paperclip"))
 MANAGE = str(Path(__file__).resolve().parents[2] / "manage.py")
@@ -64,6 +65,13 @@ class Instance:
             text=True,
             timeout=180,
         )
+
+    def already_migrated(self):
+        """For a test that is not about the first start."""
+        data_dir = self.data_dir / "demo" if self.demo else self.data_dir
+        if not (data_dir.exists() or "DATABASE_URL" in self.environment):
+            copy_migrated_cluster(data_dir)
+        return self
 
     def manage(self, *arguments, **environment):
         return self.run(*arguments, program=(sys.executable, MANAGE), **environment)
@@ -154,4 +162,4 @@ class Instance:
 @contextmanager
 def serving(scratch, *, demo=False, **environment):
     with Instance(scratch, demo=demo, **environment) as instance:
-        yield instance.start()
+        yield instance.already_migrated().start()

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.adapters.repository import shell
-from tests.stack.instance import PAPERCLIP, Instance, serving
+from tests.stack.instance import PAPERCLIP, Instance
 from tests.world import ok
 
 TUTORIAL = Path(__file__).resolve().parents[2] / "docs" / "tutorial.md"
@@ -46,7 +46,8 @@ def test_the_tutorial(tmp_path):
     promised = re.findall(r"It prints `([^`]+)`", page)
     path = os.pathsep.join([str(Path(PAPERCLIP).parent), os.environ["PATH"]])
 
-    with serving(tmp_path) as paperclip:
+    with Instance(tmp_path) as paperclip:
+        paperclip.start()
         script = script.replace("http://127.0.0.1:3100", paperclip.url)
         result = paperclip.run(script, program=("bash", "-eo", "pipefail", "-c"), PATH=path, no_proxy="127.0.0.1")
         assert result.returncode == 0, result.stdout + result.stderr

@@ -1,3 +1,4 @@
+import itertools
 import re
 from pathlib import Path
 
@@ -46,7 +47,7 @@ def test_a_model_is_told_where_its_skills_are_and_may_read_there(world, skill, t
     file = Path(re.search(r"- Proofing: When dough must rise\. \((.+)\)", start.prompt)[1])
     assert "Wait an hour." in file.read_text()
     assert "Wait an hour." not in start.prompt
-    assert start.option("--add-dir") == str(file.parents[1])
+    assert ("--add-dir", str(file.parents[1])) in itertools.pairwise(start.arguments)
     give(world, skill)
     ada.run(succeeds())
     assert "Proofing" not in ada.starts[0].prompt
