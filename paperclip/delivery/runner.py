@@ -5,6 +5,7 @@ import uuid
 
 from django.db import InterfaceError, OperationalError
 
+from agents.models import Agent
 from paperclip.delivery.checking import check_task
 from paperclip.delivery.landing import land_queue
 from paperclip.delivery.leases import Lease, NoSlot, claim, dispatch
@@ -12,6 +13,7 @@ from paperclip.delivery.pull_request_state import waiting_out_outages
 from paperclip.delivery.work import Work, hold, ticket_of
 from paperclip.lib.errors import Refusal
 from paperclip.lib.jobs import shutting_down
+from paperclip.secrets.keyring import Keyring
 from paperclip.workspaces.progress import Stopped
 from paperclip.workspaces.sources import Source
 from tasks.models import Delivery, TaskBranch
@@ -52,6 +54,7 @@ def work_on(lease: Lease) -> None:
         if not (source and (repository := source.repository())):
             pass_without_repository(branches)
             return
+        mask_authors_secrets(source, branches)
         with waiting_out_outages(work := Work(lease, source, repository), branches):
             if first.task.delivery == Delivery.CHECKS:
                 check_task(work, first)
@@ -64,6 +67,12 @@ def work_on(lease: Lease) -> None:
     except Exception as error:
         logger.exception("Could not deliver %s", first.task.identifier)
         hold(branches, f"Paperclip failed on it ({type(error).__name__}). The worker's log has the details.")
+
+
+def mask_authors_secrets(source: Source, branches: list[TaskBranch]) -> None:
+    """An agent may have committed a key of its own, which the diff or the check's output would then show."""
+    for agent in Agent.objects.filter(id__in={branch.task.assignee_agent_id for branch in branches} - {None}):
+        source.mask.extend(Keyring(agent).mask(""))
 
 
 def hold_if_fatal(branch: TaskBranch) -> bool:

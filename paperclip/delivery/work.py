@@ -50,10 +50,10 @@ class Work:
     def project(self) -> Project:
         return self.source.project
 
-    def slowly(self, work: Callable[[], T], on_text: Callable[[str], object] = len) -> T:
+    def slowly(self, work: Callable[[], T]) -> T:
         """Do what may take longer than the lease lasts. It makes no query, and raises Stopped if the lease is lost."""
         release_connection()
-        return watch(work, on_text=on_text, must_stop=self.lease.must_stop)
+        return watch(work, on_text=lambda text: None, must_stop=self.lease.must_stop)
 
     def confirm(self) -> None:
         """Raise Stopped if the lease is lost, or if the project has other settings than when the job began."""

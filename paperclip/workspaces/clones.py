@@ -36,6 +36,7 @@ class Record:
     published: str = ""  # the last commit that the server pushed to its branch
     pushed_by_others: str = ""  # the last commit that anyone else pushed there, which no rewrite may drop
     setup_command: str = ""  # the one that has run there
+    is_setting_up: bool = False  # whether set-up has begun there, and no run has had it since
     run_ids: list[str] = field(default_factory=list)  # the last runs that had it
     is_collected: bool = True  # whether the repository has all that was committed there
     is_trimmed: bool = False  # whether its ignored files were deleted after the task closed

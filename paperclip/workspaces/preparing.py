@@ -38,10 +38,13 @@ for commit; do
 done
 git rev-parse --verify --quiet "refs/heads/$branch" || echo none
 """
+# A folder that is empty, or has only ignored files, is left out, because an agent may yet put its work there.
+UNTRACKED = "git -c core.quotePath=false ls-files --others --directory --no-empty-directory --exclude-standard"
+NOTE_UNTRACKED = f"{UNTRACKED} > .git/before-setup"
 # What set-up leaves behind is not the agent's work, so it must be neither committed nor held against the agent.
-IGNORE_UNTRACKED = r"""
-git -c core.quotePath=false ls-files --others --directory --exclude-standard |
-    sed 's/[][*?]/\\&/g; s,^,/,' >> .git/info/exclude
+IGNORE_NEW_FILES = rf"""
+mkdir -p .git/info
+{UNTRACKED} | grep -avxFf .git/before-setup | sed 's/[][*?]/\\&/g; s,^,/,' >> .git/info/exclude
 """
 
 
@@ -92,16 +95,26 @@ def prepare_workspace(
         unmerged = bring_in(clone, start, lineage, is_new=is_new)
         directory = clone.path / repository.folder
         if project.setup_command.strip() and clone.record.setup_command != project.setup_command:
-            run_setup(project.setup_command, directory, home, source.env, clone.access)
-            if is_new:
-                clone.run(IGNORE_UNTRACKED)
-            clone.record.setup_command = project.setup_command
+            set_up(clone, source, directory, home, is_alone=is_new or is_alone)
         clone.record.run_ids = [*clone.record.run_ids, *([str(run_id)] if run_id else [])][-REMEMBERED_RUNS:]
-        clone.record.is_collected = clone.record.is_trimmed = False
+        clone.record.is_collected = clone.record.is_trimmed = clone.record.is_setting_up = False
         clone.save()
     return Workspace(
         directory, clone.branch, clone.access | Access(writable=(home,)), cache_variables(home) | source.env, unmerged
     ), clone
+
+
+def set_up(clone: Clone, source: Source, directory: Path, home: Path, *, is_alone: bool) -> None:
+    """New files count as set-up's only while no other run has the clone. Those of a failed try count too."""
+    record = clone.record
+    if is_alone and not record.is_setting_up:
+        clone.run(NOTE_UNTRACKED)
+        record.is_setting_up = True
+        clone.save()
+    run_setup(source, directory, home, clone.access)
+    if record.is_setting_up:
+        clone.run(IGNORE_NEW_FILES)
+    record.setup_command = source.project.setup_command
 
 
 def create(clone: Clone, start: str, target: Target, copied: list[str]) -> None:

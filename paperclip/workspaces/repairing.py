@@ -8,6 +8,7 @@ from paperclip.sandbox.scratch import remove_tree
 from paperclip.workspaces.checkouts import check_out
 from paperclip.workspaces.clones import Clone
 from paperclip.workspaces.collecting import Collected, collect, newest_known
+from paperclip.workspaces.copied_files import copy_files
 from paperclip.workspaces.git import GitError
 from paperclip.workspaces.progress import note
 from paperclip.workspaces.sources import Source
@@ -45,6 +46,8 @@ def replace_git_directory(clone: Clone, source: Source, error: GitError) -> None
     head, trusted = newest_known(clone) or record.start, mirror.target(source.project.workspace_ref, is_reachable=False)
     remove_tree(draft := Path(f"{clone.path}.new"))
     check_out(mirror, draft, head, trusted=trusted.commit, branch=clone.branch)
+    # This makes the new git directory ignore the copied files, as the old one did.
+    copy_files(clone.repository, source.project.copy_files, draft)
     kept = Path(tempfile.mkdtemp(prefix=f"{clone.path.name}.damaged-", dir=clone.path.parent))
     with contextlib.suppress(FileNotFoundError):
         (clone.path / ".git").rename(kept / "git")

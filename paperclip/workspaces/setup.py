@@ -13,6 +13,7 @@ from paperclip.sandbox.process_tree import Command
 from paperclip.sandbox.scratch import scratch_directory
 from paperclip.workspaces import progress
 from paperclip.workspaces.progress import Stopped, WorkspaceError
+from paperclip.workspaces.sources import Source
 
 SETUP_TIMEOUT_SEC = 1800
 SHOWN_OUTPUT = 3000
@@ -68,9 +69,11 @@ def quoted_end(output: str) -> str:
     return "\n".join(f"    {line}" for line in lines) or "    (no output)"
 
 
-def run_setup(script: str, directory: Path, home: Path, env: Mapping[str, str], access: Access) -> None:
+def run_setup(source: Source, directory: Path, home: Path, access: Access) -> None:
     progress.note(f"Setting up {directory}")
-    result = run_shell(script, directory, home, env, access | Access(hosts=(ANY_HOST,)), SETUP_TIMEOUT_SEC)
+    online = access | Access(hosts=(ANY_HOST,))
+    result = run_shell(source.project.setup_command, directory, home, source.env, online, SETUP_TIMEOUT_SEC)
     if not result.succeeded:
-        message = f"The project's set-up command failed. {ending_of(result)}\n\n{quoted_end(result.output)}"
-        raise WorkspaceError(message, "setup_failed")
+        # It is masked first, because the cut could fall inside a secret.
+        output = quoted_end(source.mask.apply(result.output))
+        raise WorkspaceError(f"The project's set-up command failed. {ending_of(result)}\n\n{output}", "setup_failed")

@@ -19,8 +19,8 @@ MAX_LINE = 5000
 STATUSES = {"A": "added", "D": "removed", "R": "renamed"}
 # Git treats a larger file as binary, and so does not load it.
 DIFF = ("-c", "core.bigFileThreshold=8m", "diff", "--no-color", "--no-ext-diff", "--find-renames", "--no-abbrev")
-# The server fetches submodules from where this file says, so no agent may change it unseen.
-ALWAYS_PROTECTED = (".gitmodules",)
+# The server fetches submodules and large files from where these say, so no agent may change them unseen.
+ALWAYS_PROTECTED = (".gitmodules", ".lfsconfig")
 
 
 def readable(raw: bytes) -> str:

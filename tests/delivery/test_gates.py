@@ -109,6 +109,15 @@ def test_the_check_has_a_clean_checkout_and_neither_token_nor_secrets(team, worl
         assert team.changes(task)["check"]["output"].splitlines()[-1] == "ci [] [] .git app ready"
 
 
+def test_a_key_that_its_agent_commits_is_masked_in_the_diff_and_the_check(team, world):
+    key = "a-key-of-the-agent"
+    ok(world.board.patch(f"/agents/{world.backend.id}", adapterType="process", adapterConfig={"env": {"KEY": key}}))
+    task = team.finish(write("app/a", f"BROKEN {key}"))
+    (file,) = ok(world.board.get(f"/issues/{task['id']}/changes/diff"))
+    for text in (file["patch"], team.changes(task)["check"]["output"], team.last_comment(task)):
+        assert "BROKEN ***REDACTED***" in text
+
+
 @pytest.mark.parametrize(
     ("text", "words"), [("sleep 60", "did not end within 1 seconds"), ("yes", "stopped after it had printed 1 MB")]
 )
@@ -192,6 +201,7 @@ def test_a_reviewer_who_read_an_earlier_commit_cannot_approve_the_next(team, wor
         write("tests/deep/a"),
         write("app/Conftest.py"),
         write(".gitmodules", "#"),
+        write(".lfsconfig", "#"),
         "git mv ci.sh app/ && git commit -qm Move",
     ],
 )

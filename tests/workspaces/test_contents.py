@@ -1,10 +1,17 @@
 """What a new clone has: copied files, set-up, variables, submodules and large files."""
 
+import contextlib
 import shutil
 
 import pytest
 
+from goals.models import Project
 from paperclip.workspaces import lfs
+from paperclip.workspaces.preparing import prepare_workspace
+from paperclip.workspaces.progress import WorkspaceError
+from paperclip.workspaces.setup import SHOWN_OUTPUT
+from paperclip.workspaces.sources import Source
+from tasks.queries.lineage import Lineage
 from tests.adapters.repository import COMMIT, make_repository, shell
 from tests.adapters.standin import succeeds
 from tests.skipping import skip_outside_ci
@@ -14,6 +21,11 @@ from tests.world import ok
 pytestmark = pytest.mark.slow
 
 ADD_SUBMODULE = "git -c protocol.file.allow=always submodule add -q"
+
+
+def prepared(site):
+    with contextlib.ExitStack() as held:
+        return prepare_workspace(Source.of(Project.objects.get(id=site.id)), Lineage("ACME-1"), held)[0].directory
 
 
 def test_ignored_files_are_copied_and_never_committed(ada, site, repository):
@@ -54,6 +66,27 @@ def test_set_up_runs_once_and_the_agent_finds_what_it_installed_in_a_cache(world
     assert (work(ada) / "ready").read_text() == "once\n"
     site.set(setupCommand="echo again >> ready")
     assert (work(ada) / "ready").read_text() == "once\nagain\n"
+
+
+def test_only_what_set_up_leaves_is_ignored(world, site, repository):
+    shell(repository, "mkdir conf && touch conf/key")
+    ok(world.board.post("{C}/secrets", name="key", value="a-secret-with-a-long-tail"))
+    fails = f"touch early; printf '%s%{SHOWN_OUTPUT - len('long-tail')}s' $KEY x; false"
+    site.set(copyFiles=["conf/key"], setupCommand=fails, env={"KEY": "${secret:key}"})
+    with pytest.raises(WorkspaceError, match="set-up command failed") as failure:
+        prepared(site)
+    assert "long-tail" not in failure.value.message
+    site.set(setupCommand="mkdir empty && touch late")
+    shell(prepared(site), "touch conf/work empty/work work")
+    site.set(setupCommand="touch again")
+    assert shell(prepared(site), "git ls-files -o --exclude-standard").split() == ["conf/work", "empty/work", "work"]
+
+
+def test_a_copied_file_stays_ignored_in_a_clone_that_was_repaired(site, repository):
+    shell(repository, "echo KEY=1 > key")
+    site.set(copyFiles=["key"])
+    shutil.rmtree(prepared(site) / ".git")
+    assert shell(prepared(site), "git status --porcelain && cat key") == "KEY=1"
 
 
 @pytest.mark.parametrize("is_checked_out", [True, False])

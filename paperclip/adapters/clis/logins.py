@@ -1,6 +1,6 @@
 """Lends the user's own CLI login to agents.
 
-An agent reads a copy that has no refresh token, because such a token works once and the user's terminal needs it too.
+An agent's copy lacks any refresh token that works only once, because the user's terminal needs that token too.
 When the login is about to expire, the CLI itself renews it, with its own locks, in a sandbox that no agent shares.
 """
 
