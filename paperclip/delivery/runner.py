@@ -71,7 +71,8 @@ def work_on(lease: Lease) -> None:
 
 def mask_authors_secrets(source: Source, branches: list[TaskBranch]) -> None:
     """An agent may have committed a key of its own, which the diff or the check's output would then show."""
-    for agent in Agent.objects.filter(id__in={branch.task.assignee_agent_id for branch in branches} - {None}):
+    authors = {branch.task.assignee_agent_id for branch in branches if branch.task.assignee_agent_id}
+    for agent in Agent.objects.filter(id__in=authors):
         source.mask.extend(Keyring(agent).mask(""))
 
 
