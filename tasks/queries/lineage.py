@@ -1,10 +1,10 @@
 """Where a task's code comes from, and where it goes."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from operator import attrgetter
 
-from django.db.models import Q
-
-from tasks.models import Delivery, Task, TaskBranch
+from tasks.models import Delivery, Status, Task, TaskBranch
 
 
 @dataclass(frozen=True)
@@ -29,16 +29,25 @@ def parents_in_project(task: Task) -> list[Task]:
     return parents
 
 
+def delivered_blockers(task: Task, parents: list[Task]) -> Iterator[TaskBranch]:
+    """A blocker that changed nothing has no commit of its own, so its blockers take its place."""
+    seen = waiting = {one.id for one in (task, *parents)}
+    done = TaskBranch.objects.filter(company_id=task.company_id, task__status=Status.DONE).select_related("task")
+    columns = ("head", "landed_commit", "task__identifier", "task__delivery", "task__completed_at")
+    while waiting:
+        found = done.filter(task__dependents__task_id__in=waiting).exclude(task_id__in=seen).only(*columns).distinct()
+        yield from (branch for branch in found if branch.task.delivery in (Delivery.ON_BRANCH, Delivery.LANDED))
+        seen = seen | {branch.task_id for branch in found}
+        waiting = {branch.task_id for branch in found if branch.task.delivery == Delivery.UNCHANGED}
+
+
 def lineage_of(task: Task) -> Lineage:
     if not task.has_links:
         return Lineage(task.identifier)
     parents = parents_in_project(task)
-    blocks = Q(task__dependents__task_id__in=[task.id, *(parent.id for parent in parents)])
-    delivered = TaskBranch.objects.filter(blocks, task__delivery__in=[Delivery.ON_BRANCH, Delivery.LANDED])
-    rows = delivered.filter(company_id=task.company_id).order_by("task__completed_at").distinct()
-    blockers = rows.values_list("task__identifier", "landed_commit", "head", "task__completed_at")
+    blockers = sorted(delivered_blockers(task, parents), key=attrgetter("task.completed_at"))
     return Lineage(
         task.identifier,
         tuple(parent.identifier for parent in parents),
-        tuple((identifier, landed or head) for identifier, landed, head, _ in blockers),
+        tuple((branch.task.identifier, branch.landed_commit or branch.head) for branch in blockers),
     )

@@ -204,3 +204,11 @@ def test_a_reopened_task_lands_only_what_is_new(team, world):
         changes = team.changes(task)
         assert (team.state(task), changes["landedCommit"]) == ("done landed", team.git("rev-parse main"))
         assert [file["path"] for file in changes["files"]] == files
+
+
+def test_code_flows_through_a_blocker_that_changed_nothing(team):
+    team.set(land="branch")
+    task = team.finish(write("app/a"))
+    for _ in range(2):
+        task = team.finish("test -e app/a", blockedByIssueIds=[task["id"]])
+        assert team.state(task) == "done unchanged"
