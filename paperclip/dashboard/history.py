@@ -87,6 +87,8 @@ GENERATED_NOTE = re.compile(
     r"(Checked out|Moved to “[\w ]+”|Escalated|Released|Paused) by .{1,200}\."
     r"|It landed on \S+, at \w+\.|No code changed\."
 )
+# Paperclip has sent a task back to its author from a gate.
+RETURNED = Q(from_status=Status.IN_REVIEW, to_status=Status.TODO, agent=None, user=None)
 RECENT_COMMENTS, EVENTS_PER_COMMENT = 40, 4
 
 
@@ -100,6 +102,19 @@ class Event:
     entity_url: str
     run_url: str
     note: str
+
+    @property
+    def cause(self) -> str:
+        return cause_of_return(self.row)
+
+
+def cause_of_return(row: Activity) -> str:
+    """If Paperclip sent the task back, return its message's first sentence, with any list that it announces."""
+    if (row.from_status, row.to_status) != (Status.IN_REVIEW, Status.TODO) or row.agent_id or row.user_id:
+        return ""
+    opening, *rest = row.note.split("\n\n", 2)
+    sentence, stop, _ = opening.partition(". ")
+    return f"{sentence}." if stop else "\n\n".join([opening, *rest[:1]])
 
 
 def describe(viewer: Viewer, row: Activity) -> Event:

@@ -64,5 +64,7 @@ def target_state(project: Project) -> TargetState | None:
         # Work that a person merged was checked on its branch, which says nothing of the target.
         last = landing.latest_check
         is_known = last is not None and last.is_of_target and not landing.is_waived
+        # A waived commit that landed as it was has taken its failure to the target.
+        is_known |= last is not None and last.commit == landing.landed_commit and last.status == CheckStatus.FAILED
         return TargetState(landing.landed_commit, landing.landed_at, last if is_known else None, landing)
     return TargetState(check.commit, check.created_at, check, landing) if check else None

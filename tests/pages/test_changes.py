@@ -144,7 +144,7 @@ def test_a_held_task_is_retried_or_let_through_but_not_approved(world, team, boa
     assert team.state(task) == "done landed"
     assert not missing(board.get(changes_url(task)), "acme-board let this commit land despite", "It was red before.")
     assert not missing(board.get(url_of(task)), "waived the check of this", "had Paperclip try this again")
-    assert not missing(board.get(f"/ACME/projects/{team.id}"), "main was not checked", "(despite its check)")
+    assert not missing(board.get(f"/ACME/projects/{team.id}"), "main failed the check", "(despite its check)")
 
 
 def test_a_return_and_an_empty_result_are_called_what_they_are(world, team, board):
@@ -152,6 +152,8 @@ def test_a_return_and_an_empty_result_are_called_what_they_are(world, team, boar
     page = board.get(url_of(failed))
     assert not missing(page, "Paperclip sent this back to its author", "Check Failed")
     assert len(missing(page, "asked for changes", "for review")) == 2
+    assert not missing(board.get("/ACME/"), "back to its author", "The check failed.", "sent back")
+    assert not missing(board.get(changes_url(failed)), "back to its author. The check failed.")
     for url in ("/ACME/issues", "/ACME/issues?view=board", "/ACME/search?q=2", url_of(empty), changes_url(empty)):
         assert not missing(board.get(url), "No code changed"), url
     assert not missing(board.get("/ACME/"), "(no code changed)")

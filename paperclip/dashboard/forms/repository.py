@@ -35,6 +35,7 @@ USUALLY_PROTECTED = [
     *["package.json", "jest.config.*", "vitest.config.*", "playwright.config.*"],
 ]
 HELP = {
+    "workspace_path": "Your checkout. Each task gets a clone of it. Without git, agents work in the folder itself.",
     "check_command": "A task is done only when this passes on a clean checkout of its work. It has no network.",
     "setup_command": "It runs with the internet, in each new workspace and before each check.",
     "land": "What happens once the check has passed and any reviewer has approved.",
@@ -60,7 +61,7 @@ def setting_named(name: str) -> Setting:
 
 def private_settings(project: Project) -> list[tuple[str, Any]]:
     """Return the label and text of each setting that only admins see, if it is set. Private values stay hidden."""
-    values = render_workspace(project)
+    values = render_workspace(project) | {"land": Land(project.land).label}
     shown = {name: setting_named(name) for name, key in API_KEYS.items() if name not in PUBLIC_SETTINGS and values[key]}
     return [(str(setting.field.label), setting.show(values[API_KEYS[name]])) for name, setting in shown.items()]
 

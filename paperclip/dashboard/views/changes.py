@@ -14,12 +14,13 @@ from django.utils.safestring import SafeString
 from agents.models import Activity
 from paperclip.dashboard.diffs.colours import colour_parts
 from paperclip.dashboard.diffs.rendering import Part, part_html, parts_of
+from paperclip.dashboard.history import cause_of_return
 from paperclip.dashboard.pages import company_page
 from paperclip.dashboard.viewer import Viewer
 from paperclip.dashboard.views.task import find_live_task, find_task
 from paperclip.lib.text import printable
 from tasks.forms.code import Review
-from tasks.models import ChangedFile, Task, TaskBranch
+from tasks.models import ChangedFile, Status, Task, TaskBranch
 from tasks.queries.patches import mode_change
 
 FILES_PER_PAGE = 100
@@ -66,6 +67,14 @@ def files_of(branch: TaskBranch) -> QuerySet[ChangedFile]:
     return ChangedFile.objects.filter(branch=branch).order_by("-is_protected", "id")
 
 
+def why_returned(task: Task) -> str:
+    """Return why Paperclip sent the task back, until it is handed in again."""
+    if task.is_closed or task.status == Status.IN_REVIEW:
+        return ""
+    last = Activity.objects.filter(entity_id=task.id, from_status=Status.IN_REVIEW).order_by("-id").first()
+    return cause_of_return(last) if last else ""
+
+
 @company_page()
 def changes_page(viewer: Viewer, ref: str) -> HttpResponse:
     task = find_live_task(viewer, ref, log=True)
@@ -76,6 +85,7 @@ def changes_page(viewer: Viewer, ref: str) -> HttpResponse:
         waivers = Activity.objects.filter(entity_id=task.id, action="issue.check_waived").order_by("-id")
         context |= {"branch": branch, "check": check, "log": check and printable(check.output)}
         context |= {"waiver": branch.is_waived and waivers.first(), "verdicts": Review.verdicts(viewer, task)}
+        context["why_returned"] = why_returned(task)
         # A page keeps the diff that it was opened with, so its updates and its forms' replies need none.
         if branch.head and "HX-Request" not in viewer.request.headers:
             context |= diff_context(viewer, branch)

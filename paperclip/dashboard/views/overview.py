@@ -103,7 +103,12 @@ def changes(viewer: Viewer, tasks: QuerySet[Task] | None) -> dict[str, Any]:
         rows = rows.filter(entity_id__in=tasks.values("id"))
     moved = {label: Q(to_status=status) & ~Q(from_status="") for label, status in NEWS.items()}
     moved["Sent for review"] &= ~Q(details__has_key="delivery")  # That move leads to the check.
-    kinds = {"New": Q(action="issue.created"), **moved, "Landed": Q(action="issue.landed")}
+    kinds = {
+        "New": Q(action="issue.created"),
+        **moved,
+        "Sent back": history.RETURNED,
+        "Landed": Q(action="issue.landed"),
+    }
     totals = rows.aggregate(
         **{f"n{n}": Count("entity_id", distinct=True, filter=q) for n, q in enumerate(kinds.values())}
     )
