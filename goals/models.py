@@ -107,6 +107,12 @@ class Project(Entity, Budgeted):
         validators=[MinValueValidator(1), MaxValueValidator(6 * 3600)],
         help_text="A check that takes longer has failed.",
     )
+    allowed_domains = ArrayField(
+        models.CharField(max_length=300),
+        default=list,
+        blank=True,
+        help_text="Hosts that its check and its agents may reach, such as a package registry or localhost:5432.",
+    )
     protected_paths = ArrayField(
         models.CharField(max_length=1000),
         default=list,

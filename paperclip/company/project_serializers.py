@@ -44,7 +44,7 @@ class WorkspaceSettings(ApiModelSerializer):
         model = Project
         # The API, the repository form, export and import all take their settings from this list, in this order.
         fields = [
-            *["cwd", "repo_url", "repo_token", "repo_ref", "setup_command", "copy_files", "env"],
+            *["cwd", "repo_url", "repo_token", "repo_ref", "setup_command", "copy_files", "env", "allowed_domains"],
             *["check_command", "check_timeout_sec", "protected_paths", "land"],
         ]
         extra_kwargs = Workspace.Meta.extra_kwargs

@@ -5,7 +5,8 @@ from datetime import timedelta
 from goals.models import Land
 from paperclip.delivery.checks import check_base, check_commit, describe_failure, subject_of
 from paperclip.delivery.pull_request_state import head_to_check
-from paperclip.delivery.work import Work, digest, hold, ticket_of
+from paperclip.delivery.work import Work, hold, ticket_of
+from paperclip.lib.text import digest
 from paperclip.workspaces.clones import Clone
 from paperclip.workspaces.mirror import MergeConflict, Mirror, Target
 from paperclip.workspaces.reporting import collect_and_report

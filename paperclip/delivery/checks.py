@@ -8,8 +8,9 @@ from django.db import DatabaseError
 from django.utils import timezone
 
 from paperclip.delivery.commands import run_commands
-from paperclip.delivery.work import Work, digest, ticket_of
+from paperclip.delivery.work import Work, ticket_of
 from paperclip.lib.db.connections import release_connection
+from paperclip.lib.text import digest
 from paperclip.secrets.masking import MaskedStream
 from paperclip.workspaces import progress
 from paperclip.workspaces.progress import Stopped
@@ -27,7 +28,12 @@ COMMAND_NOT_FOUND = 127
 
 def subject_of(work: Work, commit: str) -> str:
     project, tree = work.project, work.mirror.git("rev-parse", f"{commit}^{{tree}}")
-    commands = (project.setup_command, project.check_command, project.private_values.get("env"))
+    commands = (
+        project.setup_command,
+        project.check_command,
+        project.private_values.get("env"),
+        project.allowed_domains,
+    )
     return digest(str(project.id), work.mirror.repository.folder, tree, commands)
 
 

@@ -7,12 +7,12 @@ import contextlib
 import tempfile
 import time
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 from django.conf import settings
 
-from paperclip.delivery.work import Work, digest
+from paperclip.delivery.work import Work
+from paperclip.lib.text import digest
 from paperclip.sandbox.access import ANY_HOST, Access
 from paperclip.sandbox.commands import Result
 from paperclip.sandbox.scratch import remove_tree
@@ -67,14 +67,16 @@ class Checkout:
         tree, self.home, self.project = directory / "work", directory / "home", work.project
         self.home.mkdir()
         mirrors = check_out(work.mirror, tree, commit, trusted=trusted)
-        self.access = Access(writable=(tree, caches), readable=tuple(mirrors))
+        self.access = Access(
+            writable=(tree, caches), readable=tuple(mirrors), hosts=tuple(self.project.allowed_domains)
+        )
         self.cwd, self.env = tree / work.mirror.repository.folder, cache_variables(caches) | plain_variables(work)
 
     def run(self, script: str, access: Access, timeout_sec: float) -> Result:
         return run_shell(LOW_PRIORITY + script, self.cwd, self.home, self.env, access, timeout_sec)
 
     def set_up(self) -> Result:
-        return self.run(self.project.setup_command, replace(self.access, hosts=(ANY_HOST,)), SETUP_TIMEOUT_SEC)
+        return self.run(self.project.setup_command, self.access | Access(hosts=(ANY_HOST,)), SETUP_TIMEOUT_SEC)
 
     def check(self) -> Result:
         return self.run(self.project.check_command, self.access, self.project.check_timeout_sec)

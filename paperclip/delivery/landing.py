@@ -28,7 +28,8 @@ from paperclip.delivery.checks import (
 )
 from paperclip.delivery.pull_requests import follow_pull_request
 from paperclip.delivery.targets import TargetMoved, drop_abandoned_carrier, move_target
-from paperclip.delivery.work import Work, digest, hold, ticket_of
+from paperclip.delivery.work import Work, hold, ticket_of
+from paperclip.lib.text import digest
 from paperclip.workspaces.mirror import MergeConflict, Target
 from paperclip.workspaces.progress import Stopped, WorkspaceError
 from paperclip.workspaces.sources import destination_of

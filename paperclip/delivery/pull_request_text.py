@@ -5,7 +5,7 @@ import re
 from django.conf import settings
 
 from paperclip.delivery.forges.base import Remark
-from paperclip.lib.text import excerpt
+from paperclip.lib.text import code_block, excerpt
 from paperclip.secrets.masking import Mask
 from tasks.models import TaskBranch
 from tasks.queries.links import closing_comment
@@ -22,9 +22,7 @@ def inert(text: str) -> str:
 
 
 def quoted(text: str) -> str:
-    """Return a block of code, which no text can close."""
-    storable = text.replace("\0", "").encode(errors="replace").decode()
-    return "\n".join(f"    {line}".rstrip() for line in storable.strip().splitlines())
+    return code_block(text.strip())
 
 
 def title_and_body(branch: TaskBranch, mask: Mask) -> tuple[str, str]:

@@ -12,8 +12,9 @@ from paperclip.delivery.forges.api import ForgeError
 from paperclip.delivery.forges.base import PullRequest
 from paperclip.delivery.pull_request_state import Tracked, ask_forge, waiting_out_outages
 from paperclip.delivery.pull_request_text import MAX_REMARKS, describe_remarks, title_and_body
-from paperclip.delivery.work import Work, digest, hold
+from paperclip.delivery.work import Work, hold
 from paperclip.lib.errors import Refusal
+from paperclip.lib.text import digest
 from paperclip.workspaces.git import ask_git
 from paperclip.workspaces.mirror import MergeConflict, Target
 from paperclip.workspaces.progress import Stopped

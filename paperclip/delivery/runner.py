@@ -89,5 +89,7 @@ def pass_without_repository(branches: list[TaskBranch]) -> None:
     for branch in branches:
         if branch.head and not branch.landed_at:
             hold([branch], f"Its work is on {branch.name}, but its project no longer has that repository.")
+        elif (project := branch.task.project) and project.has_workspace and project.check_command.strip():
+            hold([branch], "Its check cannot run, because git does not track the project's folder. Remove the check.")
         else:
             gates.pass_checks(ticket_of(branch), has_changes=False)

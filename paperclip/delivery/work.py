@@ -1,6 +1,5 @@
 """One job's work on a project's repository, under its lease."""
 
-import hashlib
 import re
 from collections.abc import Callable, Iterable
 from typing import TypeVar
@@ -9,6 +8,7 @@ from goals.models import Project
 from paperclip.delivery.leases import Lease
 from paperclip.lib.db.connections import release_connection
 from paperclip.lib.errors import Refusal
+from paperclip.lib.text import digest
 from paperclip.workspaces.mirror import Mirror, Target
 from paperclip.workspaces.progress import Stopped, watch
 from paperclip.workspaces.repository import Repository
@@ -28,10 +28,6 @@ TRY_AGAIN = "Paperclip looks again every minute. To try again now, answer here."
 
 def ticket_of(branch: TaskBranch) -> Ticket:
     return Ticket(branch.task_id, branch.task.delivery, branch.round, branch.lease_id)
-
-
-def digest(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()
 
 
 def hold(branches: Iterable[TaskBranch], reason: str, *cause: object, check: Check | None = None) -> None:

@@ -1,4 +1,5 @@
 import functools
+import hashlib
 import re
 import unicodedata
 import uuid
@@ -59,3 +60,13 @@ def as_uuid(ref: str | uuid.UUID) -> uuid.UUID | None:
         return ref if isinstance(ref, uuid.UUID) else uuid.UUID(ref)
     except ValueError:
         return None
+
+
+def code_block(text: str) -> str:
+    """Return the text as an indented block of Markdown, which no text in it can close."""
+    storable = text.replace("\0", "").encode(errors="replace").decode()
+    return "\n".join(f"    {line}".rstrip() for line in storable.splitlines())
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()

@@ -126,7 +126,7 @@ class Collector(Supervisor):
             self.also_write(stream, text)
 
     def must_stop(self, *, has_ended: bool) -> bool:
-        is_unwanted = (self.is_unwanted and self.is_unwanted()) or shutting_down.is_set()
+        is_unwanted = self.is_unwanted() if self.is_unwanted else shutting_down.is_set()
         if not (has_ended or self.problem):
             if is_unwanted:
                 self.problem = "It was stopped."
@@ -140,7 +140,8 @@ def run_command(
 ) -> Result:
     """Run a command that is not an agent: set-up, git on an agent's files, or a trial of an agent's settings.
 
-    `write` gets all its output as it comes. It is stopped when `is_unwanted` returns something true.
+    `write` gets all its output as it comes. It is stopped when `is_unwanted` returns something true, or without that
+    function, when the worker shuts down.
     """
     collector = Collector(timeout_sec, write, is_unwanted)
     try:

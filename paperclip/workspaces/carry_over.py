@@ -13,7 +13,7 @@ from paperclip.sandbox.scratch import remove_tree
 from paperclip.workspaces.checkouts import clone_without_files, switch_on_lfs
 from paperclip.workspaces.clones import Clone, Record
 from paperclip.workspaces.copied_files import copy_files
-from paperclip.workspaces.git import git, git_bytes
+from paperclip.workspaces.git import ask_git, git, git_bytes
 from paperclip.workspaces.progress import WorkspaceError, note
 
 # These tie a worktree to its repository. Its other files are its HEAD, its index, and any merge or rebase in progress.
@@ -77,6 +77,21 @@ def replace_git_directory(clone: Clone, tree: Path, registration: Path) -> None:
         return [name for name in entries if (is_top and name in LINKING_FILES) or os.path.islink(f"{folder}/{name}")]
 
     shutil.copytree(registration, draft / ".git", ignore=left_out, dirs_exist_ok=True)
+    reconnect_submodules(tree, registration, draft / ".git")
     remove_tree(tree / ".git")
     (draft / ".git").rename(tree / ".git")
     remove_tree(draft)
+
+
+def reconnect_submodules(tree: Path, registration: Path, copy: Path) -> None:
+    """A submodule and its git directory name each other by paths, which change when that directory moves."""
+    for settings_file in copy.glob("modules/**/config"):
+        inside = settings_file.parent.relative_to(copy)
+        if settings_file.is_file() and (
+            named := ask_git(Path("/"), "config", "--file", str(settings_file), "core.worktree")
+        ):
+            files = (registration / inside / named).resolve()
+            if files.is_relative_to(tree.resolve()) and files != tree.resolve() and (files / ".git").is_file():
+                git(Path("/"), "config", "--file", str(settings_file), "core.worktree", str(files))
+                (files / ".git").unlink()
+                (files / ".git").write_text(f"gitdir: {tree / '.git' / inside}\n", encoding="utf-8")

@@ -42,9 +42,16 @@ git rev-parse --verify --quiet "refs/heads/$branch" || echo none
 UNTRACKED = "git -c core.quotePath=false ls-files --others --directory --no-empty-directory --exclude-standard"
 NOTE_UNTRACKED = f"{UNTRACKED} > .git/before-setup"
 # What set-up leaves behind is not the agent's work, so it must be neither committed nor held against the agent.
+# A small folder is ignored file by file, because an agent may add its work there. A large one holds what was installed.
+LARGE_FOLDER = 200
 IGNORE_NEW_FILES = rf"""
 mkdir -p .git/info
-{UNTRACKED} | grep -avxFf .git/before-setup | sed 's/[][*?]/\\&/g; s,^,/,' >> .git/info/exclude
+{UNTRACKED} | grep -avxFf .git/before-setup | while IFS= read -r name; do
+    files=$(git -c core.quotePath=false ls-files --others --exclude-standard -- ":(literal)$name" |
+        head -{LARGE_FOLDER})
+    [ "$(printf '%s\n' "$files" | wc -l)" -lt {LARGE_FOLDER} ] || files=$name
+    printf '%s\n' "$files"
+done | sed 's/[][*?]/\\&/g; s,^,/,' >> .git/info/exclude
 """
 
 
@@ -78,7 +85,8 @@ def prepare_workspace(
     project, repository = source.project, source.repository()
     if repository is None:
         directory = existing(project.workspace_path, f"project {project}")
-        return Workspace(directory, access=Access(write_paths=(directory,)), env=source.env), None
+        access = Access(write_paths=(directory,), hosts=tuple(project.allowed_domains))
+        return Workspace(directory, access=access, env=source.env), None
     clone = Clone(repository, lineage.identifier)
     is_alone = not clone.file("use").exists() or not clone.is_in_use
     held.enter_context(wait_for_lock(clone.file("use"), locks.SHARED))
@@ -99,9 +107,8 @@ def prepare_workspace(
         clone.record.run_ids = [*clone.record.run_ids, *([str(run_id)] if run_id else [])][-REMEMBERED_RUNS:]
         clone.record.is_collected = clone.record.is_trimmed = clone.record.is_setting_up = False
         clone.save()
-    return Workspace(
-        directory, clone.branch, clone.access | Access(writable=(home,)), cache_variables(home) | source.env, unmerged
-    ), clone
+    access = clone.access | Access(writable=(home,), hosts=tuple(project.allowed_domains))
+    return Workspace(directory, clone.branch, access, cache_variables(home) | source.env, unmerged), clone
 
 
 def set_up(clone: Clone, source: Source, directory: Path, home: Path, *, is_alone: bool) -> None:
@@ -139,7 +146,9 @@ def bring_in(clone: Clone, start: str, lineage: Lineage, *, is_new: bool) -> dic
     """Merge what others have pushed to the branch, and the blockers' work. Return what the agent must merge itself."""
     mirror, record = clone.mirror, clone.record
     pushed = mirror.tip(clone.branch)
-    wanted = blockers_in(mirror, lineage) | ({f"origin/{clone.branch}": pushed} if pushed else {})
+    # What came from this clone is not merged back, because its agent may have amended that since.
+    is_news = pushed and pushed != record.collected
+    wanted = blockers_in(mirror, lineage) | ({f"origin/{clone.branch}": pushed} if is_news else {})
     if is_new and all(mirror.contains(pushed or start, commit) for commit in wanted.values()):
         return {}
     # A branch with no work on it follows its base.

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from django.conf import settings
 
+from paperclip.lib.text import code_block
 from paperclip.sandbox.access import ANY_HOST, Access
 from paperclip.sandbox.commands import Result, run_command
 from paperclip.sandbox.environment import sandbox_environment
@@ -64,14 +65,12 @@ def ending_of(result: Result) -> str:
 
 
 def quoted_end(output: str) -> str:
-    """Return the end of a command's output as a block of code, which no text in it can close."""
-    lines = output.replace("\0", "").rstrip()[-SHOWN_OUTPUT:].splitlines()
-    return "\n".join(f"    {line}" for line in lines) or "    (no output)"
+    return code_block(output.rstrip()[-SHOWN_OUTPUT:] or "(no output)")
 
 
 def run_setup(source: Source, directory: Path, home: Path, access: Access) -> None:
     progress.note(f"Setting up {directory}")
-    online = access | Access(hosts=(ANY_HOST,))
+    online = access | Access(hosts=(ANY_HOST, *source.project.allowed_domains))
     result = run_shell(source.project.setup_command, directory, home, source.env, online, SETUP_TIMEOUT_SEC)
     if not result.succeeded:
         # It is masked first, because the cut could fall inside a secret.

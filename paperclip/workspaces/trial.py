@@ -42,6 +42,10 @@ def examine_source(source: Source) -> Iterator[Finding]:
         plain = f"Git does not track {project.workspace_path}, so agents will all work directly in that folder"
         unused = ", and the set-up command will not run" * bool(project.setup_command)
         yield Finding("directory", "warning", f"{plain}{unused}.")
+        if project.check_command.strip():
+            yield Finding(
+                "check", "error", "A check needs a git repository. Run `git init` there and commit, or remove it."
+            )
     else:
         try:
             yield from examine_branch(repository, project.workspace_ref)

@@ -13,7 +13,7 @@ from agents.actor import SYSTEM, Actor, service
 from agents.models import CompanyStatus
 from paperclip.lib.db.locking import in_transaction
 from paperclip.lib.errors import Conflict, Invalid, Refusal
-from paperclip.lib.text import excerpt
+from paperclip.lib.text import code_block, excerpt
 from tasks.events import CHECKED, LANDED, queue_code_event
 from tasks.models import ChangedFile, Check, CheckStatus, Delivery, Party, ReviewWish, Status, Task, TaskBranch
 from tasks.models.branches import TASK_BRANCHES, short
@@ -80,7 +80,7 @@ def listed(names: list[str]) -> str:
     """Return names that an agent chose as a block of code, which no name can close."""
     lines = [" ".join(name.split()) for name in names[:MAX_NAMED_FILES]]
     lines += [f"and {len(names) - MAX_NAMED_FILES:,} more"] * (len(names) > MAX_NAMED_FILES)
-    return "\n".join(f"    {line}" for line in lines)
+    return code_block("\n".join(lines))
 
 
 @report

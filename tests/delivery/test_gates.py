@@ -3,8 +3,12 @@
 import pytest
 
 from paperclip.delivery import checks
+from paperclip.sandbox.bubblewrap import BubblewrapTree
+from paperclip.sandbox.support import support
 from tests.adapters.repository import shell
 from tests.delivery.support import CHECK, Team, reviewed_by, write
+from tests.skipping import skip_outside_ci
+from tests.workspaces.support import GitServer
 from tests.world import ok, refused
 
 pytestmark = pytest.mark.slow
@@ -48,9 +52,21 @@ def test_a_task_that_changed_nothing_says_so(team, world):
     assert team.checks == 0
 
 
-def test_a_task_in_a_plain_folder_is_done_with_no_check(team, tmp_path):
+def test_a_task_in_a_plain_folder_is_done_only_if_no_check_was_asked_for(team, tmp_path):
     team.set(cwd=str(tmp_path / "home"))
+    assert team.state(team.finish("touch a")) == HELD
+    team.set(checkCommand="")
     assert team.state(team.finish("touch a")) == "done unchanged"
+
+
+def test_a_check_reaches_a_port_of_this_machine_only_if_the_project_allows_it(team, tmp_path):
+    if support().tree is not BubblewrapTree:
+        skip_outside_ci("Only bubblewrap guards the network.")
+    with GitServer(tmp_path) as server:
+        team.set(checkCommand=f"curl -sS {server.url}")
+        assert team.changes(team.finish(write("app/a")))["check"]["status"] == "failed"
+        team.set(allowedDomains=[server.url.removeprefix("http://")])
+        assert team.state(team.finish(write("app/b"))) == "done landed"
 
 
 @pytest.mark.parametrize(

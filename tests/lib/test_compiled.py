@@ -42,10 +42,12 @@ def name_of(query):
     return f"{query.build.__module__}.{query.build.__name__}"
 
 
-def contents(row):
+def contents(row, above=None):
     """Its loaded columns and annotations, with their types, and the rows that were joined to it."""
     values = {name: (type(value), value) for name, value in vars(row).items() if not name.startswith("_")}
-    joined = {name: other and contents(other) for name, other in row._state.fields_cache.items() if other}
+    # The two rows of a one-to-one relation refer to each other.
+    related = row._state.fields_cache.items()
+    joined = {name: contents(other, row) for name, other in related if other and other is not above}
     return type(row), row._state.adding, row._state.db, values, joined
 
 

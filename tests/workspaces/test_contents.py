@@ -131,3 +131,10 @@ def test_large_files_arrive_and_an_agents_are_published(ada, site, repository, s
     assert all(path.stat().st_nlink == 1 for path in clone.glob(".git/lfs/objects/*/*/*"))
     assert shell(repository, "git show paperclip/ACME-1:b.bin").startswith("version ")
     assert shell(repository, "git checkout -q paperclip/ACME-1 && cat b.bin") == "new"
+
+
+def test_work_in_a_folder_that_set_up_made_is_committed(ada, site, repository):
+    site.set(setupCommand="mkdir made vendor && touch 'made/[a]' && cd vendor && touch $(seq 300)")
+    site.task(ada)
+    work(ada, f"touch vendor/more && {commit('made/mine')}")
+    assert shell(repository, "git diff --name-only main paperclip/ACME-1") == "made/mine"

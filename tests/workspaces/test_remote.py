@@ -82,3 +82,13 @@ def test_the_trial_says_what_is_wrong_with_a_local_one(site, repository, tmp_pat
         site.set(cwd=str(tmp_path / folder))
         assert words in problems(site)
     assert not (settings.DATA_DIR / "mirrors").exists()
+
+
+def test_an_amend_that_could_not_be_pushed_is_not_undone(ada, remote, server, tmp_path):
+    remote.task(ada)
+    work(ada, commit("a"))
+    token, server.token = server.token, "another"
+    work(ada, "git mv a b && git commit -q --amend -m Amended")
+    server.token = token
+    work(ada)
+    assert shell(tmp_path / "served/site.git", "git log --format=%s paperclip/ACME-1") == "Amended\nStart"

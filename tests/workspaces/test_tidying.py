@@ -87,8 +87,9 @@ def test_joining_packs_keeps_what_a_clone_borrows(ada, site, repository, monkeyp
         "echo staged > app/notes && git add . && echo unstaged >> app/notes && touch untracked",
         f"git checkout -q --detach && touch a && git add a && {COMMIT} Detached",
         f"echo ours > app/notes && {COMMIT} Ours -a && ! git -c user.name=T -c user.email=t@t merge -q other",
+        'git -c protocol.file.allow=always submodule add -q "$(git rev-parse --git-common-dir)" in && touch in/draft',
     ],
-    ids=["changes", "detached", "in a merge"],
+    ids=["changes", "detached", "in a merge", "submodule"],
 )
 def test_a_worktree_becomes_a_clone_with_all_its_work(ada, site, repository, settings, script, by):
     site.task(ada)

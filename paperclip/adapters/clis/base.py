@@ -18,7 +18,7 @@ from paperclip.adapters.clis.logins import Login, lent
 from paperclip.adapters.clis.probes import Probe
 from paperclip.adapters.clis.reader import GAVE_UP, Launch, Reader
 from paperclip.adapters.clis.setup import Setup, servers_in
-from paperclip.adapters.clis.tally import Tally, digest
+from paperclip.adapters.clis.tally import Tally
 from paperclip.adapters.confinement import Confinement, confine, find_program
 from paperclip.adapters.environment import run_environment
 from paperclip.adapters.process import DEFAULT_GRACE_SEC, DEFAULT_TIMEOUT_SEC
@@ -32,6 +32,7 @@ from paperclip.lib.errors import Invalid, Refusal
 from paperclip.lib.findings import Finding
 from paperclip.lib.jobs import shutting_down
 from paperclip.lib.rest.serializers import ApiSerializer, parse
+from paperclip.lib.text import digest
 from paperclip.sandbox.access import ANY_HOST, Access
 from paperclip.sandbox.environment import inherited_environment
 from paperclip.sandbox.process_tree import Command

@@ -18,8 +18,8 @@ from typing import Any, ClassVar
 
 from django.conf import settings
 
-from paperclip.adapters.clis.tally import digest
 from paperclip.lib.errors import Refusal
+from paperclip.lib.text import digest
 from paperclip.sandbox.access import Access
 from paperclip.sandbox.commands import POLL_SEC, run_command
 from paperclip.sandbox.environment import CERTIFICATE_VARIABLES, sandbox_environment
@@ -111,6 +111,7 @@ class Login:
             with scratch_directory() as home:
                 command = self.renewal_command(program, home)
                 # The old token may end before the command does, so the copy is kept up to date meanwhile.
+                # That returns nothing, so not even the worker's shutdown cuts the renewal off.
                 result = run_command(command, timeout_sec=RENEWAL_SEC, is_unwanted=self.update_copy)
         return (result.problem or f"{program} did not get a new token.") if self.is_due() else ""
 

@@ -1,6 +1,5 @@
 """Stores a run's conversation, and works out how much of the usage that a CLI reports belongs to this run."""
 
-import hashlib
 import logging
 import re
 from collections import Counter, defaultdict
@@ -15,6 +14,7 @@ from paperclip.adapters.run_plan import RunPlan, is_offer
 from paperclip.costs.usage import TOKEN_KINDS, Usage
 from paperclip.lib.db.connections import release_connection
 from paperclip.lib.money import MICROS_PER_DOLLAR
+from paperclip.lib.text import digest
 
 logger = logging.getLogger(__name__)
 
@@ -37,10 +37,6 @@ def micros(dollars: float) -> int:
 
 def model_name(reported: str) -> str:
     return "".join(filter(str.isprintable, reported[:200])) or "unknown"
-
-
-def digest(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()
 
 
 class Tally:

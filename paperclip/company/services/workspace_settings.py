@@ -11,6 +11,7 @@ from goals.models import Land, Project
 from paperclip.company.project_serializers import WorkspaceSettings
 from paperclip.lib.errors import Malformed, Refusal
 from paperclip.lib.rest.serializers import shared_serializer
+from paperclip.sandbox.hosts import ENTRY_RULE, HostRule
 from paperclip.secrets.entries import Config, sealed
 from paperclip.secrets.masking import REDACTED
 from paperclip.secrets.services import complete_references
@@ -72,11 +73,17 @@ def protected_problem(patterns: list[str]) -> str | None:
     return patterns_problem([pattern.removeprefix("/") for pattern in patterns])
 
 
+def hosts_problem(entries: list[str]) -> str | None:
+    wrong = (entry for entry in entries if HostRule.parse(entry) is None)
+    return next((f"“{entry}” is not a host. {ENTRY_RULE}" for entry in wrong), None)
+
+
 VALUE_CHECKS: dict[str, Any] = {
     "repo_url": url_problem,
     "workspace_ref": ref_problem,
     "copy_files": patterns_problem,
     "protected_paths": protected_problem,
+    "allowed_domains": hosts_problem,
 }
 
 

@@ -36,7 +36,7 @@ USUALLY_PROTECTED = [
 ]
 HELP = {
     "workspace_path": "Your checkout. Each task gets a clone of it. Without git, agents work in the folder itself.",
-    "check_command": "A task is done only when this passes on a clean checkout of its work. It has no network.",
+    "check_command": "A task is done only when this passes on a clean checkout of its work.",
     "setup_command": "It runs with the internet, in each new workspace and before each check.",
     "land": "What happens once the check has passed and any reviewer has approved.",
     "workspace_ref": "Tasks start from it, and land on it. Empty means the default one.",
