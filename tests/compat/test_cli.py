@@ -105,7 +105,8 @@ def test_a_launched_agent_uses_the_cli_with_the_environment_that_it_is_given(off
         cli("issue", "update", ref, "--status", "done", "--comment", "Done through the CLI.")
     """
     environment = install.environment(office.home) | {"CLI": str(install.program("paperclipai"))}
-    run, task = office.board.run_once(python(script, env=environment))
+    paths = {"readPaths": [str(install.reference_dir())], "writePaths": [str(office.home)]}
+    run, task = office.board.run_once(python(script, env=environment, **paths))
     assert (run["status"], *office.state("status", task=task)) == ("succeeded", "done")
 
 
