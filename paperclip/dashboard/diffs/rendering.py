@@ -12,7 +12,7 @@ from paperclip.dashboard.diffs.colours import Pieces
 from tasks.queries.patches import HIDDEN, Line, code_point, lines_of
 
 LINES_PER_PART, CHARACTERS_PER_PART = 1000, 100_000
-# The browser lays out a full block only when it comes into view.
+# The browser lays out a block only when it comes into view. Until then, its tens of lines give its height.
 LINES_PER_BLOCK = 100
 HIDDEN_RUN = re.compile(f"{HIDDEN.pattern}+")
 MAX_MARKS, MAX_NAMED = 20, 4
@@ -78,4 +78,4 @@ def part_html(part: Part, colours: Mapping[int, Pieces] | None = None) -> SafeSt
 
 
 def block_html(rows: Sequence[str]) -> str:
-    return f'<div class="block{" full" * (len(rows) == LINES_PER_BLOCK)}">{"".join(rows)}</div>'
+    return f'<div class="block tens-{len(rows) // 10}">{"".join(rows)}</div>'
