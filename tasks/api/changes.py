@@ -8,7 +8,7 @@ from tasks.api.tasks import TASK
 from tasks.models import ChangedFile, Task, TaskBranch
 from tasks.queries.lookup import read_task, task_id_of
 from tasks.serializers import branches, replies
-from tasks.services import gates
+from tasks.services import held_tasks
 
 
 def branch_to_read(call: Call, ref: str) -> TaskBranch:
@@ -35,10 +35,10 @@ def get_diff(call: Call, ref: str) -> Iterable[ChangedFile]:
 @api.post(f"{TASK}/changes/retry", reply=replies.TaskSerializer)
 def retry_gate(call: Call, ref: str) -> Task:
     """Try again, now, a check or a landing that waits on the Board."""
-    return gates.retry_gate(actor=call.actor, task_id=task_id_of(call.actor, ref))
+    return held_tasks.retry_gate(actor=call.actor, task_id=task_id_of(call.actor, ref))
 
 
 @api.post(f"{TASK}/changes/waive-check", body=branches.WaiverBody, reply=replies.TaskSerializer)
 def waive_check(call: Call, ref: str) -> Task:
     """Let the task's commit land despite its check. For the Board. The reason is recorded."""
-    return gates.waive_check(actor=call.actor, task_id=task_id_of(call.actor, ref), **call.body)
+    return held_tasks.waive_check(actor=call.actor, task_id=task_id_of(call.actor, ref), **call.body)

@@ -14,7 +14,7 @@ from tasks.forms.actions import CodeAction, TaskAction, move_outcome
 from tasks.models import Status, Task
 from tasks.serializers.bodies import LineComments
 from tasks.services.editing import update_task
-from tasks.services.gates import may_waive, retry_gate, waive_check
+from tasks.services.held_tasks import may_waive, retry_gate, waive_check
 from tasks.services.moves import allowed_moves
 
 ONLY_COMMENT = "comment"

@@ -1,4 +1,4 @@
-"""What workers report about a task at its gates, and what people can do about one that is held there."""
+"""What workers report about a task at its gates."""
 
 import functools
 import uuid
@@ -9,18 +9,18 @@ from typing import Concatenate, ParamSpec
 
 from django.utils import timezone
 
-from agents.actor import SYSTEM, Actor, service
+from agents.actor import SYSTEM, Actor
 from agents.models import CompanyStatus
 from paperclip.lib.db.locking import in_transaction
-from paperclip.lib.errors import Conflict, Invalid, Refusal
+from paperclip.lib.errors import Refusal
 from paperclip.lib.text import code_block, excerpt
 from tasks.events import CHECKED, LANDED, queue_code_event
 from tasks.models import ChangedFile, Check, CheckStatus, Delivery, Party, ReviewWish, Status, Task, TaskBranch
 from tasks.models.branches import TASK_BRANCHES, short
 from tasks.queries.lineage import parents_in_project
-from tasks.queries.lookup import has_repository, lock_another, lock_task
+from tasks.queries.lookup import lock_another, lock_task
 from tasks.rules import finishing, gates
-from tasks.rules.breakers import count_return, reset_breakers
+from tasks.rules.breakers import count_return
 from tasks.rules.comments import add_comment, add_system_comment
 from tasks.rules.dependencies import update_waiters
 from tasks.rules.lifecycle import move, record_task_activity
@@ -272,51 +272,3 @@ def recheck_parent(task: Task, target: str) -> None:
         if parent.delivery and not parent.is_closed and parent.branch.name == target:
             restart_checks(parent, f"{task.identifier} has landed on its branch, so it is checked and reviewed again.")
             save(parent, SYSTEM)
-
-
-@service
-def retry_gate(*, actor: Actor, task_id: uuid.UUID) -> Task:
-    actor.require_board("retry a check or a landing")
-    task = lock_task(actor, task_id)
-    if not (task.is_at_server_gate and task.is_escalated):
-        raise Conflict("not_held", f"Nothing holds up the check or the landing of {task.identifier}.")
-    record_task_activity(task, actor, "delivery_retried")
-    gates.retry(task)
-    save(task, actor)
-    return task
-
-
-def may_waive(task: Task) -> bool:
-    """Whether the task has a commit whose check has not passed, and no run is changing it."""
-    if not task.has_branch or task.is_closed or task.checkout_run_id or not task.is_assigned:
-        return False
-    check, is_waiting = task.branch.latest_check, task.is_at_server_gate or task.status != Status.IN_REVIEW
-    return bool(task.branch.head and check and not check.has_passed and not task.branch.is_waived and is_waiting)
-
-
-@service
-def waive_check(*, actor: Actor, task_id: uuid.UUID, reason: str, commit: str = "") -> Task:
-    """Let the task's present commit go on despite its check. Any review that it needs still follows."""
-    actor.require_board("land work despite its check")
-    task = lock_task(actor, task_id)
-    if not reason.strip():
-        raise Invalid("comment_required", "Say why it may land despite its check.")
-    if not (may_waive(task) and has_repository(task)) or task.status == Status.BACKLOG:
-        raise Conflict(
-            "nothing_to_waive", f"{task.identifier} has no failed check to pass over, or a run is working on it."
-        )
-    gates.require_seen(task, actor, commit)
-    finishing.require_may_finish(task, actor)
-    branch, comment = task.branch, add_comment(task, actor, reason)
-    branch.set(waived=branch.head, waived_by=actor.user)
-    record_task_activity(task, actor, "check_waived", comment, details={"commit": branch.head})
-    reset_breakers(task)
-    if task.is_at_server_gate:
-        gates.retry(task)
-    else:
-        if task.status != Status.IN_PROGRESS:
-            move(task, Status.IN_PROGRESS, actor, comment)
-        move(task, Status.IN_REVIEW, actor, comment, delivery=Delivery.CHECKS)
-        gates.submit(task, None, branch.review_wish)
-    save(task, actor)
-    return task
