@@ -18,7 +18,7 @@ import psutil
 from paperclip.sandbox.access import Access
 from paperclip.sandbox.layout import lay_out
 from paperclip.sandbox.refusals import Refusals
-from paperclip.sandbox.watchdog import signal_run, stray_processes
+from paperclip.sandbox.watchdog import signal_group, signal_run, stray_processes
 from paperclip.stack.processes import wait_until
 
 KILL_SEC = 2
@@ -173,10 +173,12 @@ class SandboxTree(ProcessTree):
     def is_gone(self) -> bool:
         return self.process.poll() is not None
 
-    def signal_members(self, number: signal.Signals, *, recursive: bool) -> None:
-        for member in psutil.Process(self.process.pid).children(recursive):
-            with contextlib.suppress(psutil.Error):
-                member.send_signal(number)
+    def member_groups(self) -> set[int]:
+        groups = set()
+        for member in psutil.Process(self.process.pid).children(recursive=True):
+            with contextlib.suppress(OSError):
+                groups.add(os.getpgid(member.pid))
+        return groups
 
     def terminate(self) -> None:
         # A signal that came before the command's process existed would be lost.
@@ -185,12 +187,16 @@ class SandboxTree(ProcessTree):
             # The sandbox is usually about to end, and a short wait avoids a search of all processes.
             self.wait(RECHECK_SEC)
         if not self.is_gone():
-            self.signal_members(signal.SIGTERM, recursive=True)
+            # A signal to a group also reaches a process that was started after the search.
+            for group in self.member_groups():
+                signal_group(group, signal.SIGTERM)
 
     def kill(self) -> None:
         if not self.is_gone():
             # The outer process then ends only after all the others have.
-            self.signal_members(self.kill_signal, recursive=False)
+            for first in psutil.Process(self.process.pid).children():
+                with contextlib.suppress(psutil.Error):
+                    first.send_signal(self.kill_signal)
             self.wait(KILL_SEC)
             self.process.kill()
 
