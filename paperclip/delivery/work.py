@@ -21,7 +21,7 @@ T = TypeVar("T")
 
 DECIDING_SETTINGS = (
     *("workspace_path", "repo_url", "workspace_ref", "land", "protected_paths"),
-    *("setup_command", "check_command", "private_values"),
+    *("setup_command", "check_command", "private_values", "allowed_domains"),
 )
 TRY_AGAIN = "Paperclip looks again every minute. To try again now, answer here."
 
