@@ -19,6 +19,7 @@ from paperclip.lib.db.connections import release_connection
 from paperclip.lib.db.locking import advisory_lock, in_transaction
 from paperclip.lib.jobs import send_job, shutting_down
 from tasks.models import SERVER_GATES, Delivery, TaskBranch
+from tasks.queries.leases import leased
 from tasks.services.gates import Ticket
 
 logger = logging.getLogger(__name__)
@@ -33,10 +34,6 @@ LOCK = "delivery leases"
 
 class NoSlot(Exception):
     """As many checks are running as the cap allows."""
-
-
-def leased(now: datetime) -> QuerySet[TaskBranch]:
-    return TaskBranch.objects.filter(lease_id__isnull=False, lease_expires_at__gt=now)
 
 
 def waiting(now: datetime) -> QuerySet[TaskBranch]:
@@ -103,10 +100,6 @@ class Lease:
     def rows(self) -> QuerySet[TaskBranch]:
         return TaskBranch.objects.filter(lease_id=self.id)
 
-    def change(self, **columns: object) -> int:
-        """Each statement locks one row, so it cannot deadlock with a transaction that changes several tasks."""
-        return sum(self.rows.filter(id=branch.id).update(**columns) for branch in self.branches)
-
     def must_stop(self) -> bool:
         """Renew the lease when that is due. Call it a few times a second."""
         if time.monotonic() - self.asked >= RENEW_EVERY_SEC:
@@ -140,7 +133,11 @@ class Lease:
             self.has_slot = True
 
     def release(self, *, needs_slot: bool) -> None:
-        self.change(lease_id=None, lease_expires_at=None, has_slot=False, needs_slot=needs_slot, lost_leases=0)
+        """Each statement locks one row, so it cannot deadlock with a transaction that changes several tasks."""
+        for branch in self.branches:
+            self.rows.filter(id=branch.id).update(
+                lease_id=None, lease_expires_at=None, has_slot=False, needs_slot=needs_slot, lost_leases=0
+            )
 
 
 @in_transaction

@@ -16,9 +16,10 @@ from paperclip.lib.db.locking import in_transaction
 from paperclip.lib.errors import Forbidden, Invalid
 from paperclip.lib.jobs import process_each
 from tasks import permissions
-from tasks.models import WITH_BOARD, Delivery, Party, Status, Task, TaskBranch, WaitReason
+from tasks.models import WITH_BOARD, Delivery, Party, Status, Task, WaitReason
 from tasks.models.comments import Why
 from tasks.queries.chain_of_command import first_owner, next_owner
+from tasks.queries.leases import leased
 from tasks.queries.links import join_identifiers, open_work
 from tasks.queries.lookup import lock_another, lock_task
 from tasks.rules.blocking import ask_for_help
@@ -128,7 +129,6 @@ def remind_board(task: Task) -> None:
 def check_gate_deadline(task: Task, now: datetime) -> None:
     """A task that is queued behind a worker's other checks is not stalled."""
     branch = task.branch
-    is_busy = TaskBranch.objects.filter(lease_id__isnull=False, lease_expires_at__gt=now)
     if outage := branch.pull_request.get("outage"):
         mark_stalled(task, f"It waits for its repository's host. {outage}", None)
     elif branch.pull_request.get("isOpen") and task.delivery == Delivery.LANDING:
@@ -136,7 +136,7 @@ def check_gate_deadline(task: Task, now: datetime) -> None:
     elif task.delivery == Delivery.CHECKS and uncollected_runs(branch):
         lost = "Its author's work is on a worker that has not come back. Start that worker"
         mark_stalled(task, f"{lost}, or answer here to go on with what is on its branch.", None)
-    elif is_busy.filter(Q(id=branch.id) | Q(has_slot=True, worker_queue=branch.worker_queue)).exists():
+    elif leased(now).filter(Q(id=branch.id) | Q(has_slot=True, worker_queue=branch.worker_queue)).exists():
         postpone(Task.objects.filter(id=task.id), now + task.company.escalate_after)
     else:
         mark_stalled(task, "No worker has checked or landed it. See whether a worker is running.", None)
